@@ -1,0 +1,1 @@
+"""The MCP wire protocol and its transports. Knows nothing of content."""
