@@ -76,5 +76,4 @@ class InvalidParams(Refusal):
     """An unknown tool, or a bad URL parameter."""
 
     def __init__(self, message: str) -> None:
-        # Clients read a JSON-RPC error from a 200, where older ones take a 400 for a fault of the transport.
-        super().__init__(200, message, code=INVALID_PARAMS)
+        super().__init__(400, message, code=INVALID_PARAMS)
