@@ -1,0 +1,82 @@
+"""SQLAlchemy engines, set up so that a transaction means the same on SQLite and on PostgreSQL."""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.errors import Problem
+
+POOL_SIZE = 8
+LOCK_SECONDS = 60  # how long a SQLite writer waits for another
+
+# A server that vanishes without closing its sockets is noticed in seconds. The URL may override each of these.
+_POSTGRESQL_DEFAULTS = {
+    "application_name": "vitrine",
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+}
+
+
+def create_engine(text: str) -> sa.Engine:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unreadable")
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        url = url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
+        return sa.create_engine(
+            url, pool_size=POOL_SIZE, pool_pre_ping=True, hide_parameters=True, isolation_level="READ COMMITTED"
+        )
+    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
+        return _sqlite_engine(url, Path(url.database))
+    raise Problem("`database` must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME.")
+
+
+def _sqlite_engine(url: sa.URL, path: Path) -> sa.Engine:
+    engine = sa.create_engine(url, pool_size=POOL_SIZE, hide_parameters=True, creator=lambda: _open_sqlite(path))
+
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        # A writer locks at once: one that read first could not wait for the lock, and would fail.
+        connection.exec_driver_sql("BEGIN" if connection.get_execution_options().get("deferred") else "BEGIN IMMEDIATE")
+
+    return engine
+
+
+def _open_sqlite(path: Path) -> sqlite3.Connection:
+    try:
+        if not path.exists():
+            _create_sqlite(path)
+    except OSError as error:
+        raise sqlite3.OperationalError(f"cannot create {path}: {error.strerror}") from error
+    connection = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+    connection.execute("PRAGMA journal_mode = WAL")  # readers and the writer never wait for each other
+    connection.execute("PRAGMA foreign_keys = ON")
+    return connection
+
+
+def _create_sqlite(path: Path) -> None:
+    """The file appears already in WAL mode, since processes that race to switch it fail and do not wait.
+
+    Only its owner may read it: it holds signing keys and unpublished content.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=path.parent, prefix=path.name) as draft:
+        with closing(sqlite3.connect(draft.name)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+        with suppress(FileExistsError):
+            path.hardlink_to(draft.name)
+
+
+def snapshot_options(engine: sa.Engine) -> dict[str, Any]:
+    """Execution options under which all the statements of a transaction see one state, and block no writer."""
+    if engine.dialect.name == "sqlite":
+        return {"deferred": True}
+    return {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True}
