@@ -1,0 +1,1 @@
+"""One module per tool. A tool sees Views and nothing else."""
