@@ -1,0 +1,79 @@
+"""vitrine check"""
+
+import asyncio
+from collections import Counter
+from typing import TYPE_CHECKING, cast
+
+import typer
+
+from app.cli.options import Config, File
+from app.errors import Problem
+from query import QueryError
+
+if TYPE_CHECKING:
+    from app.cli.setups import Setup
+    from app.content.view import Scope
+    from app.gateway import Gateway
+
+COUNT_SECONDS = 300
+
+
+def command(file: File = None, config: Config = None) -> None:
+    """Validate the settings, every source and every endpoint, and show what each endpoint exposes."""
+    from app.cli.setups import find_setup
+
+    if faults := asyncio.run(_check(find_setup(config, file))):
+        raise Problem(f"{faults} of the sources and endpoints cannot be served")
+
+
+async def _check(setup: "Setup") -> int:
+    faults = 0
+    async with setup.gateway() as gateway:
+        checks = [("source", name, _source) for name in gateway.sources]
+        checks += [("endpoint", name, _endpoint) for name in await gateway.endpoints.store.names()]
+        for kind, name, describe in checks:
+            try:
+                typer.echo("\n    ".join([f"ok      {kind} {name}", *await describe(gateway, name)]))
+            except (Problem, QueryError) as problem:
+                typer.echo(f"BROKEN  {kind} {name}\n    {problem}")
+                faults += 1
+    return faults
+
+
+async def _source(gateway: "Gateway", name: str) -> list[str]:
+    from app.content.schema import read_declared
+    from app.content.view import Scope
+
+    if declared := gateway.settings.sources[name].declared_schema:
+        read_declared(declared)
+    return [await _census(gateway, name, Scope("raw"))]
+
+
+async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
+    from app.cli.setups import OPERATOR
+    from app.endpoints.expressions import claims_read_by
+    from app.grant import grant
+    from app.toolbox import toolbox
+
+    endpoint = await gateway.endpoints.get(name, gateway.database.revisions())
+    if endpoint is None:
+        raise Problem("has just been deleted")
+    settings = endpoint.settings
+    lines = [f"tools: {', '.join(toolbox(endpoint, bool(endpoint.dataset), bool(endpoint.knowledge_bases)))}"]
+    lines += [f"knowledge base: {source}" for source in endpoint.knowledge_bases]
+    lines += [f"hides in {kind}: {', '.join(paths)}" for kind, paths in settings.hidden_fields.items()]
+    if settings.groq_filter and (claims := claims_read_by(settings.groq_filter)):
+        lines.append(f"shows what suits each token's claims: {', '.join('.'.join(path) for path in claims)}")
+    elif endpoint.dataset:
+        census = await _census(gateway, endpoint.dataset, grant(OPERATOR, endpoint, {}).scope)
+        lines.append(f"shows of {endpoint.dataset}, {settings.perspective}: {census}")
+    return lines
+
+
+async def _census(gateway: "Gateway", source: str, scope: "Scope") -> str:
+    async with gateway.sources[source].open(scope, gateway.database.revisions()) as view:
+        counts: Counter[str] = Counter()
+        async for types in view.rows("*._type", None, COUNT_SECONDS):
+            counts.update(cast(list[str], types))
+    by_type = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+    return f"{counts.total():,} documents ({by_type})" if counts else "no documents"

@@ -1,0 +1,13 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Config = Annotated[
+    Path | None,
+    typer.Option("--config", envvar="VITRINE_CONFIG", help="The operator's settings. [default: ./vitrine.yaml]"),
+]
+File = Annotated[Path | None, typer.Argument(help="A Sanity export, NDJSON or a JSON array.", show_default=False)]
+EndpointName = Annotated[str | None, typer.Option("--endpoint", help="The endpoint to read through.")]

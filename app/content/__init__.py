@@ -1,0 +1,1 @@
+"""Sources, and the Views that callers get of them."""

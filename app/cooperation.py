@@ -1,0 +1,43 @@
+"""Runs engine work on the event loop in slices, so that a costly query neither stalls others nor needs a thread.
+
+Work starts at once in a greenlet, and a cheap query is done before its first pause. Work that pauses queues with
+the other costly work, one slice to a turn of the loop, so a new call waits for a few slices however many are running.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar, cast
+from weakref import WeakKeyDictionary
+
+from greenlet import getcurrent, greenlet
+
+T = TypeVar("T")
+
+_queues: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+
+def pause() -> None:
+    """Lets the event loop run. This is the `pause` of a Budget whose work runs in `cooperatively`."""
+    cast(greenlet, getcurrent().parent).switch()
+
+
+def wait(awaitable: Awaitable[object]) -> None:
+    """Awaits, from within work that runs in `cooperatively`. An exception ends the work, and goes to its caller."""
+    cast(greenlet, getcurrent().parent).switch(awaitable)
+
+
+async def cooperatively(work: Callable[[], T]) -> T:
+    """The result of the work. Cancelling the caller ends the work where it last paused."""
+    worker = greenlet(work)
+    outcome = worker.switch()
+    try:
+        while not worker.dead:
+            if outcome:
+                await outcome
+            async with _queues.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+                await asyncio.sleep(0)
+                outcome = worker.switch()
+    finally:
+        if not worker.dead:
+            worker.throw()
+    return cast(T, outcome)

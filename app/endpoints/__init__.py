@@ -1,0 +1,1 @@
+"""An endpoint's settings, and the stores that hold them."""

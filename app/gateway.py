@@ -1,0 +1,78 @@
+"""The parts of a running gateway, and the way from a token to an endpoint."""
+
+import logging
+from collections.abc import Mapping
+
+from app.access.caller import Caller
+from app.access.callers import Callers
+from app.content.sources import create_source
+from app.database.database import Database, Revisions
+from app.database.revisions import ENDPOINTS
+from app.endpoints.endpoint import Endpoint
+from app.endpoints.endpoints import Endpoints
+from app.endpoints.folder import FolderStore
+from app.endpoints.store import EndpointStore
+from app.errors import Forbidden, Problem, Unavailable, for_operator
+from app.grant import Grant, grant
+from app.settings import Settings
+from app.toolbox import toolbox
+
+log = logging.getLogger(__name__)
+
+NO_SUCH_ENDPOINT = "This token does not open an endpoint of that name."
+
+
+class Gateway:
+    """Cheap to make: nothing is read until a call needs it."""
+
+    def __init__(self, settings: Settings, store: EndpointStore | None = None) -> None:
+        self.settings = settings
+        self.database = Database(settings.database)
+        self.callers = Callers(settings, self.database)
+        self.sources = {
+            name: create_source(source, settings.limits, self.database) for name, source in settings.sources.items()
+        }
+        self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
+        self._logged: dict[str, str] = {}
+
+    async def start(self) -> None:
+        """Begins the background work of a server. Commands that answer once do without it."""
+
+    async def close(self) -> None:
+        for source in self.sources.values():
+            await source.close()
+        await self.database.close()
+
+    async def reach_stores(self) -> None:
+        """Raises a Problem unless the database and the endpoints can be read."""
+        await self.database.revisions().of(ENDPOINTS)
+        await self.endpoints.store.names()
+
+    async def grant(self, caller: Caller, name: str, parameters: Mapping[str, str], revisions: Revisions) -> Grant:
+        """Raises Forbidden, Unavailable or InvalidParams, in words that an agent may read."""
+        if not caller.has(name):
+            raise Forbidden(NO_SUCH_ENDPOINT)
+        try:
+            endpoint = await self.endpoints.get(name, revisions)
+        except Problem as problem:
+            if self._logged.get(name) != str(problem):
+                log.error("The endpoint %s is closed: %s", name, for_operator(problem))
+            self._logged[name] = str(problem)
+            # The cause may quote the filter.
+            raise Unavailable("This endpoint's settings cannot be read or used. The gateway's log says why.") from None
+        if endpoint is None:
+            raise Forbidden(NO_SUCH_ENDPOINT)
+        self._logged.pop(name, None)
+        return grant(caller, endpoint, parameters)
+
+    def _configured_store(self) -> EndpointStore:
+        if self.settings.endpoints != "database":
+            return FolderStore(self.settings.endpoints)
+        from app.endpoints.database import DatabaseStore
+
+        return DatabaseStore(self.database)
+
+    def _check(self, endpoint: Endpoint) -> None:
+        for name in endpoint.settings.sources:
+            self.sources[name].check(endpoint.settings)
+        toolbox(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))

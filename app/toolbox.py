@@ -1,0 +1,43 @@
+"""The tools that a caller is offered: what the sources support, narrowed by the endpoint and then by the URL."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from app.endpoints.endpoint import Endpoint
+from app.errors import BadSetting
+from app.grant import Grant
+from app.mcp.service import InvalidParams
+from app.tools.catalogue import tools_for
+from app.tools.tool import Signature
+
+Toolbox = Mapping[str, Signature[Any]]
+
+
+def _supported(endpoint: Endpoint, dataset: bool, knowledge_bases: bool) -> Toolbox:
+    return tools_for(endpoint, dataset=dataset, knowledge_bases=knowledge_bases)
+
+
+@lru_cache(1024)
+def toolbox(endpoint: Endpoint, dataset: bool, knowledge_bases: bool) -> Toolbox:
+    """Raises BadSetting where the endpoint lists a tool that it cannot have."""
+    supported = _supported(endpoint, dataset, knowledge_bases)
+    listed = endpoint.settings.tools
+    if listed is None:
+        return supported
+    possible = _supported(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))
+    for name in listed:
+        if name not in possible:
+            raise BadSetting(f"this endpoint cannot have {name}; it can have {', '.join(possible)}", "tools")
+    # `savedQueries` and `exports` are each an editor's word for their own tools, so `tools` need not repeat them.
+    return {name: tool for name, tool in supported.items() if name in listed or name in endpoint.settings.saved_queries}
+
+
+def granted_tools(grant: Grant) -> Toolbox:
+    offered = toolbox(grant.endpoint, grant.dataset is not None, bool(grant.knowledge_bases))
+    if "tools" not in grant.parameters:
+        return offered
+    asked = {name.strip() for name in grant.parameters["tools"].split(",")}
+    if not asked <= offered.keys():
+        raise InvalidParams(f"The URL's tools must be among this endpoint's: {', '.join(offered)}.")
+    return {name: tool for name, tool in offered.items() if name in asked}

@@ -1,0 +1,89 @@
+"""A value loaded from a file or folder, and loaded again when that changes."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from app.errors import Problem, Unavailable
+
+T = TypeVar("T")
+
+# The coarsest file systems keep times to two seconds. Within that, a rewrite of the same size may leave `stat` as it
+# was, so a recent file is compared by its bytes.
+CLOCK_TICK_NS = 2_000_000_000
+ATTEMPTS = 3
+
+
+class Stamp(NamedTuple):
+    modified: int
+    changed: int
+    size: int
+    inode: int
+
+    def is_recent(self) -> bool:
+        now = time.time_ns()
+        return min(abs(now - self.modified), abs(now - self.changed)) <= CLOCK_TICK_NS
+
+
+class Watched(Generic[T]):
+    def __init__(self, path: Path, load: Callable[[Path], T]) -> None:
+        self._path = path
+        self._load = load
+        self._trusted: Stamp | None = None
+        self._digest: bytes | None = None
+        self._outcome: T | Problem = Problem()
+
+    def peek(self) -> T | None:
+        """The value, if one `stat` shows that there is nothing to read."""
+        outcome = self._outcome if self._is_current() else None
+        return None if isinstance(outcome, Problem) else outcome
+
+    def get(self) -> T:
+        if not self._is_current():
+            self._refresh()
+        if isinstance(self._outcome, Problem):
+            raise Unavailable(str(self._outcome))
+        return self._outcome
+
+    def _is_current(self) -> bool:
+        try:
+            return self._stamp() == self._trusted
+        except OSError:
+            return False
+
+    def _refresh(self) -> None:
+        self._trusted = None
+        try:
+            if not any(self._read() for _ in range(ATTEMPTS)):
+                raise Unavailable(f"{self._path}: is being written; try again")
+        except OSError as error:
+            self._digest = None
+            raise Unavailable(f"{self._path}: {error.strerror}") from error
+
+    def _read(self) -> bool:
+        """Brings the outcome up to date. False if the file changed meanwhile."""
+        stamp = self._stamp()
+        recent = stamp.is_recent()
+        digest = self._hash() if recent or self._digest else None
+        if digest is None or digest != self._digest:
+            self._digest, self._outcome = None, Problem()  # frees the old value before the new one is built
+            try:
+                self._outcome = self._load(self._path)
+            except Problem as problem:
+                self._outcome = Problem(str(problem))
+            if self._stamp() != stamp or (recent and self._hash() != digest):
+                return False
+        self._digest, self._trusted = (digest, None) if recent else (None, stamp)
+        return True
+
+    def _stamp(self) -> Stamp:
+        stat = self._path.stat()
+        return Stamp(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino)
+
+    def _hash(self) -> bytes:
+        if self._path.is_dir():
+            return repr(sorted(self._path.iterdir())).encode()
+        with self._path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()

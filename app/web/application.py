@@ -1,0 +1,76 @@
+"""Every route of the gateway."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from fastapi import FastAPI
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+
+from app.errors import Problem
+from app.gateway import Gateway
+from app.mcp import messages
+from app.mcp.http import HttpTransport
+from app.mcp.service import InvalidParams, Refusal, ToolCall, ToolResult
+from app.settings import Settings
+from app.web.entrance import Entrance
+from app.web.origins import is_allowed_origin
+
+ENDPOINT_PATHS = ("/mcp/{name}", "/v{version}/context/organizations/{organization}/mcp/{name}")
+
+
+def create_application(settings: Settings) -> FastAPI:
+    gateway = Gateway(settings)
+    entrance = Entrance(gateway)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await gateway.start()
+        yield
+        await gateway.close()
+
+    application = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    application.state.gateway = gateway
+    application.add_exception_handler(Refusal, _refused)
+    transport = HttpTransport(entrance.enter, partial(is_allowed_origin, settings))
+    for path in ENDPOINT_PATHS:
+        for ending in ("", "/"):
+            application.router.add_route(path + ending, transport)  # type: ignore[arg-type]
+            application.router.add_route(f"{path}/initial-context{ending}", partial(_initial_context, entrance))
+    application.router.add_route("/healthz", _alive)
+    application.router.add_route("/readyz", partial(_ready, gateway))
+    return application
+
+
+async def _initial_context(entrance: Entrance, request: Request) -> Response:
+    from app.tools.initial_context import shift_headings
+
+    visit = await entrance.enter(request, "heading_offset")
+    offset = request.query_params.get("heading_offset", "0")
+    if offset not in tuple("0123456"):
+        raise InvalidParams("heading_offset must be from 0 to 6.")
+    result = await visit.call_tool(ToolCall("initial_context", {}))
+    assert isinstance(result, ToolResult)
+    if result.is_error:
+        raise Refusal(503, result.text)
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return Response(shift_headings(result.text, int(offset)), media_type="text/markdown", headers=headers)
+
+
+async def _alive(_: Request) -> Response:
+    return PlainTextResponse("ok")
+
+
+async def _ready(gateway: Gateway, _: Request) -> Response:
+    try:
+        await gateway.reach_stores()
+    except Problem:
+        return JSONResponse({"ready": False}, 503)
+    return JSONResponse({"ready": True})
+
+
+async def _refused(_: Request, refusal: Exception) -> Response:
+    assert isinstance(refusal, Refusal)
+    reply = messages.refused(refusal)
+    return Response(reply.body, reply.status, reply.headers, "application/json")
