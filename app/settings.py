@@ -45,7 +45,9 @@ def _database_url(url: str, info: ValidationInfo) -> str:
     raise ValueError("must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
 
 
-def _endpoint_store(value: str, info: ValidationInfo) -> Path | Literal["database"]:
+def _endpoint_store(value: object, info: ValidationInfo) -> Path | Literal["database"]:
+    if not isinstance(value, str | Path):
+        raise ValueError("must be a folder, or the word database; each endpoint is a file of its own")
     return "database" if value == "database" else _beside_config(Path(value), info)
 
 
@@ -141,6 +143,12 @@ class Limits(Section):
         None, repr=False, description="A `valkey://` or `redis://` URL, for replicas to share their counts."
     )
     export_seconds: PositiveFloat = Field(600, description="How long an export may run.")
+    export_confirm_rows: PositiveInt = Field(10_000, description="An export of more rows asks the person first.")
+    export_confirm_bytes: PositiveInt = Field(10 * 2**20, description="A larger export asks the person first.")
+    export_retention_hours: PositiveFloat = Field(24, description="How long a job and its file are kept.")
+    export_link_seconds: PositiveInt = Field(3600, description="How long a download link works.")
+    open_jobs: PositiveInt = Field(20, description="Queued and running jobs, per caller.")
+    stored_export_bytes: PositiveInt = Field(2**30, description="The size of all the files kept, per caller.")
 
 
 class Settings(Section):
