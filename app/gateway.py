@@ -1,10 +1,13 @@
 """The parts of a running gateway, and the way from a token to an endpoint."""
 
+import asyncio
 import logging
 from collections.abc import Mapping
 
 from app.access.caller import Caller
 from app.access.callers import Callers
+from app.content.local import LocalSource
+from app.content.semantic.search import SemanticSearch
 from app.content.sources import create_source
 from app.database.database import Database, Revisions
 from app.database.revisions import ENDPOINTS
@@ -32,6 +35,10 @@ class Gateway:
         self.sources = {
             name: create_source(source, settings.limits, self.database) for name, source in settings.sources.items()
         }
+        self._semantic = SemanticSearch(settings.semantic_model, self.database)
+        for source in self.sources.values():
+            if isinstance(source, LocalSource):
+                source.semantic = self._semantic
         self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
         self._logged: dict[str, str] = {}
 
@@ -41,6 +48,7 @@ class Gateway:
     async def close(self) -> None:
         for source in self.sources.values():
             await source.close()
+        await asyncio.to_thread(self._semantic.close)
         await self.database.close()
 
     async def reach_stores(self) -> None:

@@ -71,7 +71,7 @@ def _language(name: str) -> str:
 
 def _model(name: str, info: ValidationInfo) -> str:
     folder = _beside_config(Path(name), info)
-    return str(folder) if folder.is_dir() else name
+    return str(folder.absolute()) if folder.is_dir() else name
 
 
 LocalPath = Annotated[Path, AfterValidator(_beside_config)]
