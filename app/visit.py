@@ -41,10 +41,16 @@ class Visit:
         return [tool.definition for tool in self._tools.values()]
 
     async def call_tool(self, call: ToolCall) -> ToolResult | InputRequired:
-        if call.name not in self._tools:
-            raise InvalidParams(f"Unknown tool. This endpoint has: {', '.join(self._tools)}.")
+        tool, endpoint = self._tools.get(call.name), self._grant.endpoint
+        name = tool.name if tool else "(unknown)"
         try:
-            answer = await self._run(cast(Tool[Any], self._tools[call.name]), call.arguments)
+            with self._gateway.audit.call(
+                self._grant.caller, endpoint.name, endpoint.version, name, call.arguments
+            ) as record:
+                if tool is None:
+                    raise InvalidParams(f"Unknown tool. This endpoint has: {', '.join(self._tools)}.")
+                answer = await self._run(cast(Tool[Any], tool), call.arguments)
+                record.answered(answer.rows, answer.warned)
         except (Problem, QueryError) as problem:
             return ToolResult(str(problem), is_error=True)
         return ToolResult(answer.text)

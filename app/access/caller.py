@@ -1,5 +1,6 @@
 """Who is calling, once their token has been checked."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,11 @@ class Caller:
     role: Role
     endpoints: frozenset[str]
     claims: Mapping[str, Any] = field(default_factory=dict)
+    from_oauth: bool = False
 
     def has(self, endpoint: str) -> bool:
         return endpoint in self.endpoints or "*" in self.endpoints
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

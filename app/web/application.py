@@ -1,6 +1,6 @@
 """Every route of the gateway."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -8,6 +8,7 @@ from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
+from app.access import metrics
 from app.errors import Problem
 from app.gateway import Gateway
 from app.mcp import messages
@@ -18,6 +19,7 @@ from app.web.entrance import Entrance
 from app.web.origins import is_allowed_origin
 
 ENDPOINT_PATHS = ("/mcp/{name}", "/v{version}/context/organizations/{organization}/mcp/{name}")
+WELL_KNOWN = "/.well-known/oauth-protected-resource/mcp/{name}"
 
 
 def create_application(settings: Settings) -> FastAPI:
@@ -40,6 +42,11 @@ def create_application(settings: Settings) -> FastAPI:
             application.router.add_route(f"{path}/initial-context{ending}", partial(_initial_context, entrance))
     application.router.add_route("/healthz", _alive)
     application.router.add_route("/readyz", partial(_ready, gateway))
+    application.router.add_route("/metrics", partial(_metrics, entrance))
+    if gateway.callers.oauth:
+        metadata = partial(_resource_metadata, gateway.callers.oauth.metadata)
+        for ending in ("", "/"):
+            application.router.add_route(f"{WELL_KNOWN}{ending}", metadata, methods=["GET", "OPTIONS"])
     return application
 
 
@@ -65,9 +72,22 @@ async def _alive(_: Request) -> Response:
 async def _ready(gateway: Gateway, _: Request) -> Response:
     try:
         await gateway.reach_stores()
+        await gateway.limits.reach_store()
     except Problem:
         return JSONResponse({"ready": False}, 503)
     return JSONResponse({"ready": True})
+
+
+async def _metrics(entrance: Entrance, request: Request) -> Response:
+    if (await entrance.caller(request)).role != "admin":
+        raise Refusal(403, "Metrics need an admin's token.")
+    return Response(metrics.exposition(), media_type=metrics.CONTENT_TYPE)
+
+
+async def _resource_metadata(describe: Callable[[str], object], request: Request) -> Response:
+    """Public, and read by clients in browsers before they have a token."""
+    headers = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
+    return JSONResponse(describe(request.path_params["name"]), headers=headers)
 
 
 async def _refused(_: Request, refusal: Exception) -> Response:

@@ -1,0 +1,41 @@
+"""What /metrics reports. Labels come from settings, never from a caller, so their number is bounded."""
+
+import os
+from functools import cache
+
+import prometheus_client as prometheus
+from prometheus_client.multiprocess import MultiProcessCollector
+
+CONTENT_TYPE = prometheus.CONTENT_TYPE_PLAIN_0_0_4
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+"""Set before this module is imported, it makes each worker report the sum of all."""
+
+_CALLS = prometheus.Counter("vitrine_tool_calls", "Tool calls, by how they ended.", ["endpoint", "tool", "outcome"])
+_SECONDS = prometheus.Histogram(
+    "vitrine_tool_call_seconds",
+    "How long tool calls took.",
+    ["endpoint", "tool"],
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+)
+REFUSALS = prometheus.Counter("vitrine_refusals", "Requests turned away before any tool, by HTTP status.", ["status"])
+LOST_RECORDS = prometheus.Counter("vitrine_audit_records_lost", "Audit records that could not be kept.")
+
+
+def count_call(endpoint: str, tool: str, outcome: str, seconds: float) -> None:
+    calls, times = _series(endpoint, tool, outcome)
+    calls.inc()
+    times.observe(seconds)
+
+
+@cache
+def _series(endpoint: str, tool: str, outcome: str) -> tuple[prometheus.Counter, prometheus.Histogram]:
+    """Looking labels up costs more than counting."""
+    return _CALLS.labels(endpoint, tool, outcome), _SECONDS.labels(endpoint, tool)
+
+
+def exposition() -> bytes:
+    if SHARED_FOLDER not in os.environ:
+        return prometheus.generate_latest()
+    workers = prometheus.CollectorRegistry()
+    MultiProcessCollector(workers)  # type: ignore[no-untyped-call]
+    return prometheus.generate_latest(workers)
