@@ -3,7 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from app.access.audit import AuditLog
 from app.access.caller import Caller
 from app.access.callers import Callers
 from app.content.local import LocalSource
@@ -20,6 +23,9 @@ from app.grant import Grant, grant
 from app.settings import Settings
 from app.toolbox import toolbox
 
+if TYPE_CHECKING:
+    from app.access.rate_limits import RateLimits
+
 log = logging.getLogger(__name__)
 
 NO_SUCH_ENDPOINT = "This token does not open an endpoint of that name."
@@ -32,6 +38,7 @@ class Gateway:
         self.settings = settings
         self.database = Database(settings.database)
         self.callers = Callers(settings, self.database)
+        self.audit = AuditLog(self.database, settings.audit.retention_days)
         self.sources = {
             name: create_source(source, settings.limits, self.database) for name, source in settings.sources.items()
         }
@@ -42,13 +49,21 @@ class Gateway:
         self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
         self._logged: dict[str, str] = {}
 
+    @cached_property
+    def limits(self) -> "RateLimits":
+        from app.access.rate_limits import RateLimits
+
+        return RateLimits(self.settings.limits)
+
     async def start(self) -> None:
         """Begins the background work of a server. Commands that answer once do without it."""
+        self.audit.start()
 
     async def close(self) -> None:
         for source in self.sources.values():
             await source.close()
         await asyncio.to_thread(self._semantic.close)
+        await self.audit.close()
         await self.database.close()
 
     async def reach_stores(self) -> None:

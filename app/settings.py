@@ -76,6 +76,10 @@ def _model(name: str, info: ValidationInfo) -> str:
 
 LocalPath = Annotated[Path, AfterValidator(_beside_config)]
 Url = Annotated[str, matching(r"https?://[^\s/?#]+(/[^\s?#]*)?", "an http:// or https:// URL")]
+SecureUrl = Annotated[
+    Url,
+    matching(r"https://.+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?", "https://, unless it is on loopback"),
+]
 BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
 Origin = Annotated[BaseUrl, matching(r"https?://[^/]+", "an origin, such as https://app.example.com")]
 Secret = Annotated[str, matching(r"[!-~]+", "ASCII with no spaces, and not empty")]
@@ -125,8 +129,8 @@ class TokenSettings(Section):
 
 
 class OAuthSettings(Section):
-    issuer: Url = Field(description="The authorization server whose JWTs are accepted.")
-    jwks_url: Url | None = Field(None, description="Where its keys are, if its metadata does not say.")
+    issuer: SecureUrl = Field(description="The authorization server whose JWTs are accepted.")
+    jwks_url: SecureUrl | None = Field(None, description="Where its keys are, if its metadata does not say.")
     audience: str | None = Field(None, description="The `aud` to require, for an issuer that cannot name the endpoint.")
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import os
 import shlex
 import socket
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -33,6 +35,7 @@ def command(
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
+    from app.access.logs import JSON_LOGS
     from app.cli.setups import find_setup
     from app.content.files import read_documents
     from app.web.application import create_application
@@ -48,13 +51,15 @@ def command(
         workers=workers,
         ws="none",
         access_log=False,
-        log_level="warning",
+        log_config=JSON_LOGS,
         server_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     if workers > 1:
-        Multiprocess(server, sockets=[listener]).run()
+        with TemporaryDirectory() as folder:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # so that /metrics sums the workers
+            Multiprocess(server, sockets=[listener]).run()
     else:
         uvicorn.Server(server).run([listener])
 
