@@ -50,7 +50,7 @@ async def _source(gateway: "Gateway", name: str) -> list[str]:
 
 
 async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
-    from app.cli.setups import OPERATOR
+    from app.access.caller import OPERATOR
     from app.endpoints.expressions import claims_read_by
     from app.grant import grant
     from app.toolbox import toolbox

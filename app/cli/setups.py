@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.access.caller import Caller
+from app.access.caller import OPERATOR, Caller
 from app.endpoints.folder import FolderStore
 from app.errors import Forbidden, Problem
 from app.gateway import Gateway
@@ -17,8 +17,6 @@ from app.mcp.service import Refusal
 from app.settings import STATE_FOLDER, Settings, SourceSettings, TokenSettings, load_settings
 
 DEMO = Path(__file__).resolve().parents[2] / "config"
-OPERATOR = Caller("operator", "operator", "admin", frozenset({"*"}))
-"""Whoever runs a command can read the settings and the content anyway."""
 
 
 @dataclass(frozen=True)
