@@ -36,7 +36,7 @@ class Postgres:
         # Debian keeps the server's programs off the PATH.
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         initdb = debian[-1] if debian and not shutil.which("initdb") else Path(needs.program("initdb"))
-        self._programs = initdb.resolve().parent
+        self.programs = initdb.resolve().parent
         self._durable = durable
         self._names = itertools.count()
         self._process = None
@@ -48,7 +48,7 @@ class Postgres:
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root
             shutil.chown(self._folder, "nobody")
             self._options["user"] = "nobody"
-        initdb = [self._programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale"]
+        initdb = [self.programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale"]
         subprocess.run([*initdb, "--no-sync"], check=True, stdout=subprocess.DEVNULL, **self._options)
         self.start()
         return self
@@ -60,7 +60,7 @@ class Postgres:
     def start(self):
         settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""}
         settings |= {"max_connections": 200, "fsync": "on" if self._durable else "off"}
-        command = [self._programs / "postgres", "-D", "data", *(f"--{key}={value}" for key, value in settings.items())]
+        command = [self.programs / "postgres", "-D", "data", *(f"--{key}={value}" for key, value in settings.items())]
         with (self._folder / "log").open("a") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
         wait_until(self._is_ready, "PostgreSQL")
@@ -90,7 +90,7 @@ class Postgres:
 
     def _is_ready(self):
         assert self._process.poll() is None, (self._folder / "log").read_text()
-        probe = [self._programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres"]
+        probe = [self.programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres"]
         return subprocess.run(probe, check=False).returncode == 0
 
 

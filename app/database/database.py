@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
@@ -14,7 +14,9 @@ from app.database.failures import reported
 from app.database.revisions import Probe, Revisions, SqliteProbe
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection, Engine
+    from sqlalchemy import Connection, Engine, Executable, Row
+
+__all__ = ["Database", "Revisions"]
 
 T = TypeVar("T")
 
@@ -70,6 +72,13 @@ class Database:
     async def read(self, work: Callable[[Connection], T]) -> T:
         """Does the work in one `snapshot`, off the event loop."""
         return await self._in_thread(self.snapshot, work)
+
+    async def fetch(self, query: Executable, parameters: Mapping[str, Any]) -> Sequence[Row[Any]]:
+        """The rows of one query. That sees one state by itself, so it is spared the round trips of a transaction."""
+        return await self._in_thread(
+            lambda: self.transaction(isolation_level="AUTOCOMMIT"),
+            lambda connection: connection.execute(query, parameters).all(),
+        )
 
     def revisions(self) -> Revisions:
         """Make one for each call."""

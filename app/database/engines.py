@@ -44,8 +44,10 @@ def _sqlite_engine(url: sa.URL, path: Path) -> sa.Engine:
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
-        # A writer locks at once: one that read first could not wait for the lock, and would fail.
-        connection.exec_driver_sql("BEGIN" if connection.get_execution_options().get("deferred") else "BEGIN IMMEDIATE")
+        options = connection.get_execution_options()
+        if options.get("isolation_level") != "AUTOCOMMIT":
+            # A writer locks at once: one that read first could not wait for the lock, and would fail.
+            connection.exec_driver_sql("BEGIN" if options.get("deferred") else "BEGIN IMMEDIATE")
 
     return engine
 

@@ -23,12 +23,18 @@ def dataset_key(dataset: str) -> str:
     return f"dataset:{dataset}"
 
 
+def heartbeat_key(dataset: str) -> str:
+    """Not a revision: the CLOCK when a mirror was last known to be complete."""
+    return f"heartbeat:{dataset}"
+
+
 class Revisions:
     """What one call knows. Nothing is read until it asks, and nothing is read twice."""
 
-    __slots__ = ("_known", "_read")
+    __slots__ = ("_known", "_read", "began")
 
     def __init__(self, read: Callable[[], Awaitable[dict[str, int]]]) -> None:
+        self.began = time.perf_counter()
         self._read = read
         self._known: dict[str, int] | None = None
 

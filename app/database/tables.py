@@ -43,7 +43,7 @@ def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sq
     return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
 
 
-# Content. Outside programs write `documents`; only triggers write the three tables after it.
+# Content. Outside programs write `documents`; the three tables after it record what changed.
 
 documents = sa.Table(
     "documents",
@@ -57,7 +57,7 @@ documents = sa.Table(
 revisions = sa.Table(
     "revisions",
     metadata,
-    sa.Column("name", Identifier, primary_key=True),  # "endpoints", "tokens" or "dataset:NAME"
+    sa.Column("name", Identifier, primary_key=True),  # see revisions.py
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("previous", sa.BigInteger, nullable=False, server_default="0"),
 )
@@ -88,7 +88,6 @@ endpoint_versions = sa.Table(
     sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("text", sa.Text),  # null where this version deleted the endpoint
     sa.Column("author", FreeText, nullable=False),
-    sa.Column("note", FreeText, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
 )
 
@@ -119,4 +118,83 @@ embeddings = sa.Table(
     metadata,
     sa.Column("key", sa.String(64), primary_key=True),  # SHA-256 of the model's identity and the text
     sa.Column("vectors", sa.LargeBinary, nullable=False),
+)
+
+# Access.
+
+signing_keys = sa.Table(
+    "signing_keys",
+    metadata,
+    sa.Column("purpose", sa.String(64), primary_key=True),
+    sa.Column("secret", sa.LargeBinary, nullable=False),
+)
+
+audit_records = sa.Table(
+    "audit_records",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("at", sa.BigInteger, nullable=False),  # milliseconds, so that buckets are integer division
+    sa.Column("caller", FreeText, nullable=False),
+    sa.Column("endpoint", FreeText, nullable=False),
+    sa.Column("endpoint_version", sa.Text, nullable=False),
+    sa.Column("tool", FreeText, nullable=False),
+    sa.Column("query", FreeText),
+    sa.Column("rows", sa.BigInteger),
+    sa.Column("microseconds", sa.BigInteger, nullable=False),
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Index("audit_records_by_endpoint", "endpoint", "at"),
+    sa.Index("audit_records_by_time", "at"),
+)
+
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    sa.Column("digest", Identifier, primary_key=True),  # of the console's cookie
+    sa.Column("token_digest", Identifier, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+)
+
+# Export jobs.
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", Identifier, primary_key=True),
+    sa.Column("owner", Identifier, nullable=False),  # a digest of the caller's id
+    sa.Column("key", Identifier, nullable=False),  # a digest of the idempotency key
+    sa.Column("arguments_digest", sa.Text, nullable=False),
+    sa.Column("format", sa.Text, nullable=False),
+    sa.Column("warrant", JsonText, nullable=False),  # who asked, at which endpoint, and under what scope
+    sa.Column("query", JsonText, nullable=False),  # its text and parameters
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("lease", sa.Text),  # only the runner that knows it may write
+    sa.Column("due_at", sa.Double),  # when a runner may next take it; null once it has ended
+    sa.Column("rows", sa.BigInteger, nullable=False),
+    sa.Column("bytes", sa.BigInteger, nullable=False),
+    sa.Column("error", FreeText),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+    sa.Index("jobs_by_key", "owner", "key", unique=True),
+    sa.Index("jobs_by_due_time", "due_at"),
+    sa.Index("jobs_by_expiry", "expires_at"),
+)
+
+job_events = sa.Table(
+    "job_events",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("job_id", Identifier, sa.ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("message", FreeText, nullable=False),
+    sa.Index("job_events_by_job", "job_id"),
+)
+
+job_chunks = sa.Table(
+    "job_chunks",
+    metadata,
+    sa.Column("job_id", Identifier, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("start", sa.BigInteger, primary_key=True, autoincrement=False),  # its offset in the file
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )

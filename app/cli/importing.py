@@ -1,0 +1,75 @@
+"""vitrine import"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.options import Config
+from app.errors import Problem
+
+if TYPE_CHECKING:
+    from app.content.importing import Outcome
+
+
+def command(
+    file: Annotated[str, typer.Argument(help="A Sanity export, NDJSON or JSON, or - for standard input.")],
+    dataset: Annotated[str, typer.Option(help="The dataset to write, which is created if it is new.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Also delete the documents that the file lacks.")] = False,
+    mapping: Annotated[
+        str | None, typer.Option("--map", metavar="GROQ", help="A query that makes documents of the file's records.")
+    ] = None,
+    assets_url: Annotated[str | None, typer.Option(help="The prefix of each asset's url in an export.")] = None,
+    allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Accept a file with no documents.")] = False,
+    config: Config = None,
+) -> None:
+    """Write a file's documents to a dataset in the database: all of them, or on any failure none."""
+    from app.cli.setups import find_setup
+    from app.content.files import stream_documents
+    from app.content.importing import check_dataset_name, import_documents
+    from app.database.database import Database
+
+    check_dataset_name(dataset)
+    database = Database(find_setup(config).settings.database)
+    name = "standard input" if file == "-" else file
+    with _opened(file) as stream:
+        documents = stream_documents(stream, name, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/"))
+        first = list(islice(documents, 1))
+        # An export that fails upstream of a pipe looks like this, and must not wipe the dataset.
+        if replace and not first and not allow_empty:
+            raise Problem(f"{name}: has no documents, so --replace would delete them all. Add --allow-empty to do so.")
+        outcome = import_documents(database, dataset, chain(first, documents), replace=replace)
+    _report(dataset, outcome)
+
+
+def _report(dataset: str, outcome: "Outcome") -> None:
+    counts = f"{outcome.written:,} written, {outcome.read - outcome.written:,} unchanged, {outcome.deleted:,} deleted"
+    typer.echo(f"Imported {outcome.read:,} documents into {dataset}: {counts}.")
+
+
+@contextmanager
+def _opened(file: str) -> Iterator[IO[bytes]]:
+    """The file, with a progress bar on a terminal. A pipe has no size, so its bar only counts."""
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+            if not sys.stderr.isatty():
+                yield stream
+                return
+            from rich import progress
+            from rich.console import Console
+
+            columns = "Importing", progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn()
+            with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+                size = os.fstat(stream.fileno()).st_size
+                task = bar.add_task("", total=None)
+                reader = bar.wrap_file(stream, total=size, task_id=task)
+                if not size:
+                    bar.tasks[0].total = None
+                yield reader
+    except OSError as error:
+        raise Problem(f"{file}: {error.strerror}") from error
