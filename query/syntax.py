@@ -1,0 +1,365 @@
+"""The syntax tree.
+
+The parser has settled all that the text leaves to context: what a bracket means, which traversals map over an array,
+and the names of bare attributes. Parentheses are gone and custom functions are inlined.
+
+Nodes are never changed once built. They are not `frozen` only because that would triple the cost of building one.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, dataclass_transform
+
+N = TypeVar("N", bound="Node")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def node(cls: type[N]) -> type[N]:
+    return dataclass(slots=True, unsafe_hash=True)(cls)
+
+
+@node
+class Node:
+    at: int = field(default=0, compare=False, repr=False, kw_only=True)
+    """The offset in the query's text."""
+
+
+class Literal(Node):
+    """A null, boolean, number or string. A sign in front of a number is part of it."""
+
+    __slots__ = __match_args__ = ("value",)  # type: ignore[assignment]
+    value: Any
+
+    def __init__(self, value: Any, *, at: int = 0) -> None:
+        self.value = value
+        self.at = at  # type: ignore[misc]
+
+    def __eq__(self, other: object) -> bool:
+        """`true` is not `1`, whatever Python thinks."""
+        return type(other) is Literal and self.value == other.value and type(self.value) is type(other.value)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __repr__(self) -> str:
+        return f"Literal({self.value!r})"
+
+
+@node
+class Parameter(Node):
+    name: str
+
+
+@node
+class Everything(Node):
+    """`*`"""
+
+
+@node
+class This(Node):
+    """`@`. A bare `title` is `Attribute(This(), "title")`."""
+
+
+@node
+class Parent(Node):
+    """`^` is level 1, `^.^` level 2."""
+
+    levels: int
+
+
+@node
+class Item(Node):
+    """The element that the nearest Map or FlatMap is at. It is found only at the start of their `each`."""
+
+
+@node
+class Attribute(Node):
+    base: Node
+    name: str
+
+
+@node
+class Dereference(Node):
+    base: Node
+
+
+@node
+class Element(Node):
+    base: Node
+    index: int
+
+
+@node
+class Slice(Node):
+    base: Node
+    start: int
+    end: int
+    inclusive: bool
+
+
+@node
+class OpenSlice(Node):
+    """A slice whose bounds use parameters, in a query that was parsed without their values. It cannot be run."""
+
+    base: Node
+    start: Node
+    end: Node
+    inclusive: bool
+
+
+@node
+class Filter(Node):
+    """Opens a scope for `predicate`."""
+
+    base: Node
+    predicate: Node
+
+
+@node
+class ArrayCoerce(Node):
+    """`base[]`"""
+
+    base: Node
+
+
+@node
+class Projection(Node):
+    """Of one object; opens a scope for `body`. Over an array it is the `each` of a Map."""
+
+    base: Node
+    body: "Object"
+
+
+@node
+class Map(Node):
+    """`each` for every element of `base`, or null if that is no array. It opens no scope."""
+
+    base: Node
+    each: Node
+
+
+@node
+class FlatMap(Node):
+    """Like Map, with the resulting arrays joined."""
+
+    base: Node
+    each: Node
+
+
+@node
+class SortKey(Node):
+    value: Node
+    descending: bool
+
+
+@node
+class Order(Node):
+    """`base | order(...)`. Opens a scope for the keys."""
+
+    base: Node
+    keys: tuple[SortKey, ...]
+
+
+@node
+class Score(Node):
+    """`base | score(...)`. Opens a scope for the terms."""
+
+    base: Node
+    terms: tuple[Node, ...]
+
+
+@node
+class Spread(Node):
+    """`...value` in an array or object. A bare `...` spreads This."""
+
+    value: Node
+
+
+@node
+class Entry(Node):
+    """`"name": value` in an object."""
+
+    name: str
+    value: Node
+
+
+@node
+class Pair(Node):
+    """`condition => value`: a branch of a Select, or, in an object, a Spread of `value` where the condition is true."""
+
+    condition: Node
+    value: Node
+
+
+@node
+class Array(Node):
+    items: tuple[Node, ...]
+
+
+@node
+class Object(Node):
+    entries: tuple[Entry | Spread | Pair, ...]
+
+
+@node
+class Select(Node):
+    branches: tuple[Pair, ...]
+    fallback: Node
+
+
+@node
+class Call(Node):
+    """`name` is a key of `query.functions.FUNCTIONS`: `count`, `pt::text`; never `global::count`."""
+
+    name: str
+    arguments: tuple[Node, ...]
+
+
+@node
+class And(Node):
+    operands: tuple[Node, ...]
+
+
+@node
+class Or(Node):
+    operands: tuple[Node, ...]
+
+
+@node
+class Not(Node):
+    operand: Node
+
+
+@node
+class Sign(Node):
+    """Prefix `+` or `-`."""
+
+    operator: str
+    operand: Node
+
+
+@node
+class Comparison(Node):
+    """`==`, `!=`, `<`, `<=`, `>`, `>=`, `in` or `match`."""
+
+    operator: str
+    left: Node
+    right: Node
+
+
+@node
+class InRange(Node):
+    value: Node
+    start: Node
+    end: Node
+    inclusive: bool
+
+
+@node
+class Arithmetic(Node):
+    """A run of operators of one precedence, applied from the left. There is one operand more than operators."""
+
+    operators: tuple[str, ...]
+    operands: tuple[Node, ...]
+
+
+@node
+class Selector(Node):
+    """A step in the last argument of a `diff::` function. The first step's base is Item, the value compared."""
+
+    base: Node
+
+
+@node
+class SelectField(Selector):
+    name: str
+
+
+@node
+class SelectItems(Selector):
+    """`base[predicate]`, or `base[]` with a predicate of `true`. Opens a scope for the predicate."""
+
+    predicate: Node
+
+
+@node
+class SelectAnywhere(Selector):
+    """`anywhere(predicate)`. Opens a scope for the predicate."""
+
+    predicate: Node
+
+
+@node
+class SelectUnion(Selector):
+    """`base.(a, b)`. Each member starts from Item, which is what `base` selected."""
+
+    members: tuple[Selector, ...]
+
+
+@node
+class Diff(Node):
+    """`diff::changedAny`, or `diff::changedOnly` if `only`."""
+
+    only: bool
+    before: Node
+    after: Node
+    selector: Selector
+
+
+SCOPED_FIELDS: dict[type[Node], str] = {
+    Filter: "predicate",
+    Projection: "body",
+    Order: "keys",
+    Score: "terms",
+    SelectItems: "predicate",
+    SelectAnywhere: "predicate",
+}
+"""For each node that opens a scope, the field that is evaluated inside it."""
+
+
+def children(parent: Node) -> list[Node]:
+    found: list[Node] = []
+    names: tuple[str, ...] = parent.__match_args__
+    for name in names:
+        value = getattr(parent, name)
+        if isinstance(value, Node):
+            found.append(value)
+        elif type(value) is tuple and value and isinstance(value[0], Node):
+            found += value
+    return found
+
+
+def rebuild(parent: N, change: Callable[[Node], Node], scoped: Callable[[Node], Node] | None = None) -> N:
+    """A copy with `change` applied to each direct child, or `scoped`, if given, to those in a scope that it opens."""
+    names: tuple[str, ...] = parent.__match_args__
+    if not names or type(parent) is Literal:
+        return parent
+    inner = SCOPED_FIELDS.get(type(parent))
+    values = []
+    for name in names:
+        value = getattr(parent, name)
+        apply = scoped if scoped and name == inner else change
+        if isinstance(value, Node):
+            value = apply(value)
+        elif type(value) is tuple and value and isinstance(value[0], Node):
+            value = tuple(map(apply, value))
+        values.append(value)
+    return type(parent)(*values, at=parent.at)
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Every node, parents first, from left to right."""
+    pending = [root]
+    while pending:
+        current = pending.pop()
+        yield current
+        pending += reversed(children(current))
+
+
+def transform(root: Node, change: Callable[[Node], Node]) -> Node:
+    """The tree with `change` applied to every node, children first. What `change` returns is not visited again."""
+
+    def visit(current: Node) -> Node:
+        return change(rebuild(current, visit))
+
+    return visit(root)
