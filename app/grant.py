@@ -76,9 +76,15 @@ def _claims(caller: Caller, groq_filter: str | None) -> dict[str, Any]:
     """The claims that the filter reads. A missing one would equal every document's missing field."""
     paths = expressions.claims_read_by(groq_filter) if groq_filter else ()
     for path in paths:
-        value: Any = caller.claims
-        for name in path:
-            value = value.get(name) if isinstance(value, Mapping) else None
-        if value is None:
+        if _claim(caller.claims, path) is None:
             raise Forbidden("This token lacks a claim that the endpoint needs.")
-    return {path[0]: caller.claims[path[0]] for path in paths}
+    return {name: value for name, value in caller.claims.items() if any(path[0] == name for path in paths)}
+
+
+def _claim(value: Any, path: expressions.ClaimPath) -> Any:
+    try:
+        for step in path:
+            value = None if isinstance(value, str) else value[step]
+    except (LookupError, TypeError):
+        return None
+    return value

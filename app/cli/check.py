@@ -63,7 +63,7 @@ async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
     lines += [f"knowledge base: {source}" for source in endpoint.knowledge_bases]
     lines += [f"hides in {kind}: {', '.join(paths)}" for kind, paths in settings.hidden_fields.items()]
     if settings.groq_filter and (claims := claims_read_by(settings.groq_filter)):
-        lines.append(f"shows what suits each token's claims: {', '.join('.'.join(path) for path in claims)}")
+        lines.append(f"shows what suits each token's claims: {', '.join('.'.join(map(str, path)) for path in claims)}")
     elif endpoint.dataset:
         census = await _census(gateway, endpoint.dataset, grant(OPERATOR, endpoint, {}).scope)
         lines.append(f"shows of {endpoint.dataset}, {settings.perspective}: {census}")

@@ -1,5 +1,6 @@
 """What an editor decides about an endpoint. A field's description is its line in the reference."""
 
+import difflib
 import re
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -26,13 +27,25 @@ def _hidden_path(text: str) -> str:
     return path
 
 
+def _not_misspelt(perspective: str) -> str:
+    """Any other word is a release's id, and would show the published documents without complaint."""
+    meant = difflib.get_close_matches(
+        perspective.lower().removeprefix("preview"), ["published", "drafts", "raw"], 1, 0.85
+    )
+    if meant and meant != [perspective]:
+        raise ValueError(f"did you mean {meant[0]}?")
+    return perspective
+
+
 def _instructions(text: str) -> str:
     if swallowed := re.search(r"^\s*(groqFilter|hiddenFields):", text, re.MULTILINE):
         raise ValueError(f"{swallowed[1]} is indented, so YAML reads it as part of this text; move it to the margin")
     return text
 
 
-Perspective = Annotated[str, matching(r"[\w-]{1,128}", "published, drafts, raw or a release's id")]
+Perspective = Annotated[
+    str, matching(r"[\w-]{1,128}", "published, drafts, raw or a release's id"), AfterValidator(_not_misspelt)
+]
 HiddenType = Annotated[str, matching(r"\*|[^\s*,]+", 'one type\'s name, or "*" for every type')]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "letters, digits, _ and -, at most 64")]
 
