@@ -1,0 +1,1 @@
+"""Text search: words, `match`, the word index and ranking."""

@@ -1,0 +1,136 @@
+"""BM25 over the documents that one dataset shows.
+
+The word index may be shared with other datasets, and hold documents that this one hides. Every statistic is counted
+here from the visible rows alone, in integers, and scores are summed row by row in the order of the query's terms.
+So a score is the same to the last bit whatever else is in the index.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from copy import copy
+
+import numpy as np
+from numpy.typing import NDArray
+
+from query.budget import Budget
+from query.text.index import WordIndex
+from query.text.keywords import Keywords, Term
+from query.values import Document
+
+# The customary values, and those of bm25s.
+K1 = 1.5
+B = 0.75
+
+_ABSENT = np.float32("inf")  # the length of a hidden or empty row, which makes its every weight zero
+_SETS = 512
+
+Rows = NDArray[np.uint32]
+Scores = NDArray[np.float32]  # by row
+Fetch = Callable[[list[str], Budget], Sequence[object | None]]
+
+
+class Statistics:
+    """Which rows of a word index a dataset shows, and how long they are. It is a summary, so it hears of each edit."""
+
+    def __init__(self) -> None:
+        self._lineage: object = None
+        self._edited: set[str] = set()
+        self._lengths: Scores = np.zeros(0, np.float32)
+        self._count = 0
+        self._words = 0
+
+    @property
+    def size(self) -> int:
+        return self._lengths.nbytes + 100 * len(self._edited)
+
+    def add(self, document: Document) -> None:
+        if self._lineage is not None:
+            self._edited.add(document["_id"])
+
+    remove = add
+
+    def copy(self) -> "Statistics":
+        twin = copy(self)
+        twin._edited, twin._lengths = self._edited.copy(), self._lengths.copy()
+        return twin
+
+    def catch_up(self, index: WordIndex, fetch: Fetch, budget: Budget) -> None:
+        """Reads the edited rows again, or all rows of an index that is new to it."""
+        if self._lineage is not index.lineage:
+            shown = np.array([found is not None for found in fetch(index.ids, budget)], np.bool_)
+            lengths = np.array(index.lengths, np.int64) * shown
+            self._count, self._words = int(np.count_nonzero(lengths)), int(lengths.sum())
+            self._lengths = np.where(lengths, lengths, _ABSENT).astype(np.float32)
+            self._lineage = index.lineage
+        edited = [document_id for document_id in self._edited if document_id in index.rows]
+        documents = fetch(edited, budget) if edited else ()
+        if added := len(index.ids) - len(self._lengths):
+            self._lengths = np.append(self._lengths, np.full(added, _ABSENT))
+        for document_id, document in zip(edited, documents, strict=True):
+            row = index.rows[document_id]
+            old = 0 if self._lengths[row] == _ABSENT else int(self._lengths[row])
+            new = 0 if document is None else index.lengths[row]
+            self._count += bool(new) - bool(old)
+            self._words += new - old
+            self._lengths[row] = new or _ABSENT
+        self._edited.clear()
+
+    def scores(self, index: WordIndex, keywords: Keywords, budget: Budget) -> Scores:
+        """Each row's score. Phrases are checked only for having their words: the index holds no positions."""
+        scores = np.zeros(len(self._lengths), np.float32)
+        if not self._count:
+            return scores
+
+        def rows_of(term: Term) -> Rows:
+            budget.tick()
+            return _occurrences(index, index.forms(term, keywords.language, budget))
+
+        for term in keywords.terms:
+            np.add.at(scores, *self._weights(rows_of(term)))
+        for term in keywords.excluded_terms:
+            scores[rows_of(term)] = 0
+        for stem in {stem for phrase in keywords.phrases for stem in phrase}:
+            rows, kept = rows_of(stem), np.zeros_like(scores)
+            kept[rows] = scores[rows]
+            scores = kept
+        return scores
+
+    def _weights(self, occurrences: Rows) -> tuple[NDArray[np.intp], Scores]:
+        """The distinct rows of one term, and what it earns in each."""
+        is_edge = np.ones(len(occurrences) + 1, np.bool_)
+        np.not_equal(occurrences[1:], occurrences[:-1], out=is_edge[1:-1])
+        edges = is_edge.nonzero()[0]
+        rows = occurrences.take(edges[:-1]).astype(np.intp)
+        repeats = (edges[1:] - edges[:-1]).astype(np.float32)
+        weights = self._lengths.take(rows)
+        holders = np.count_nonzero(weights != _ABSENT)
+        rarity = math.log(1 + (self._count - holders + 0.5) / (holders + 0.5))
+        # In place, this is rarity * (K1 + 1) * repeats / (repeats + K1 * (1 - B + B * length / average length)).
+        weights *= K1 * B * self._count / self._words
+        weights += K1 * (1 - B)
+        weights += repeats
+        repeats *= rarity * (K1 + 1)
+        return rows, np.divide(repeats, weights, out=weights)
+
+
+def best(scores: Scores, count: int) -> tuple[list[int], float]:
+    """At least the best `count` rows of those that scored, and a score that no other row exceeds."""
+    floor = np.float32(0)
+    if len(scores) > count:
+        # Of any count + 1 disjoint sets of rows, the worst maximum is at most the score in place count + 1.
+        # So partitioning the maxima, a small array, finds a floor with few rows above it.
+        sets = min(len(scores), max(_SETS, 4 * count))
+        maxima = scores[: len(scores) // sets * sets].reshape(-1, sets).max(axis=0)
+        maxima.partition(sets - count - 1)
+        floor = maxima[sets - count - 1]
+    if not floor:
+        return (scores > 0).nonzero()[0].tolist(), 0.0
+    return (scores >= floor).nonzero()[0].tolist(), float(np.nextafter(floor, np.float32(0)))
+
+
+def _occurrences(index: WordIndex, forms: Sequence[str]) -> Rows:
+    # A copy, because an array that numpy holds a view of cannot grow.
+    rows = np.frombuffer(bytearray().join([index.postings[form] for form in forms]), np.uint32)
+    if len(forms) > 1:
+        rows.sort()
+    return rows

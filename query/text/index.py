@@ -1,0 +1,127 @@
+"""The word index of one expression, which serves both plain `match` and BM25."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from functools import partial
+from operator import methodcaller
+
+from query.budget import BATCH, Budget
+from query.text.keywords import Prefix, Term
+from query.text.languages import Language
+from query.text.matching import Pattern, text_of
+from query.text.passages import passages
+from query.text.words import words
+
+_BYTES_PER_ROW = 100
+_BYTES_PER_WORD = 250
+_FLAT_TYPES = frozenset({str, type(None)})
+
+
+class WordIndex:
+    """For each word, the rows that hold it: ascending, and repeated as often as the word is.
+
+    A document keeps its row for good, so what a View notes by row stays true through edits.
+    """
+
+    def __init__(self) -> None:
+        self.lineage = object()  # the same in copies, whose rows mean the same
+        self.ids: list[str] = []
+        self.rows: dict[str, int] = {}
+        self.lengths = array("I")  # in words
+        self.postings: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
+        self._occurrences = 0
+        self._nested = 0  # values with text inside objects, which ranking reads and plain `match` does not
+        self._stems: dict[str, tuple[str, ...]] | None = None  # made at the first ranked search
+        self._unstemmed: list[str] = []
+
+    @property
+    def size(self) -> int:
+        return _BYTES_PER_ROW * len(self.ids) + _BYTES_PER_WORD * len(self.postings) + 5 * self._occurrences
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether `matching` is exact. If not, it may give too many."""
+        return not self._nested
+
+    def add(self, document_id: str, value: object) -> None:
+        found = self._words(value, 1) if value is not None else None
+        if not found:
+            return
+        postings = self.postings
+        if self._stems is not None:
+            self._unstemmed += {word for word in found if word not in postings}
+        row = self.rows.setdefault(document_id, len(self.ids))
+        if row == len(self.ids):
+            self.ids.append(document_id)
+            self.lengths.append(len(found))
+            for word in found:
+                postings[word].append(row)
+        else:
+            self.lengths[row] = len(found)
+            for word, count in Counter(found).items():
+                place = bisect_left(postings[word], row)
+                postings[word][place:place] = array("I", [row]) * count
+
+    def remove(self, document_id: str, value: object) -> None:
+        for word in set(self._words(value, -1)):
+            row, rows = self.rows[document_id], self.postings[word]
+            del rows[bisect_left(rows, row) : bisect_right(rows, row)]
+            self.lengths[row] = 0
+
+    def copy(self) -> "WordIndex":
+        twin = copy(self)
+        twin.ids, twin.rows, twin.lengths = self.ids[:], self.rows.copy(), self.lengths[:]
+        twin.postings = defaultdict(self.postings.default_factory, {w: rows[:] for w, rows in self.postings.items()})
+        twin._stems, twin._unstemmed = copy(self._stems), self._unstemmed[:]
+        return twin
+
+    def matching(self, pattern: Pattern, budget: Budget) -> set[int]:
+        """The rows that have every word of the pattern."""
+        choices = [[word] for word in pattern.words]
+        choices += [self._words_that(fits, budget) for fits in pattern.wildcards.values()]
+        found = self.holding(choices[0], budget) if choices else set()
+        for alternatives in choices[1:]:
+            if found:
+                found &= self.holding(alternatives, budget)
+        return found
+
+    def holding(self, alternatives: Iterable[str], budget: Budget) -> set[int]:
+        """The rows that have any of these words."""
+        found: set[int] = set()
+        for word in alternatives:
+            budget.tick()
+            found.update(self.postings.get(word, ()))
+        return found
+
+    def forms(self, term: Term, language: Language, budget: Budget) -> Sequence[str]:
+        """The indexed words that a stem or a prefix stands for."""
+        if isinstance(term, Prefix):
+            return self._words_that(methodcaller("startswith", term.letters), budget)
+        if self._stems is None:
+            self._stems, self._unstemmed = {}, list(self.postings)
+        # Queries that interleave here share the work, and none reads the stems until it is all done.
+        while self._unstemmed:
+            batch, self._unstemmed[-BATCH:] = self._unstemmed[-BATCH:], []
+            for word, stem in zip(batch, language.stems(batch), strict=True):
+                self._stems[stem] = (*self._stems.get(stem, ()), word)
+            budget.tick()
+        return self._stems.get(term, ())
+
+    def _words_that(self, fit: Callable[[str], bool], budget: Budget) -> list[str]:
+        return list(filter(fit, budget.paced(self.postings)))
+
+    def _words(self, value: object, change: int) -> list[str]:
+        """The words of a value that is entering (1) or leaving (-1)."""
+        if isinstance(value, str):
+            text = value
+        else:
+            text = text_of(value)
+            if not isinstance(value, list) or not _FLAT_TYPES.issuperset(map(type, value)):
+                flat, text = text, "\n".join(passages(value))
+                self._nested += change * (text != flat)
+        found = words(text)
+        self._occurrences += change * len(found)
+        return found
