@@ -43,7 +43,7 @@ class AuditLog:
         return Call(
             self,
             {
-                "caller": caller.id,
+                "caller": caller.label,
                 "endpoint": endpoint,
                 "endpoint_version": version,
                 "tool": tool,

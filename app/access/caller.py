@@ -16,9 +16,19 @@ class Caller:
     endpoints: frozenset[str]
     claims: Mapping[str, Any] = field(default_factory=dict)
     from_oauth: bool = False
+    expires_at: float | None = None  # seconds since the epoch
 
     def has(self, endpoint: str) -> bool:
         return endpoint in self.endpoints or "*" in self.endpoints
+
+    @property
+    def label(self) -> str:
+        """For people to read. A token's id will not do, since it is made from its secret."""
+        return self.id if self.from_oauth else f"{self.id.partition(':')[0]}:{self.name}"
+
+
+OPERATOR = Caller("local", "operator", "admin", frozenset({"*"}))
+"""Whoever runs a command can read the settings and the content anyway."""
 
 
 def digest(secret: str) -> str:

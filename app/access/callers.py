@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from app.access.caller import Caller, digest
+from app.access.caller import OPERATOR, Caller, digest
+from app.access.stored_tokens import StoredTokens
 from app.database.database import Database, Revisions
-from app.settings import Settings
+from app.settings import Settings, TokenSettings
 
 if TYPE_CHECKING:
     from app.access.oauth import ResourceServer
@@ -12,12 +13,8 @@ if TYPE_CHECKING:
 
 class Callers:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._configured = {
-            digest(token.secret): Caller(
-                f"config:{token.name}", token.name, token.role, frozenset(token.endpoints), token.claims
-            )
-            for token in settings.tokens
-        }
+        self._configured = {digest(token.secret): _configured(token) for token in settings.tokens}
+        self.stored = StoredTokens(database)
         self.oauth: ResourceServer | None = None
         if settings.oauth and settings.public_url:
             from app.access import oauth
@@ -25,18 +22,27 @@ class Callers:
             self.oauth = oauth.ResourceServer(settings.oauth, settings.public_url)
 
     async def identify(self, secret: str, revisions: Revisions, endpoint: str | None = None) -> Caller | None:
-        """A JWT made for one endpoint identifies nobody at another."""
-        if self.oauth and secret.count(".") == 2 and digest(secret) not in self._configured:
+        """Only digests are compared, so the time taken says nothing of how near a guess came."""
+        if caller := self._configured.get(digest(secret)):
+            return caller
+        if self.oauth and secret.count(".") == 2:
             return await self.oauth.identify(secret, endpoint)
-        return await self.by_digest(digest(secret), revisions)
+        return await self.stored.identify(secret, revisions)
 
     async def by_digest(self, digest: str, revisions: Revisions) -> Caller | None:
-        """Only digests are compared, so the time taken says nothing of how near a guess came."""
-        return self._configured.get(digest)
+        """For a sign-in, which keeps the digest of its token and not the token."""
+        return self._configured.get(digest) or await self.stored.by_digest(digest, revisions)
 
     async def current(self, caller: Caller, revisions: Revisions) -> Caller | None:
         """An earlier caller with the rights that it has now, for work that outlives a call. None once it has none."""
         if caller.from_oauth:
             # Only a new token could say more, and the issuer gives those to the client.
-            return caller if self.oauth and self.oauth.knows(caller) else None
-        return next((known for known in self._configured.values() if known.id == caller.id), None)
+            return caller if self.oauth and self.oauth.accepts(caller) else None
+        known = {known.id: known for known in (OPERATOR, *self._configured.values())}
+        return known.get(caller.id) or await self.stored.find(caller.id, revisions)
+
+
+def _configured(token: TokenSettings) -> Caller:
+    # A new secret is how such a token is revoked, so it must not inherit the old one's jobs.
+    caller_id = f"config:{token.name}:{digest(token.secret)[:12]}"
+    return Caller(caller_id, token.name, token.role, frozenset(token.endpoints), token.claims)

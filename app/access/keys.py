@@ -25,7 +25,7 @@ async def verify(database: Database, purpose: str, signed: str) -> dict[str, Any
     """The facts, or None if the text is forged, has expired, or was signed for another purpose."""
     # The key is read each time, so deleting its row withdraws every signature on every replica at once.
     key = await database.read(lambda connection: _key(connection, purpose))
-    if key is None or not signed.isascii():
+    if key is None or not signed.isascii() or "=" in signed:  # PyJWT would take padding for the same signature
         return None
     try:
         return dict(jwt.decode(signed, key, [_ALGORITHM], options={"require": ["exp"]})["facts"])

@@ -22,12 +22,12 @@ REMEMBERED_TOKENS = 4096
 class _Verified:
     caller: Caller
     key: jwt.PyJWK
-    expires: int
 
 
 class ResourceServer:
     def __init__(self, settings: OAuthSettings, public_url: str) -> None:
         self._issuer = Issuer(settings.issuer, settings.jwks_url)
+        self._id_prefix = f"oauth:{settings.issuer}#"
         self._audience = settings.audience
         self._public_url = public_url
         # Checking a signature costs more than the rest of a cheap call.
@@ -47,8 +47,9 @@ class ResourceServer:
         metadata = f"{self._public_url}/.well-known/oauth-protected-resource{_path(endpoint)}"
         return {"resource_metadata": metadata, "scope": _scope(endpoint)}
 
-    def knows(self, caller: Caller) -> bool:
-        return caller.claims.get("iss") == self._issuer.url
+    def accepts(self, caller: Caller) -> bool:
+        """Whether the token that the caller showed is this issuer's, and has yet to expire."""
+        return caller.id.startswith(self._id_prefix) and time.time() < (caller.expires_at or 0)
 
     async def identify(self, token: str, endpoint: str | None) -> Caller | None:
         verified = self._verified.get((token, endpoint))
@@ -57,7 +58,7 @@ class ResourceServer:
             if verified is None:
                 return None
             self._verified[token, endpoint] = verified
-        return verified.caller if time.time() < verified.expires else None
+        return verified.caller if self.accepts(verified.caller) else None
 
     async def _verify(self, token: str, endpoint: str | None) -> _Verified | None:
         try:
@@ -68,7 +69,7 @@ class ResourceServer:
             return None
         for key in await self._issuer.keys(unverified["header"].get("kid")):
             if claims := self._claims(token, key, endpoint):
-                return _Verified(self._caller(claims), key, int(claims["exp"]))
+                return _Verified(self._caller(claims), key)
         return None
 
     def _claims(self, token: str, key: jwt.PyJWK, endpoint: str | None) -> dict[str, Any] | None:
@@ -101,7 +102,13 @@ class ResourceServer:
             if isinstance(scope, str) and scope.startswith(SCOPE_PREFIX)
         )
         return Caller(
-            f"oauth:{self._issuer.url}#{claims['sub']}", claims["sub"], "agent", endpoints, claims, from_oauth=True
+            self._id_prefix + claims["sub"],
+            claims["sub"],
+            "agent",
+            endpoints,
+            claims,
+            from_oauth=True,
+            expires_at=int(claims["exp"]),
         )
 
 
