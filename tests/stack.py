@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
+import yaml
 
 from tests import needs
 from tests.databases import Postgres, free_port, wait_until
@@ -76,9 +77,11 @@ class Stack:
 
 
 @contextmanager
-def stack(config=FILES / "vitrine.yaml", *, durable=False):
-    """Another `config` needs `database: ${DATABASE_URL}`, `endpoints: database` and a source `shop`."""
-    with Postgres(durable=durable) as postgres, ExitStack() as exits:
+def stack(*, durable=False, **settings):
+    """Keywords replace settings of the stack's vitrine.yaml. `sources` must keep `shop`."""
+    with TemporaryDirectory() as folder, Postgres(durable=durable) as postgres, ExitStack() as exits:
+        config = Path(folder, "vitrine.yaml")
+        config.write_text(yaml.safe_dump(yaml.safe_load((FILES / "vitrine.yaml").read_text()) | settings))
         yield Stack(postgres, exits, config)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import secrets
 import time
@@ -11,7 +10,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_args
 
-from app.access.caller import Caller
+from app.access.caller import Caller, digest
 from app.database.database import Database
 from app.database.revised import Revised
 from app.database.revisions import TOKENS, Revisions
@@ -25,11 +24,6 @@ if TYPE_CHECKING:  # SQLAlchemy is imported where it is used, so that a gateway 
 PREFIX = "vitrine_"  # lets secret scanners find a leaked token, and spares the database any other bearer
 ID_PREFIX = "stored:"
 MAX_LIFETIME_SECONDS = 100 * 365 * 86_400
-
-
-def digest(secret: str) -> str:
-    """Tokens are random, so a slow hash would add nothing."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,8 @@ class StoredToken:
     @cached_property
     def caller(self) -> Caller:
         # Not by name: a new token that takes a revoked one's name must not inherit its jobs.
-        return Caller(_caller_id(self.digest), self.name, self.role, frozenset(self.endpoints), self.claims)
+        endpoints = frozenset(self.endpoints)
+        return Caller(_caller_id(self.digest), self.name, self.role, endpoints, self.claims, expires_at=self.expires_at)
 
 
 class StoredTokens:
@@ -65,7 +60,10 @@ class StoredTokens:
         self._by_caller = Revised(database, TOKENS, _unrevoked)
 
     async def identify(self, secret: str, revisions: Revisions) -> Caller | None:
-        return await self.find(_caller_id(digest(secret)), revisions) if secret.startswith(PREFIX) else None
+        return await self.by_digest(digest(secret), revisions) if secret.startswith(PREFIX) else None
+
+    async def by_digest(self, token_digest: str, revisions: Revisions) -> Caller | None:
+        return await self.find(_caller_id(token_digest), revisions)
 
     async def find(self, caller_id: str, revisions: Revisions) -> Caller | None:
         """The caller, while its token is neither revoked nor expired."""

@@ -62,12 +62,11 @@ def revoke(name: str, config: Config = None) -> None:
 
 
 def _with(config: Path | None, action: "Callable[[StoredTokens], Awaitable[T]]") -> T:
-    from app.access.stored_tokens import StoredTokens
     from app.cli.setups import find_setup
 
     async def run() -> T:
         async with find_setup(config).gateway() as gateway:
-            return await action(StoredTokens(gateway.database, [token.name for token in gateway.settings.tokens]))
+            return await action(gateway.callers.stored)
 
     return asyncio.run(run())
 

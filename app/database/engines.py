@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from app.errors import Problem
 
-POOL_SIZE = 8
+POOL_SIZE = 12
 LOCK_SECONDS = 60  # how long a SQLite writer waits for another
 
 # A server that vanishes without closing its sockets is noticed in seconds. The URL may override each of these.
@@ -32,7 +32,12 @@ def create_engine(text: str) -> sa.Engine:
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         url = url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
         return sa.create_engine(
-            url, pool_size=POOL_SIZE, pool_pre_ping=True, hide_parameters=True, isolation_level="READ COMMITTED"
+            url,
+            pool_size=POOL_SIZE,
+            max_overflow=0,
+            pool_pre_ping=True,
+            hide_parameters=True,
+            isolation_level="READ COMMITTED",
         )
     if url.drivername == "sqlite" and url.database and url.database != ":memory:":
         return _sqlite_engine(url, Path(url.database))
