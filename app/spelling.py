@@ -10,8 +10,8 @@ def shortened(text: str, length: int = MAX_QUOTED) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def nearest(name: str, known: Iterable[str]) -> str | None:
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
     """The known name most like this one, if any is close. The order of the known names makes no difference."""
     folded = {candidate.casefold(): candidate for candidate in sorted(known, reverse=True)}
-    matches = get_close_matches(name[:MAX_QUOTED].casefold(), folded, n=1, cutoff=0.6)
+    matches = get_close_matches(name[:MAX_QUOTED].casefold(), folded, n=1, cutoff=likeness)
     return folded[matches[0]] if matches else None

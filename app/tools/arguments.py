@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
 
 from app.errors import Problem
 from app.spelling import nearest, shortened
@@ -13,6 +14,10 @@ A = TypeVar("A", bound=BaseModel)
 JsonSchema = dict[str, Any]
 
 MAX_FAULTS = 5
+
+
+class CamelCase(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 def input_schema(model: type[BaseModel]) -> JsonSchema:

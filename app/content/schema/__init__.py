@@ -1,25 +1,7 @@
-"""The shape of the content in a View."""
+"""The shape of the content in a View: inferred from its documents, and annotated from a declared schema."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from app.content.schema.declared import Declared, parse_declared, read_declared
+from app.content.schema.inference import Inference
+from app.content.schema.schema import Schema
 
-from query import Document
-
-
-class Inference:
-    def add(self, document: Document) -> None: ...
-
-    def remove(self, document: Document) -> None: ...
-
-
-class Declared: ...
-
-
-def read_declared(path: Path) -> Declared:
-    return Declared()
-
-
-@dataclass
-class Schema:
-    inference: Inference
-    declared: Declared | None
+__all__ = ["Declared", "Inference", "Schema", "parse_declared", "read_declared"]

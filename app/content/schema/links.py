@@ -1,0 +1,58 @@
+"""Where references lead: the types of the documents that they name, among those in the View."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import filterfalse
+from weakref import WeakSet
+
+
+class Directory:
+    """The type of each document, and the reference fields to tell when one comes or goes."""
+
+    def __init__(self) -> None:
+        self.types: dict[str, str] = {}
+        self.watchers: WeakSet[Links] = WeakSet()
+
+    def enter(self, identifier: str, type_name: str) -> None:
+        self.types[identifier] = type_name
+        if self.watchers:
+            self._announce(identifier, None, type_name)
+
+    def leave(self, identifier: str) -> None:
+        self._announce(identifier, self.types.pop(identifier), None)
+
+    def _announce(self, identifier: str, old: str | None, new: str | None) -> None:
+        for links in self.watchers:
+            if identifier in links.ids:
+                links.reached[old] -= 1
+                links.reached[new] += 1
+
+
+class Links:
+    """The references at one place in a type."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._types = directory.types
+        self.ids: Counter[str] = Counter()
+        self.reached: Counter[str | None] = Counter()  # different ids by their document's type; None has no document
+        directory.watchers.add(self)
+
+    @property
+    def targets(self) -> list[str]:
+        return sorted(name for name, count in self.reached.items() if name and count)
+
+    @property
+    def dangling(self) -> bool:
+        return self.reached[None] > 0
+
+    def count(self, identifiers: Sequence[str], sign: int) -> None:
+        ids = self.ids
+        if sign > 0:
+            self.reached.update(map(self._types.get, set(filterfalse(ids.__contains__, identifiers))))
+            ids.update(identifiers)
+            return
+        for identifier in identifiers:
+            ids[identifier] -= 1
+            if not ids[identifier]:
+                del ids[identifier]
+                self.reached[self._types.get(identifier)] -= 1
