@@ -20,6 +20,7 @@ from app.endpoints.folder import FolderStore
 from app.endpoints.store import EndpointStore
 from app.errors import Forbidden, Problem, Unavailable, for_operator
 from app.grant import Grant, grant
+from app.jobs.jobs import Jobs
 from app.settings import Settings
 from app.toolbox import toolbox
 
@@ -47,6 +48,7 @@ class Gateway:
             if isinstance(source, LocalSource):
                 source.semantic = self._semantic
         self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
+        self.jobs = Jobs(settings, self.database, self.callers, self.endpoints, self.sources, self.grant)
         self._logged: dict[str, str] = {}
 
     @cached_property
@@ -58,8 +60,10 @@ class Gateway:
     async def start(self) -> None:
         """Begins the background work of a server. Commands that answer once do without it."""
         self.audit.start()
+        self.jobs.start()
 
     async def close(self) -> None:
+        await self.jobs.close()
         for source in self.sources.values():
             await source.close()
         await asyncio.to_thread(self._semantic.close)
