@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Callers:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._configured = {digest(token.secret): _configured(token) for token in settings.tokens}
-        self.stored = StoredTokens(database)
+        self.stored = StoredTokens(database, [token.name for token in settings.tokens])
         self.oauth: ResourceServer | None = None
         if settings.oauth and settings.public_url:
             from app.access import oauth

@@ -34,7 +34,8 @@ async def verify(database: Database, purpose: str, signed: str) -> dict[str, Any
 
 
 def _key(connection: sa.Connection, purpose: str) -> bytes | None:
-    return connection.scalar(sa.select(signing_keys.c.secret).where(signing_keys.c.purpose == purpose))
+    key: bytes | None = connection.scalar(sa.select(signing_keys.c.secret).where(signing_keys.c.purpose == purpose))
+    return key
 
 
 def _create_key(connection: sa.Connection, purpose: str) -> bytes:

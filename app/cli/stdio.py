@@ -38,5 +38,5 @@ async def _serve(config: Path | None, file: Path | None, endpoint: str | None) -
                 raise Refusal(401, str(problem)) from None
             return await visit(gateway, caller, name, {}, gateway.database.revisions())
 
-        await gateway.start()
+        gateway.audit.start()  # and not the job workers: a desktop is no place for other callers' exports
         await serve_stdio(connect)

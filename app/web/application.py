@@ -11,6 +11,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from app.access import metrics
 from app.errors import Problem
 from app.gateway import Gateway
+from app.jobs.download import download
+from app.jobs.links import DOWNLOAD_PATH
 from app.mcp import messages
 from app.mcp.http import HttpTransport
 from app.mcp.service import InvalidParams, Refusal, ToolCall, ToolResult
@@ -40,6 +42,7 @@ def create_application(settings: Settings) -> FastAPI:
         for ending in ("", "/"):
             application.router.add_route(path + ending, transport)  # type: ignore[arg-type]
             application.router.add_route(f"{path}/initial-context{ending}", partial(_initial_context, entrance))
+    application.router.add_route(DOWNLOAD_PATH, partial(download, gateway.jobs))
     application.router.add_route("/healthz", _alive)
     application.router.add_route("/readyz", partial(_ready, gateway))
     application.router.add_route("/metrics", partial(_metrics, entrance))

@@ -23,7 +23,7 @@ class Entrance:
         try:
             caller = await self._gate.admit(request.headers.get("authorization"), name, revisions)
             parameters = url_parameters(request.scope["query_string"], also_allowed)
-            return await visit(self._gateway, caller, name, parameters, revisions)
+            return await visit(self._gateway, caller, name, parameters, revisions, _base_url(request))
         except Refusal as refusal:
             metrics.REFUSALS.labels(refusal.status).inc()
             raise
@@ -31,3 +31,9 @@ class Entrance:
     async def caller(self, request: Request) -> Caller:
         """For a route that belongs to no endpoint."""
         return await self._gate.admit(request.headers.get("authorization"), None, self._gateway.database.revisions())
+
+
+def _base_url(request: Request) -> str | None:
+    """Far cheaper than `request.base_url`, which every call would pay for."""
+    host = request.headers.get("host")
+    return host and f"{request.scope['scheme']}://{host}"
