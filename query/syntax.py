@@ -12,16 +12,23 @@ from typing import Any, TypeVar, dataclass_transform
 
 N = TypeVar("N", bound="Node")
 
+KEYWORDS = {"null": None, "true": True, "false": False}
+
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def node(cls: type[N]) -> type[N]:
-    return dataclass(slots=True, unsafe_hash=True)(cls)
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or dataclass would work one out, at a cost to every start
+    return dataclass(slots=True, unsafe_hash=True, repr=False)(cls)
 
 
 @node
 class Node:
-    at: int = field(default=0, compare=False, repr=False, kw_only=True)
+    at: int = field(default=0, compare=False, kw_only=True)
     """The offset in the query's text."""
+
+    def __repr__(self) -> str:
+        names: tuple[str, ...] = self.__match_args__
+        return f"{type(self).__name__}({', '.join(repr(getattr(self, name)) for name in names)})"
 
 
 class Literal(Node):
@@ -40,9 +47,6 @@ class Literal(Node):
 
     def __hash__(self) -> int:
         return hash(self.value)
-
-    def __repr__(self) -> str:
-        return f"Literal({self.value!r})"
 
 
 @node
@@ -363,3 +367,29 @@ def transform(root: Node, change: Callable[[Node], Node]) -> Node:
         return change(rebuild(current, visit))
 
     return visit(root)
+
+
+def transform_scoped(root: Node, change: Callable[[Node, int], Node], scopes: int = 0) -> Node:
+    """Like `transform`, but `change` is also told how many scopes have been opened around the node."""
+
+    def inside(child: Node) -> Node:
+        return transform_scoped(child, change, scopes + 1)
+
+    return change(rebuild(root, lambda child: transform_scoped(child, change, scopes), inside), scopes)
+
+
+def origin(traversal: Node) -> Node:
+    """What a run of traversals and pipes starts from."""
+    while (base := getattr(traversal, "base", None)) is not None:
+        traversal = base
+    return traversal
+
+
+def implied_name(value: Node) -> str | None:
+    """The name that an object gives a value written without one: `author` for `author->{name}`."""
+    while type(value) is not Attribute:
+        base = getattr(value, "base", None)
+        if base is None:
+            return None
+        value = base
+    return value.name if type(value.base) is This else None

@@ -87,19 +87,19 @@ def parse_datetime(text: str) -> datetime | None:
     if not _RFC_3339.fullmatch(text):
         return None
     try:
-        return _in_milliseconds(datetime.fromisoformat(text).astimezone(UTC))
+        return in_milliseconds(datetime.fromisoformat(text).astimezone(UTC))
     except (ValueError, OverflowError):
         return None
 
 
 def add_seconds(moment: datetime, seconds: float) -> datetime | None:
     try:
-        return _in_milliseconds(moment + timedelta(seconds=seconds))
+        return in_milliseconds(moment + timedelta(seconds=seconds))
     except OverflowError:
         return None
 
 
-def _in_milliseconds(moment: datetime) -> datetime:
+def in_milliseconds(moment: datetime) -> datetime:
     excess = moment.microsecond % 1000
     return moment - timedelta(microseconds=excess) if excess else moment
 

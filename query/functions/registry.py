@@ -6,6 +6,9 @@ from typing import Any, Literal, NamedTuple, TypeVar
 Need = Literal["budget", "now", "this"]
 F = TypeVar("F", bound=Callable[..., Any])
 
+ITEM_BYTES = 8
+"""What a function charges the budget for each place in an array that it makes."""
+
 
 class Function(NamedTuple):
     name: str
