@@ -7,6 +7,7 @@ from typing import Any
 from app.endpoints.endpoint import Endpoint
 from app.errors import BadSetting
 from app.grant import Grant
+from app.jobs.tools import JOB_TOOLS
 from app.mcp.service import InvalidParams
 from app.tools.catalogue import tools_for
 from app.tools.tool import Signature
@@ -15,7 +16,10 @@ Toolbox = Mapping[str, Signature[Any]]
 
 
 def _supported(endpoint: Endpoint, dataset: bool, knowledge_bases: bool) -> Toolbox:
-    return tools_for(endpoint, dataset=dataset, knowledge_bases=knowledge_bases)
+    for name in sorted(JOB_TOOLS.keys() & endpoint.settings.saved_queries):
+        raise BadSetting(f"{name} is the name of a job tool; choose another", "savedQueries", name)
+    tools = tools_for(endpoint, dataset=dataset, knowledge_bases=knowledge_bases)
+    return {**tools, **JOB_TOOLS} if dataset and endpoint.settings.exports else tools
 
 
 @lru_cache(1024)
@@ -27,10 +31,13 @@ def toolbox(endpoint: Endpoint, dataset: bool, knowledge_bases: bool) -> Toolbox
         return supported
     possible = _supported(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))
     for name in listed:
+        if name in JOB_TOOLS and name not in possible:
+            raise BadSetting(f"{name} needs `exports: true`", "tools")
         if name not in possible:
             raise BadSetting(f"this endpoint cannot have {name}; it can have {', '.join(possible)}", "tools")
     # `savedQueries` and `exports` are each an editor's word for their own tools, so `tools` need not repeat them.
-    return {name: tool for name, tool in supported.items() if name in listed or name in endpoint.settings.saved_queries}
+    wanted = {*listed, *endpoint.settings.saved_queries, *JOB_TOOLS}
+    return {name: tool for name, tool in supported.items() if name in wanted}
 
 
 def granted_tools(grant: Grant) -> Toolbox:

@@ -1,0 +1,1 @@
+"""Exports: work that outlasts a request, held in the database under an id."""

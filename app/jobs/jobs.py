@@ -1,0 +1,106 @@
+"""A gateway's part in jobs. Until an endpoint has exports, it loads no database code and polls for nothing."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from app.access.callers import Callers
+from app.content.source import Source
+from app.database.database import Database
+from app.endpoints.endpoints import Endpoints
+from app.errors import Problem, Unavailable
+from app.jobs.warrants import Granting, Warrants
+from app.settings import Settings
+
+if TYPE_CHECKING:
+    from app.jobs.runner import Runner
+    from app.jobs.store import JobStore
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 5  # with the lease's 15, a dead replica's job is taken over within 20
+SWEEP_SECONDS = 60
+DORMANT_SWEEP_SECONDS = 3600  # for the files of an endpoint that no longer has exports
+
+
+class Jobs:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        callers: Callers,
+        endpoints: Endpoints,
+        sources: Mapping[str, Source],
+        grant: Granting,
+    ) -> None:
+        self.settings = settings
+        self.database = database
+        self.callers = callers
+        self.sources = sources
+        self.warrants = Warrants(settings.sources, database, callers, grant)
+        self._endpoints = endpoints
+        self._woken = asyncio.Event()
+        self._watching: asyncio.Task[None] | None = None
+        self._runner: Runner | None = None
+        self._swept = monotonic()
+
+    @cached_property
+    def store(self) -> "JobStore":
+        from app.jobs.store import JobStore
+
+        return JobStore(self.database, self.settings.limits)
+
+    def start(self) -> None:
+        self._watching = self._watching or asyncio.create_task(self._watch())
+
+    def wake(self) -> None:
+        """Looks for work now, and not at the next poll."""
+        self.start()
+        self._woken.set()
+
+    async def close(self) -> None:
+        """Hands unfinished jobs back to the queue."""
+        if self._watching:
+            self._watching.cancel()
+            await asyncio.wait([self._watching])
+        if self._runner:
+            await self._runner.close()
+
+    async def _watch(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._woken.wait()
+            self._woken.clear()
+            try:
+                await self._poll()
+            except Unavailable:
+                continue  # calls and /readyz tell of an outage; this tries again
+            except Exception:
+                log.exception("Looking for jobs failed")
+
+    async def _poll(self) -> None:
+        if self._runner is None and await self._has_exports():
+            from app.jobs.runner import Runner
+
+            limits = self.settings.limits
+            self._runner = Runner(self.store, self.warrants, self.sources, self.database, limits, self._woken)
+        if self._runner:
+            await self._runner.fill()
+        if monotonic() - self._swept > (SWEEP_SECONDS if self._runner else DORMANT_SWEEP_SECONDS):
+            self._swept = monotonic()
+            await self.store.sweep()
+
+    async def _has_exports(self) -> bool:
+        revisions = self.database.revisions()
+        for name in await self._endpoints.store.names():
+            with suppress(Problem):
+                endpoint = await self._endpoints.get(name, revisions)
+                if endpoint and endpoint.settings.exports:
+                    return True
+            await asyncio.sleep(0)  # the first look validates every endpoint
+        return False
