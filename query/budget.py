@@ -14,6 +14,10 @@ MAX_BUILT_BYTES = 256 * 2**20
 PAUSE_INTERVAL_SECONDS = 0.002
 BATCH = 128
 
+# About what CPython takes for each.
+ARRAY_BYTES, ELEMENT_BYTES = 56, 8
+OBJECT_BYTES, ENTRY_BYTES = 120, 32
+
 
 class Budget:
     """Long loops call `tick`, which enforces the deadline and lets other work run through `pause`.
@@ -22,12 +26,15 @@ class Budget:
     half-built across one.
     """
 
-    __slots__ = ("_deadline", "_next_check", "_pause", "built", "seconds")
+    __slots__ = ("_deadline", "_next_check", "_pause", "built", "limit", "memory", "seconds")
 
-    def __init__(self, seconds: float = math.inf, pause: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, seconds: float = math.inf, pause: Callable[[], None] | None = None, *, memory: float = MAX_BUILT_BYTES
+    ) -> None:
         started = monotonic()
         self.seconds = seconds
-        self.built = 0
+        self.limit = self.memory = memory  # The latter less what is kept.
+        self.built = 0  # Set it back to an earlier value when everything built since then is garbage.
         self._pause = pause
         self._deadline = started + seconds
         self._next_check = min(started + PAUSE_INTERVAL_SECONDS, self._deadline)
@@ -54,8 +61,28 @@ class Budget:
     def spend(self, size: int) -> None:
         """Counts `size` bytes that the query is about to build."""
         self.built += size
-        if self.built > MAX_BUILT_BYTES:
+        if self.built > self.memory:
             raise LimitError(
-                f"The query builds more than {MAX_BUILT_BYTES // 2**20} MB of values. Slice it, or select fewer fields."
+                f"The query builds more than {self.limit / 2**20:.0f} MB of values. Slice it, or select fewer fields."
             )
         self.tick()
+
+    def keep_since(self, mark: int) -> None:
+        """What was built since `built` was `mark` stays to the end of the query, whoever sets `built` back."""
+        self.memory -= self.built - mark
+        self.built = mark
+
+    def apart(self, memory: float = MAX_BUILT_BYTES) -> "Budget":
+        """The same clock with a separate count of memory, for work whose size the query must not be able to sense."""
+        return _Apart(self, memory)
+
+
+class _Apart(Budget):
+    __slots__ = ("_clock",)
+
+    def __init__(self, clock: Budget, memory: float) -> None:
+        self._clock: Budget = clock._clock if isinstance(clock, _Apart) else clock
+        self.seconds, self.limit, self.memory, self.built = clock.seconds, memory, memory, 0
+
+    def tick(self) -> None:
+        self._clock.tick()

@@ -1,0 +1,73 @@
+"""Values that are simply there to be read: constants, scopes, attributes, elements and referenced documents."""
+
+from itertools import repeat
+
+from query.compiler.dispatch import Compiler, compiles
+from query.compiler.frame import Evaluator, Frame
+from query.planner.plan import Given, Once
+from query.syntax import ArrayCoerce, Attribute, Dereference, Element, Item, Literal, Node, Parameter, Parent, This
+from query.values import Value
+
+
+@compiles(Literal)
+@compiles(Parameter)
+@compiles(Given)
+@compiles(Once)
+def _constant(node: Node, compile: Compiler) -> Evaluator:
+    constant = compile.constant(node)
+    assert constant is not None
+    return lambda frame: [constant(frame)] * len(frame.values)
+
+
+@compiles(This)
+@compiles(Item)
+def _current(node: Node, compile: Compiler) -> Evaluator:
+    return lambda frame: frame.values
+
+
+@compiles(Parent)
+def _parent(node: Parent, compile: Compiler) -> Evaluator:
+    return lambda frame: frame.ancestors(node.levels)
+
+
+@compiles(Attribute)
+def _attribute(node: Attribute, compile: Compiler) -> Evaluator:
+    name = node.name
+    if type(node.base) in (This, Item):
+        return lambda frame: attributes(frame.values, name)
+    base = compile(node.base)
+    return lambda frame: attributes(base(frame), name)
+
+
+def attributes(values: list[Value], name: str) -> list[Value]:
+    try:
+        return list(map(dict.get, values, repeat(name)))
+    except TypeError:  # Not all of them are objects.
+        return [value.get(name) if type(value) is dict else None for value in values]
+
+
+@compiles(Dereference)
+def _dereference(node: Dereference, compile: Compiler) -> Evaluator:
+    base = compile(node.base)
+    compile.dereferences = True
+
+    def evaluate(frame: Frame) -> list[Value]:
+        frame.run.budget.tick()
+        return frame.run.fetch([name if type(name) is str else None for name in attributes(base(frame), "_ref")])
+
+    return evaluate
+
+
+@compiles(Element)
+def _element(node: Element, compile: Compiler) -> Evaluator:
+    base, index = compile(node.base), node.index
+    shortest = index + 1 if index >= 0 else -index
+    return lambda frame: [
+        array[index] if type(array) is list and len(array) >= shortest else None for array in base(frame)
+    ]
+
+
+@compiles(ArrayCoerce)
+def _coerce(node: ArrayCoerce, compile: Compiler) -> Evaluator:
+    base = compile(node.base)
+    return lambda frame: [array if type(array) is list else None for array in base(frame)]

@@ -1,0 +1,161 @@
+"""Building arrays, and traversing them. The elements of a whole batch of arrays are evaluated as one batch."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, chain, compress, pairwise, repeat
+
+from query.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
+from query.compiler.dispatch import Compiler, compiles
+from query.compiler.frame import BATCH, Evaluator, Frame
+from query.syntax import Array, ArrayCoerce, Filter, FlatMap, Map, Node, Slice, Spread
+from query.values import Value
+
+# Arrays with more elements than this between them are taken one array at a time.
+MOST_ELEMENTS_TOGETHER = 32_768
+# Where each row runs a sub-query, whose result is held until the batch is done.
+SUBQUERY_BATCH = 8
+
+Traverse = Callable[[Frame, list[list[Value]]], list[Value]]
+
+
+@compiles(Array)
+def _array(node: Array, compile: Compiler) -> Evaluator:
+    items = [(type(item) is Spread, compile(item.value if type(item) is Spread else item)) for item in node.items]
+
+    def evaluate(frame: Frame) -> list[Value]:
+        budget = frame.run.budget
+        budget.spend(ARRAY_BYTES * len(frame.values))
+        arrays: list[list[Value]] = [[] for _ in frame.values]
+        for spread, item in items:
+            budget.spend(ELEMENT_BYTES * len(arrays))
+            for array, value in zip(arrays, item(frame), strict=True):
+                if not spread:
+                    array.append(value)
+                elif type(value) is list:
+                    budget.spend(ELEMENT_BYTES * len(value))
+                    array += value
+        return arrays
+
+    return evaluate
+
+
+def bounds(node: Slice) -> slice:
+    """Python's slice for the same elements."""
+    return slice(node.start, (node.end + 1 or None) if node.inclusive else node.end)
+
+
+@compiles(Slice)
+def _slice(node: Slice, compile: Compiler) -> Evaluator:
+    part = bounds(node)
+
+    def cut(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        parts = [array[part] for array in arrays]
+        _charge(parts, frame.run.budget)
+        return parts
+
+    return over_arrays(node.base, cut, compile)
+
+
+@compiles(Filter)
+def _filter(node: Filter, compile: Compiler) -> Evaluator:
+    scans = compile.scans
+    test = discarding(compile.test(node.predicate))
+    size = SUBQUERY_BATCH if compile.scans > scans else BATCH
+
+    def keep(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        verdicts = iter(each_element(frame, arrays, test, size=size))
+        kept = [list(compress(array, verdicts)) for array in arrays]
+        _charge(kept, frame.run.budget)
+        return kept
+
+    return over_arrays(node.base, keep, compile)
+
+
+@compiles(Map)
+def _map(node: Map, compile: Compiler) -> Evaluator:
+    return over_arrays(node.base, partial(_mapped, compile(node.each)), compile)
+
+
+@compiles(FlatMap)
+def _flat_map(node: FlatMap, compile: Compiler) -> Evaluator:
+    each = compile(node.each)
+
+    def joined(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        results = []
+        for values in _mapped(each, frame, arrays):
+            flat: list[Value] = []
+            for start in range(0, len(values), BATCH):
+                parts = [value if type(value) is list else (value,) for value in values[start : start + BATCH]]
+                frame.run.budget.spend(ELEMENT_BYTES * sum(map(len, parts)))
+                flat += chain.from_iterable(parts)
+            results.append(flat)
+        return results
+
+    return over_arrays(node.base, joined, compile)
+
+
+def _mapped(each: Evaluator, frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+    _charge(arrays, frame.run.budget)
+    values = each_element(frame, arrays, each, is_scope=False)
+    if len(arrays) == 1:
+        return [values]
+    return [values[start:end] for start, end in pairwise(accumulate(map(len, arrays), initial=0))]
+
+
+def over_arrays(source: Node, traverse: Traverse, compile: Compiler) -> Evaluator:
+    """`traverse` for the rows where `source` is an array, and null for the others."""
+    base = compile(source.base if type(source) is ArrayCoerce else source)
+
+    def evaluate(frame: Frame) -> list[Value]:
+        values = base(frame)
+        arrays = [value if type(value) is list else _NO_ARRAY for value in values]
+        if len(arrays) > 1 and sum(map(len, arrays)) > MOST_ELEMENTS_TOGETHER:
+            results = [traverse(frame.subset([row]), [array])[0] for row, array in enumerate(arrays)]
+        else:
+            results = traverse(frame, arrays)
+        return [None if array is _NO_ARRAY else result for array, result in zip(arrays, results, strict=True)]
+
+    return evaluate
+
+
+_NO_ARRAY: list[Value] = []
+
+
+def each_element(
+    frame: Frame, arrays: list[list[Value]], evaluate: Evaluator, *, is_scope: bool = True, size: int = BATCH
+) -> list[Value]:
+    """The values for the elements of each row's array, in one flat list."""
+    elements = arrays[0] if len(arrays) == 1 else list(chain.from_iterable(arrays))
+    owners: list[int] = []
+
+    def owners_from(start: int) -> list[int]:
+        if len(arrays) == 1:
+            return [0] * min(size, len(elements) - start)
+        if not owners:
+            owners.extend(chain.from_iterable(map(repeat, range(len(arrays)), map(len, arrays))))
+        return owners[start : start + size]
+
+    values: list[Value] = []
+    for start in range(0, len(elements), size):
+        frame.run.budget.tick()
+        values += evaluate(
+            Frame(frame.run, elements[start : start + size], frame, partial(owners_from, start), is_scope)
+        )
+    return values
+
+
+def discarding(evaluate: Evaluator) -> Evaluator:
+    """For an evaluator whose values hold on to nothing: what it built on the way no longer counts."""
+
+    def forgetful(frame: Frame) -> list[Value]:
+        budget = frame.run.budget
+        mark = budget.built
+        values = evaluate(frame)
+        budget.built = mark
+        return values
+
+    return forgetful
+
+
+def _charge(arrays: list[list[Value]], budget: Budget) -> None:
+    budget.spend(ARRAY_BYTES * len(arrays) + ELEMENT_BYTES * sum(map(len, arrays)))

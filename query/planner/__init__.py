@@ -1,0 +1,43 @@
+"""Rewrites a syntax tree into a plan that gives the same result with less work."""
+
+from collections.abc import Callable
+from typing import Any
+
+from query import syntax as s
+from query.budget import Budget
+from query.planner.rules import (
+    count_documents,
+    distinct_values,
+    hoist_invariants,
+    merge_filters,
+    order_in_scan,
+    project_late,
+    stop_early,
+)
+
+Rule = Callable[[Any], s.Node | None]
+
+# Each node is offered to the rules for its type, children first. What a rule returns is offered again.
+RULES: dict[type[s.Node], tuple[Rule, ...]] = {
+    s.Everything: (merge_filters.start_scan,),
+    s.ArrayCoerce: (merge_filters.skip_coercion,),
+    s.Filter: (merge_filters.merge, project_late.filter_first),
+    s.Order: (order_in_scan.merge, project_late.order_first),
+    s.Slice: (project_late.slice_first, stop_early.under_slice),
+    s.Element: (stop_early.under_element,),
+    s.Call: (count_documents.count, distinct_values.first_of_each),
+    s.Comparison: (stop_early.under_comparison,),
+}
+
+
+def plan(tree: s.Node, budget: Budget, *, looped: bool = False) -> s.Node:
+    """`looped` says that the whole tree will be evaluated for many values of `@`."""
+
+    def rewrite(node: s.Node) -> s.Node:
+        budget.tick()
+        for rule in RULES.get(type(node), ()):
+            if (better := rule(node)) is not None:
+                return rewrite(better)
+        return node
+
+    return hoist_invariants.hoist(s.transform(tree, rewrite), budget, looped=looped)

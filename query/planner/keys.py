@@ -1,0 +1,98 @@
+"""Which expressions may be indexed, and which conditions may be tested in any order.
+
+Both must be unable to fail, and to build more than a small multiple of a document. They run on documents that are
+chosen with the help of the root's indexes, so an error from one could tell of hidden content.
+"""
+
+from itertools import islice
+
+from query import syntax as s
+from query.functions import FUNCTIONS
+from query.planner.plan import Given, Once
+
+MOST_KEY_NODES = 32
+LONGEST_KEY_STRING = 64
+
+FIXED = frozenset({s.Literal, s.Parameter, Given})
+"""The nodes whose value is known when a scan starts."""
+
+_LOOPS = frozenset({s.Map, s.FlatMap, s.Filter})
+_HARMLESS = _LOOPS | {
+    *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once),
+    *(s.Arithmetic, s.Sign, s.Select, s.Pair, s.And, s.Or, s.Not, s.InRange),
+}
+# Functions that never look inside an object, so that hiding a field which they are not given cannot change them.
+_SHALLOW_FUNCTIONS = frozenset(
+    {"coalesce", "count", "dateTime", "defined", "length", "lower", "round", "string", "upper"}
+    | {"string::lower", "string::upper", "string::startsWith", "math::sum", "math::min", "math::max", "math::avg"}
+)
+_KEY_FUNCTIONS = _SHALLOW_FUNCTIONS | {"pt::text"}
+
+
+def is_key(expression: s.Node) -> bool:
+    """Whether it is a short expression that depends on the document alone."""
+    if type(expression) is s.Attribute and type(expression.base) is s.This:
+        return True
+    parts = _parts(expression)
+    return any(type(part) is s.This for part in parts) and all(map(_is_harmless, parts))
+
+
+def is_plain(condition: s.Node) -> bool:
+    """Whether it only compares keys, fields of referenced documents, and fixed values."""
+    match condition:
+        case s.And(operands) | s.Or(operands):
+            return all(map(is_plain, operands))
+        case s.Not(operand):
+            return is_plain(operand)
+        case s.Comparison("match", left, right):
+            return _is_operand(left) and type(right) in FIXED
+        case s.Comparison() | s.InRange() | s.Call("references" | "string::startsWith"):
+            return all(map(_is_operand, s.children(condition)))
+    return _is_operand(condition)
+
+
+def needs_this(call: s.Call) -> bool:
+    """Whether it reads `@` without being given it. boost() and the text:: functions, which are not listed, do."""
+    return call.name not in FUNCTIONS or "this" in FUNCTIONS[call.name].needs
+
+
+def names_read(key: s.Node) -> set[str] | None:
+    """The names of the fields that a key depends on, at any depth. None if that could be any.
+
+    An index does not look inside objects, except that the index of `@` holds its references.
+    """
+    if type(key) is s.This:
+        return {"_ref"}
+    names = set()
+    for part in s.walk(key):
+        if type(part) is s.Attribute:
+            names.add(part.name)
+        elif type(part) is s.Call and part.name not in _SHALLOW_FUNCTIONS:
+            return None
+    return names
+
+
+def _is_operand(expression: s.Node) -> bool:
+    if type(expression) in FIXED or type(expression) is Once or is_key(expression):
+        return True
+    parts = _parts(expression)
+    # A second loop could go over the arrays of referenced documents, and so multiply.
+    loops = sum([type(part) in _LOOPS for part in parts])
+    return bool(parts) and loops <= 1 and all(type(part) is s.Dereference or _is_harmless(part) for part in parts)
+
+
+def _parts(expression: s.Node) -> list[s.Node]:
+    """Its nodes, or none if there are too many."""
+    parts = list(islice(s.walk(expression), MOST_KEY_NODES + 1))
+    return parts if len(parts) <= MOST_KEY_NODES else []
+
+
+def _is_harmless(node: s.Node) -> bool:
+    match node:
+        case s.Literal(value):
+            return type(value) is not str or len(value) <= LONGEST_KEY_STRING
+        case s.Call(name):
+            return name in _KEY_FUNCTIONS
+        case s.Comparison(operator):
+            return operator != "match"
+    return type(node) in _HARMLESS

@@ -1,0 +1,74 @@
+"""`key < value` and the like, `key in a..b`, and string::startsWith(key, value). Bounds on one key make one lookup."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import Any
+
+from query.planner.indexes import ValueIndex
+from query.planner.keys import FIXED, is_key
+from query.planner.lookups.base import ID, Found, Lookup, Search
+from query.planner.plan import MIRRORED
+from query.syntax import Call, Comparison, InRange, Node
+from query.values import RANKS, Value, equality_key
+
+Bound = tuple[str, Node]
+_SAMPLED_TERMS = 16
+
+
+def bounds(condition: Node) -> tuple[Node, list[Bound]] | None:
+    """The key that the condition bounds, and each bound as an operator and a fixed value."""
+    match condition:
+        case Comparison("<" | "<=" | ">" | ">=" as operator, left, right):
+            key, found = (right, [(MIRRORED[operator], left)]) if type(left) in FIXED else (left, [(operator, right)])
+        case InRange(key, start, end, inclusive):
+            found = [(">=", start), ("<=" if inclusive else "<", end)]
+        case Call("string::startsWith", (key, prefix)):
+            found = [("prefix", prefix)]
+        case _:
+            return None
+    return (key, found) if all(type(fixed) in FIXED for _, fixed in found) and is_key(key) else None
+
+
+def lookup(key: Node, limits: list[Bound]) -> Lookup:
+    is_id = key == ID
+
+    def find(search: Search) -> Found:
+        values = [(operator, search.value(fixed)) for operator, fixed in limits]
+        ranks = {RANKS.get(type(value)) for _, value in values}
+        ranks.update([RANKS[str] for operator, _ in values if operator == "prefix"])
+        rank = ranks.pop()
+        if ranks or rank is None:  # No value compares with them all.
+            return Found.of([])
+        if is_id and search.run.dataset.has_unique_ids:
+            ids = search.all_ids() if rank == RANKS[str] else ()
+            span = _span(ids, values)
+            return Found(len(span), lambda: [ids[span.start : span.stop]], merged=True)
+        index = search.index(key, ValueIndex)
+        return _within(index, index.sorted_terms(rank, search.budget), values)
+
+    return Lookup("range", key, find)
+
+
+def _within(index: ValueIndex, terms: Sequence[Any], values: list[tuple[str, Value]]) -> Found:
+    span = _span(terms, values)
+    sample = span[:: len(span) // _SAMPLED_TERMS + 1]
+    count = sum([len(index.get(terms[place])) for place in sample]) * len(span) // max(len(sample), 1)
+
+    def in_order(descending: bool = False) -> "map[Sequence[str]]":
+        return map(index.get, map(terms.__getitem__, reversed(span) if descending else span))
+
+    return Found(count, in_order, merged=len(span) <= 1, in_order=in_order)
+
+
+def _span(terms: Sequence[Any], values: list[tuple[str, Value]]) -> range:
+    start, stop = 0, len(terms)
+    for operator, value in values:
+        term: Any = equality_key(value)
+        if operator == "prefix":
+            start = max(start, bisect_left(terms, term))
+            stop = min(stop, bisect_right(terms, term, key=lambda text, size=len(term): text[:size]))  # type: ignore[misc]
+        elif operator in (">", ">="):
+            start = max(start, (bisect_right if operator == ">" else bisect_left)(terms, term))
+        else:
+            stop = min(stop, (bisect_left if operator == "<" else bisect_right)(terms, term))
+    return range(start, max(start, stop))

@@ -1,0 +1,25 @@
+"""`references(ids)`."""
+
+from query.functions.general import reference_targets
+from query.planner.indexes import ReferenceIndex
+from query.planner.keys import FIXED
+from query.planner.lookups.base import Found, Lookup, Search
+from query.syntax import Call, Node, This
+
+_DOCUMENT = This()
+
+
+def lookup(condition: Node) -> Lookup | None:
+    if type(condition) is not Call or condition.name != "references":
+        return None
+    arguments = condition.arguments
+    if not FIXED.issuperset(map(type, arguments)):
+        return None
+
+    def find(search: Search) -> Found:
+        index = search.index(_DOCUMENT, ReferenceIndex)
+        ids = reference_targets(*map(search.value, arguments))
+        # The root's index also knows of the references in hidden fields.
+        return Found.of(list(map(index.get, search.budget.paced(ids))), exact=not search.run.dataset.reshapes)
+
+    return Lookup("references", _DOCUMENT, find, cost=200)

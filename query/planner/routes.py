@@ -1,0 +1,120 @@
+"""How a scan reaches its documents. The options are settled with the plan; the choice, each time that it runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from query.planner.indexes import ValueIndex, union
+from query.planner.keys import FIXED, is_key, is_plain
+from query.planner.lookups import lookups_for
+from query.planner.lookups.base import ID, TYPE, Found, Lookup, Search
+from query.planner.plan import Scan
+from query.syntax import Comparison, Node, SortKey
+
+# Testing this many documents is quicker than asking another index.
+FEW = 16
+MOST_LOOKUPS = 8
+# Costs for each id, where fetching a document and comparing one of its fields is 1.
+MERGE_COST, SIEVE_COST, WALK_COST = 1.0, 0.4, 2.0
+
+
+@dataclass(slots=True)
+class Route:
+    groups: Iterable[Sequence[str]]
+    """The ids of the candidates: one ascending run, or, if `walks`, the groups that tie on the first sort key."""
+    walks: bool = False
+    sieves: list[set[str]] = field(default_factory=list)
+    """Sets that a candidate's id must also be in."""
+    answered: set[int] = field(default_factory=set)
+    """The positions of the plain conditions that need no test."""
+
+
+class _Option(NamedTuple):
+    lookup: Lookup
+    positions: list[int]
+    found: Found
+
+
+class Routes:
+    def __init__(self, scan: Scan) -> None:
+        self.plain: list[Node] = []
+        self.others: list[Node] = []
+        for condition in scan.conditions:
+            (self.plain if is_plain(condition) else self.others).append(condition)
+        types = [(place, name) for place, condition in enumerate(self.plain) if (name := _type_named(condition))]
+        self.typed, self.type = types[0] if types else (-1, None)
+        self.lookups = lookups_for(self.plain, skip=self.typed)[:MOST_LOOKUPS]
+        self.order = scan.order
+        # The other conditions, and sort keys like them, must meet the same documents on any route.
+        self.limit = scan.limit if not self.others and all(is_key(key.value) for key in self.order) else None
+        self.walk = self.order[0] if self.order and self.limit is not None else None
+
+    def needs_sorting(self, search: Search) -> bool:
+        return bool(self.order) and not (_is_by_id(self.order[0], search) and not self.order[0].descending)
+
+    def choose(self, search: Search, *, ordered: bool = True) -> Route:
+        """The cheapest route. `ordered` is false where the candidates may come in any order."""
+        total = len(search.all_ids())
+        options = self._options(search) if total > FEW else []
+        # The share of the candidates that must be tried to fill the limit, if the conditions are independent.
+        matches = float(total)
+        for option in options:
+            matches *= option.found.count / total
+        share = 1.0 if self.limit is None else min(1.0, self.limit / max(matches, 1))
+        sorts = self.needs_sorting(search)
+        best = min(options, key=lambda option: option.found.count, default=None)
+        tried = share * total
+
+        if sorts and self.walk and max(tried * WALK_COST, FEW) < (best.found.count if best else total):
+            route = self._walk(self.walk, search, options)
+        elif best and (sorts or best.found.merged or best.found.count * MERGE_COST <= tried):
+            route, tried = Route([union(best.found.postings(), search.budget, ordered=ordered)]), best.found.count
+            tried *= 1 if sorts else share
+            _use(best, route, options)
+        else:
+            route, tried = Route([search.all_ids()]), total if sorts else tried
+        for option in options.copy():
+            if max(option.found.count * SIEVE_COST, FEW) < tried * option.lookup.cost:
+                route.sieves.append(set(union(option.found.postings(), search.budget, ordered=False)))
+                _use(option, route, options)
+        if search.type_name is not None:
+            route.answered.add(self.typed)
+        return route
+
+    def _options(self, search: Search) -> list[_Option]:
+        options = []
+        for lookup, positions in self.lookups:
+            if found := lookup.find(search):
+                options.append(_Option(lookup, positions, found))
+                if found.count * lookup.cost <= FEW or (found.count <= FEW and lookup.kind == "id"):
+                    break
+        return options
+
+    @staticmethod
+    def _walk(first: SortKey, search: Search, options: list[_Option]) -> Route:
+        if _is_by_id(first, search):
+            return Route(zip(reversed(search.all_ids())), walks=True)
+        for option in options:
+            if option.found.in_order and option.lookup.key == first.value:
+                route = Route(option.found.in_order(first.descending), walks=True)
+                _use(option, route, options)
+                return route
+        return Route(search.index(first.value, ValueIndex).in_order(first.descending, search.budget), walks=True)
+
+
+def _use(option: _Option, route: Route, options: list[_Option]) -> None:
+    options.remove(option)
+    if option.found.exact:
+        route.answered.update(option.positions)
+
+
+def _is_by_id(key: SortKey, search: Search) -> bool:
+    return key.value == ID and search.run.dataset.has_unique_ids
+
+
+def _type_named(condition: Node) -> Node | None:
+    if type(condition) is Comparison and condition.operator == "==":
+        for key, name in ((condition.left, condition.right), (condition.right, condition.left)):
+            if type(name) in FIXED and key == TYPE:
+                return name
+    return None

@@ -1,0 +1,36 @@
+"""`*[a][0...10]`, `*[a][0]` and `count(*[a]) > 0` need only the first few documents, and order() only its top few."""
+
+from query.planner.plan import Count, Scan, Top
+from query.syntax import Comparison, Element, Literal, Map, Node, Order, Slice
+
+
+def under_slice(node: Slice) -> Node | None:
+    if node.start < 0 or node.end < 0:
+        return None
+    base = _limited(node.base, node.end + node.inclusive)
+    return None if base is None else Slice(base, node.start, node.end, node.inclusive)
+
+
+def under_element(node: Element) -> Node | None:
+    base = _limited(node.base, node.index + 1) if node.index >= 0 else None
+    return None if base is None else Element(base, node.index)
+
+
+def under_comparison(node: Comparison) -> Node | None:
+    match node:
+        case Comparison(operator, Count(Scan(clauses, None)), Literal(bound)) if type(bound) is int and bound >= 0:
+            if operator not in ("in", "match"):
+                return Comparison(operator, Count(Scan(clauses, bound + 1)), node.right)
+    return None
+
+
+def _limited(array: Node, limit: int) -> Node | None:
+    match array:
+        case Scan(clauses, None):
+            return Scan(clauses, limit)
+        case Order(base, keys):
+            return Top(base, keys, limit)
+        case Map(base, each):
+            inner = _limited(base, limit)
+            return None if inner is None else Map(inner, each)
+    return None

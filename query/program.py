@@ -1,0 +1,114 @@
+"""A query made ready to run: parsed, planned and compiled."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+
+from cachetools import LRUCache
+
+from query.budget import Budget
+from query.compiler import access, arrays, calls, logic, objects, operations, ordering, scans, scoring  # noqa: F401
+from query.compiler.dispatch import Compiler
+from query.compiler.frame import Frame, Run
+from query.compiler.streams import Stream, compile_stream
+from query.errors import LimitError
+from query.functions import FUNCTIONS
+from query.nesting import weigh
+from query.parser import parse
+from query.planner import plan
+from query.planner.plan import Scan
+from query.syntax import Element, Node, Slice
+from query.values import Json, Value, to_json
+
+# Compiled queries take a few hundred bytes for each character.
+CACHED_CHARACTERS = 60_000
+
+
+class Program:
+    """It holds no parameter's value and nothing of a dataset, so one serves any number of runs at once."""
+
+    def __init__(self, node: Node, budget: Budget) -> None:
+        self.plan = node
+        self.was_settled_by_params = False
+        compiler = Compiler(budget)
+        self.evaluate = compiler(node)
+        self.onces = compiler.onces
+        self.parameters = compiler.parameters
+        self.is_local = not compiler.reads_other_documents
+        functions = [FUNCTIONS[name] for name in compiler.functions]
+        self.uses_now = any("now" in function.needs for function in functions)
+        self._is_opaque = any(function.opaque for function in functions)
+
+    def result(self, run: Run) -> Json:
+        return self.finished(self.evaluate(Frame(run, [None])), run.budget)[0]
+
+    def rows(self, run: Run) -> Iterator[Json]:
+        if self._stream is None:
+            result = self.result(run)
+            yield from result if type(result) is list else [result]
+            return
+        for batch in run.budget.batches(self._stream(Frame(run, [None])), 32):
+            yield from self.finished(batch, run.budget)
+
+    @cached_property
+    def _stream(self) -> Stream | None:
+        return compile_stream(self.plan, Compiler(Budget()))
+
+    def finished(self, values: list[Value], budget: Budget) -> list[Json]:
+        """The values as JSON, unless they are too large to write out."""
+        if _gives_documents(self.plan):
+            return values
+        if budget.limit < weigh(values, budget, budget.limit):
+            raise LimitError(
+                f"The result is larger than {budget.limit / 2**20:.0f} MB. Slice it, or select fewer fields."
+            )
+        return [to_json(value, budget.tick) for value in values] if self._is_opaque else values
+
+
+def _gives_documents(node: Node) -> bool:
+    return _gives_documents(node.base) if type(node) is Slice or type(node) is Element else type(node) is Scan
+
+
+@contextmanager
+def within_stack() -> Iterator[None]:
+    """The parser bounds the depth of a query, but not that of the values which it meets."""
+    try:
+        yield
+    except RecursionError:
+        raise LimitError("The query or its data is nested too deeply.") from None
+
+
+class _WatchedParams(Mapping[str, Json]):
+    """Tells whether the parser needed a parameter's value, as it does for `[$start..$end]`."""
+
+    def __init__(self, params: Mapping[str, Json]) -> None:
+        self._params = params
+        self.were_read = False
+
+    def __getitem__(self, name: str) -> Json:
+        self.were_read = True
+        return self._params[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._params
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._params)
+
+    def __len__(self) -> int:
+        return len(self._params)
+
+
+cache: LRUCache[Hashable, tuple[Program, int]] = LRUCache(CACHED_CHARACTERS, lambda entry: entry[1])
+
+
+def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped: bool = False) -> Program:
+    """`looped` is for an expression that will be evaluated with each document as `@`."""
+    if (entry := cache.get((text, looped))) and all(name in params for name in entry[0].parameters):
+        return entry[0]
+    watched = _WatchedParams(params)
+    program = Program(plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
+    program.was_settled_by_params = watched.were_read
+    if not watched.were_read and (size := len(text) + 20) <= CACHED_CHARACTERS:
+        cache[text, looped] = program, size
+    return program

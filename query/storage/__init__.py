@@ -1,0 +1,1 @@
+"""Documents in memory, their revisions, and what is cached about them."""

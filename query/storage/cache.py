@@ -1,0 +1,90 @@
+"""A cache, bounded in bytes, of structures that follow a table's revisions."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from cachetools import LRUCache
+
+from query.storage.revision import Change, Revision
+
+ENTRY_BYTES = 2048
+
+
+class Sized(Protocol):
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+
+
+S = TypeVar("S", bound=Sized)
+
+# Turns changes into pairs of arguments for the structure's `remove` and `add`; None skips that call. It may tick.
+Replay = Callable[[list[Change]], Sequence[tuple[tuple[Any, ...] | None, tuple[Any, ...] | None]]]
+
+
+@dataclass(slots=True)
+class Entry:
+    value: Any
+    revision: Revision
+    size: int = 0
+
+
+class Cache:
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        # An oversized entry counts as a third, since refusing it would mean building it again for every query.
+        self._entries: LRUCache[Hashable, Entry] = LRUCache(capacity, lambda entry: min(entry.size, capacity // 3))
+
+    def get(self, key: Hashable, revision: Revision, build: Callable[[], S], replay: Replay | None = None) -> S:
+        """The structure as of `revision`. Without `replay`, any change means building it again."""
+        entry = self._entries.get(key)
+        if entry is not None and entry.revision is not revision:
+            entry = _catch_up(entry, revision, replay) if replay else None
+            if entry is not None:
+                self._store(key, entry)
+        if entry is None:
+            entry = Entry(build(), revision)
+            self._store(key, entry)
+        value: S = entry.value
+        return value
+
+    def reweigh(self, key: Hashable) -> None:
+        """Notes that a structure has grown."""
+        entry = self._entries.get(key)
+        if entry is not None and entry.value.size > entry.size:
+            self._store(key, entry)
+
+    def drop_before(self, number: int) -> None:
+        for key, entry in list(self._entries.items()):
+            if entry.revision.number < number:
+                del self._entries[key]
+
+    def copy(self) -> "Cache":
+        cache = Cache(self.capacity)
+        cache._entries.update(self._entries)
+        return cache
+
+    def _store(self, key: Hashable, entry: Entry) -> None:
+        entry.size = entry.value.size + ENTRY_BYTES
+        self._entries[key] = entry
+
+
+def _catch_up(entry: Entry, target: Revision, replay: Replay) -> Entry | None:
+    while entry.revision.number < target.number:
+        revision = entry.revision
+        calls = replay(revision.changes)
+        if entry.revision is not revision:
+            continue  # Another query took this step during a tick.
+        if revision.readers:  # They may hold the structure, so it must stay as it is.
+            if not hasattr(entry.value, "copy"):
+                return None
+            entry = Entry(entry.value.copy(), revision)
+        for removed, added in calls:
+            if removed is not None:
+                entry.value.remove(*removed)
+            if added is not None:
+                entry.value.add(*added)
+        assert revision.next is not None
+        entry.revision = revision.next
+    return entry if entry.revision is target else None
