@@ -1,0 +1,1 @@
+"""The pages where editors see, and change, what an agent will see."""

@@ -1,0 +1,76 @@
+"""Calls the endpoint's tools by the path that an agent's call takes."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from starlette.responses import Response
+
+from app.access.caller import Caller
+from app.console.claims import claim_fields, json_or_text, with_claims
+from app.console.page import Page
+from app.console.rendering import pretty
+from app.mcp.service import Refusal, ToolCall, ToolResult
+from app.toolbox import toolbox
+from app.visit import visit
+
+FIRST_QUERY = "*[0...3]"
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    is_error: bool
+    bytes: int = 0  # of the text as the agent gets it, before it is indented here
+    milliseconds: float = 0
+
+
+async def playground(page: Page) -> Response:
+    await page.read_endpoint()
+    endpoint = page.endpoint
+    if endpoint is None:
+        return page.go_to(f"/endpoints/{page.name}")
+    offered = toolbox(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))
+    tools = {name: tool.definition for name, tool in offered.items()}
+    asked = page.request.query_params
+    tool = tools.get(asked.get("tool", "groq_query")) or next(iter(tools.values()), None)
+    properties: dict[str, Any] = tool["inputSchema"].get("properties", {}) if tool else {}
+    typed = {name: str(page.form.get(f"argument:{name}", "")) for name in properties}
+    claims = claim_fields(page, endpoint)
+    reply = None
+    if tool and page.is_post:
+        arguments = {name: _value(text, properties[name]) for name, text in typed.items() if text.strip()}
+        reply = await _call(page, with_claims(page.caller, claims), ToolCall(tool["name"], arguments))
+    elif tool and "query" in typed:
+        typed["query"] = asked.get("query", FIRST_QUERY if tool["name"].startswith("groq_") else "")
+    return page.show(
+        "playground.html",
+        tools=tools,
+        listing_bytes=len(orjson.dumps(list(tools.values()))),
+        tool=tool,
+        typed=typed,
+        claims=claims,
+        perspectives=list(dict.fromkeys((endpoint.settings.perspective, *endpoint.settings.allow_perspectives))),
+        reply=reply,
+    )
+
+
+def _value(text: str, schema: dict[str, Any]) -> Any:
+    return text.replace("\r\n", "\n") if schema.get("type") == "string" else json_or_text(text)
+
+
+async def _call(page: Page, caller: Caller, call: ToolCall) -> Reply:
+    await page.gateway.limits.count_call(caller)
+    parameters = {"perspective": page.field("perspective")} if "perspective" in page.form else {}
+    started = time.perf_counter()
+    try:
+        service = await visit(page.gateway, caller, page.name, parameters, page.revisions)
+        result = await service.call_tool(call)
+    except Refusal as refusal:
+        return Reply(refusal.message, True)
+    milliseconds = (time.perf_counter() - started) * 1000
+    assert isinstance(result, ToolResult), "only a call that can elicit is asked for input"
+    value = json_or_text(result.text)
+    text = pretty(value) if isinstance(value, dict) else result.text
+    return Reply(text, result.is_error, len(result.text.encode(errors="replace")), milliseconds)
