@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from app.access import metrics
+from app.console.routes import console_routes
 from app.errors import Problem
 from app.gateway import Gateway
 from app.jobs.download import download
@@ -50,6 +51,7 @@ def create_application(settings: Settings) -> FastAPI:
         metadata = partial(_resource_metadata, gateway.callers.oauth.metadata)
         for ending in ("", "/"):
             application.router.add_route(f"{WELL_KNOWN}{ending}", metadata, methods=["GET", "OPTIONS"])
+    application.router.routes.extend(console_routes(gateway))
     return application
 
 
