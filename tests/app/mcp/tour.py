@@ -1,0 +1,28 @@
+"""What every real client does on the event export, and what it must see."""
+
+import json
+
+TOOLS = ["initial_context", "schema_explorer", "groq_query", "array_field_reader"]
+EXPORT = "content/event/export.tar.gz"
+CALLS = [
+    ("initial_context", {}),
+    ("schema_explorer", {"type": "talk"}),
+    ("groq_query", {"query": "*[slug.current == $slug][0].name", "params": {"slug": "harshad-irem"}}),
+    (
+        "array_field_reader",
+        {"mode": "range", "documentId": "5b599d7c-5918-4a8b-a83c-c8b2af9b12da", "field": "schedule"},
+    ),
+    ("groq_query", {"query": "*["}),
+    ("no_such_tool", {}),
+]
+
+
+def check(seen, version):
+    assert (seen["version"], seen["tools"]) == (version, TOOLS)
+    context, schema, name, schedule, bad_query, unknown = seen["answers"]
+    assert [answer["failed"] for answer in (context, schema, name, schedule, bad_query)] == [False] * 4 + [True]
+    assert "speaker" in context["text"]
+    assert "speakers" in schema["text"]
+    assert json.loads(name["text"])["result"] == "Harshad İrem"
+    assert [entry["item"]["_type"] for entry in json.loads(schedule["text"])["items"]] == ["reference"] * 4
+    assert unknown == {"code": -32602}
