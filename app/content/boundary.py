@@ -51,7 +51,7 @@ def _in_perspective(stored: Mapping[str, Document], perspective: str, document_i
 def restricted(dataset: Dataset, scope: Scope, now: datetime) -> Dataset:
     """Steps 3 to 5. The claims go to the endpoint's filter alone, and no text is ever joined to another."""
     if scope.groq_filter is not None:
-        dataset = dataset.where(scope.groq_filter, {"claims": dict(scope.claims)}, now=now)
+        dataset = dataset.where(scope.groq_filter, {"claims": dict(scope.claims)}, now=now, trusted=True)
     if scope.hidden_fields:
         dataset = dataset.without(scope.hidden_fields)
     if scope.link_resolver is not None:

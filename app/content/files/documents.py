@@ -1,5 +1,6 @@
 """The documents of a content file. Errors reach agents too, so they name a line and never quote it."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -8,7 +9,7 @@ from app.content.files.archives import DAMAGE, unpack
 from app.content.files.assets import Assets
 from app.content.files.records import Place, Record
 from app.errors import Problem
-from query import Dataset, Document, QueryError
+from query import Budget, Dataset, Document, QueryError
 
 
 def read_documents(path: Path, *, mapping: str | None = None, assets_url: str | None = None) -> Iterator[Document]:
@@ -47,7 +48,7 @@ def _fault(record: Any, places: dict[str, Place]) -> str | None:
     if type(document_id) is not str or not document_id:
         return "_id must be a string, and not empty"
     if document_id in places:
-        return f"repeats the _id of the document at {places[document_id]}"
+        return f"repeats the _id of the document at line {places[document_id]}"
     if type(record.get("_type", "")) is not str:
         return "_type must be a string"
     return None
@@ -55,7 +56,7 @@ def _fault(record: Any, places: dict[str, Place]) -> str | None:
 
 def _mapped(records: Iterator[Record], mapping: str, name: str) -> Iterator[Record]:
     try:
-        documents = Dataset(record for _, record in records).query(mapping)
+        documents = Dataset(record for _, record in records).query(mapping, budget=Budget(memory=math.inf))
     except QueryError as error:
         raise Problem(f"{name}: the map fails: {error}") from error
     if not isinstance(documents, list):

@@ -1,0 +1,179 @@
+"""Every answer is byte for byte what it would be if the hidden documents and fields had never existed.
+
+The hidden content is deleted here by plain Python, which shares no code with the gateway.
+"""
+
+import asyncio
+from tempfile import TemporaryDirectory
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.access.caller import Caller
+from app.gateway import Gateway
+from app.mcp.service import ToolCall
+from app.settings import load_settings
+from app.visit import visit
+from tests.serving import Site
+
+CALLER = Caller("test", "test", "agent", frozenset({"*"}), {"tenant": "acme"})
+IDS = ["a", "b", "c", "d", "e.1"]
+STORED_IDS = [*IDS, *IDS, "drafts.a", "drafts.b", "drafts.z", "versions.spring.a", "versions.spring.c", "secrets.key"]
+TYPES = ["post", "post", "person", "person", "memo", "system.group"]
+
+texts = st.sampled_from(["red fox", "red hen", "blue fox", "green"])
+references = st.builds(lambda to: {"_type": "reference", "_ref": to}, st.sampled_from(STORED_IDS))
+parts = st.fixed_dictionaries({}, optional={"note": texts, "cost": st.integers(0, 2), "link": references})
+fields = st.fixed_dictionaries(
+    {"_type": st.sampled_from(TYPES), "link": references, "title": texts},
+    optional={
+        "tenant": st.sampled_from(["acme", "acme", "other"]),
+        "rank": st.integers(0, 3) | st.none(),
+        "note": texts,
+        "links": st.lists(references, max_size=3),
+        "part": parts,
+        "parts": st.lists(parts, max_size=3),
+        "_system": st.just({"delete": True}),
+    },
+)
+datasets = st.dictionaries(st.sampled_from(STORED_IDS), fields, min_size=4).map(
+    lambda by_id: [{"_id": key, **value} for key, value in by_id.items()]
+)
+
+FILTERS = {
+    None: lambda d, everything: True,
+    '_type == "post"': lambda d, everything: d["_type"] == "post",
+    '_type != "memo" || rank == 1': lambda d, everything: d["_type"] != "memo" or d.get("rank") == 1,
+    "tenant == $claims.tenant": lambda d, everything: d.get("tenant") == "acme",
+    "rank > 0": lambda d, everything: (d.get("rank") or 0) > 0,
+    "!defined(note)": lambda d, everything: "note" not in d,
+    'link->_type != "person"': lambda d, everything: everything.get(d["link"]["_ref"], {}).get("_type") != "person",
+    '!(_id in *[_type == "memo"].link._ref)': lambda d, everything: all(
+        other["link"]["_ref"] != d["_id"] for other in everything.values() if other["_type"] == "memo"
+    ),
+}
+hidden_fields = st.dictionaries(
+    st.sampled_from(["*", "post", "person"]),
+    st.lists(
+        st.sampled_from(["note", "rank", "link", "links", "title", "part", "part.note", "parts.cost", "parts.link"]),
+        min_size=1,
+        max_size=3,
+    ),
+)
+
+paths = st.sampled_from(
+    [
+        *("_id", "_type", "_url", "title", "note", "rank", "tenant", "part", "part.note", "parts[].cost", "link._ref"),
+        *("link->_id", "link->note", "link->link->title", "links[]->_id", "parts[].link->rank", "count(parts)"),
+    ]
+)
+values = st.sampled_from(["null", "1", '"a"', '"b"', '"post"', '"red fox"', '"acme"'])
+conditions = st.recursive(
+    st.one_of(
+        st.builds("{} {} {}".format, paths, st.sampled_from(["==", "!=", "<", ">="]), values),
+        st.builds("{} in {}".format, values, paths),
+        st.builds("defined({})".format, paths),
+        st.builds('{} match "{}"'.format, paths, st.sampled_from(["fox", "re*"])),
+        st.builds('references("{}")'.format, st.sampled_from(IDS)),
+        st.just("count(*[references(^._id)]) > 0"),
+    ),
+    lambda inner: (
+        st.builds("!({})".format, inner) | st.builds("({} {} {})".format, inner, st.sampled_from(["&&", "||"]), inner)
+    ),
+    max_leaves=3,
+)
+selections = st.builds(
+    "{}{}".format,
+    st.just("*") | st.builds("*[{}]".format, conditions),
+    st.one_of(
+        st.just(""),
+        st.builds(" | order({} desc)[0...3]".format, paths),
+        st.builds(' | score({} match text::query("red fox"))'.format, st.sampled_from(["title", "note"])),
+    ),
+)
+queries = st.one_of(
+    selections,
+    st.builds("count({})".format, selections),
+    st.builds('{}{{"value": {}}}'.format, selections, paths),
+    st.builds('{}{{..., "to": link->, "all": links[]->{{...}}}}'.format, selections),
+    st.builds('{}{{"others": *[_id != ^._id && {}]._id}}'.format, selections, conditions),
+    st.builds('{{"_ref": "{}"}}->'.format, st.sampled_from(STORED_IDS)),
+    st.sampled_from(["*[_type == 'mem']{not, titel}", "*[tenant == 'othe']", "$claims", "releases::all()", "*[nope"]),
+)
+calls = st.one_of(
+    st.builds(lambda query: ("groq_query", {"query": query}), queries),
+    st.builds(lambda kind: ("schema_explorer", {"type": kind}), st.sampled_from(TYPES)),
+    st.builds(
+        lambda mode, document, field: ("array_field_reader", {"mode": mode, "documentId": document, "field": field}),
+        st.sampled_from(["outline", "range"]),
+        st.sampled_from(STORED_IDS),
+        st.sampled_from(["parts", "links", "part.note"]),
+    ),
+)
+ALWAYS = [("initial_context", {}), ("groq_query", {"query": '*{..., "to": link->}'})]
+
+
+def in_perspective(documents, perspective):
+    if perspective == "raw":
+        return {d["_id"]: d for d in documents}
+    shown = {d["_id"]: d for d in documents if not d["_id"].startswith(("drafts.", "versions."))}
+    prefix = {"published": "nothing.", "drafts": "drafts.", "spring": "versions.spring."}[perspective]
+    for document in (d for d in documents if d["_id"].startswith(prefix)):
+        key = document["_id"].removeprefix(prefix)
+        shown[key] = document | {"_id": key, "_originalId": document["_id"]}
+        if perspective == "spring" and "_system" in document:
+            del shown[key]
+    return shown
+
+
+def without(value, hidden_paths, anywhere):
+    if isinstance(value, list):
+        return [without(item, hidden_paths, anywhere) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: without(item, [path[1:] for path in hidden_paths if path[:1] == [key]], anywhere)
+        for key, item in value.items()
+        if key not in anywhere and [key] not in hidden_paths
+    }
+
+
+def visible(documents, perspective, groq_filter, hidden):
+    shown = in_perspective(documents, perspective).items()
+    everything = {key: d for key, d in shown if key != "secrets.key" and d["_type"] != "system.group"}
+    anywhere = [name for name in hidden.get("*", []) if "." not in name]
+    return [
+        without(d, [path.split(".") for path in hidden.get("*", []) + hidden.get(d["_type"], [])], anywhere)
+        for d in everything.values()
+        if FILTERS[groq_filter](d, everything)
+    ]
+
+
+async def answers(documents, endpoint, url, tool_calls):
+    with TemporaryDirectory() as folder:
+        gateway = Gateway(load_settings(Site(folder, documents, endpoint).config))
+        service = await visit(gateway, CALLER, "default", url, gateway.database.revisions())
+        return [await service.call_tool(ToolCall(*call)) for call in tool_calls]
+
+
+@settings(max_examples=300)
+@given(
+    datasets,
+    st.sampled_from(["published", "drafts", "raw", "spring"]),
+    st.sampled_from(list(FILTERS)),
+    hidden_fields,
+    st.sampled_from([{}, {"linkResolver": '"/" + coalesce(note, link->title, _id)'}]),
+    st.just({}) | st.fixed_dictionaries({"groqFilter": conditions}),
+    st.lists(calls, min_size=4, max_size=8),
+)
+def test_answers_are_those_of_a_dataset_without_the_hidden_content(
+    documents, perspective, groq_filter, hidden, links, url, tool_calls
+):
+    plain = {"perspective": perspective} | links
+    guarded = plain | {"hiddenFields": hidden} | ({"groqFilter": groq_filter} if groq_filter else {})
+    remaining = visible(documents, perspective, groq_filter, hidden)
+
+    through_the_boundary = asyncio.run(answers(documents, guarded, url, ALWAYS + tool_calls))
+
+    assert through_the_boundary == asyncio.run(answers(remaining, plain, url, ALWAYS + tool_calls))
+    assert not any(answer.is_error for answer in through_the_boundary[: len(ALWAYS)])
