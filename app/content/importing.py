@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -13,8 +14,10 @@ from app.content.stored_documents import MAX_DELTA
 from app.database import tables
 from app.database.database import Database
 from app.database.revisions import dataset_key, heartbeat_key
-from app.errors import Problem
+from app.errors import Conflict, Problem
 from query import Document
+
+Row = tuple[str, str]  # a document's id and JSON
 
 MAX_ID_BYTES = 1024  # well within what PostgreSQL can index
 
@@ -48,23 +51,21 @@ def import_documents(
 ) -> Outcome:
     """Upserts documents of distinct ids in one transaction. `replace` also deletes all others.
 
-    They are streamed to a temporary table first, so a slow producer holds no lock. `followed` starts the dataset's
-    heartbeat in the same transaction; a replacement that is not followed ends it.
+    `followed` starts the dataset's heartbeat in the same transaction; a replacement that is not followed ends it.
     """
     with database.transaction(deferred=True) as connection:
-        read = _stage(connection, map(_row, documents))
-        _lock(connection, dataset)
-        with _noted_in_bulk(connection, dataset, replace=replace):
-            deleted = _delete_lacking(connection, dataset) if replace else 0
-            written = _merge(connection, dataset)
-        connection.exec_driver_sql("DROP TABLE staged")
-        if not read:
+        rows = map(_row, documents)
+        if _is_pg(connection) and _is_empty_once_claimed(connection, dataset):
+            outcome = _fill(connection, dataset, rows)
+        else:
+            outcome = _reconcile(connection, dataset, rows, replace=replace)
+        if not outcome.read:
             _declare(connection, dataset)
         if followed:
             record_heartbeat(connection, dataset)
         elif replace:
             connection.execute(tables.revisions.delete().where(tables.revisions.c.name == heartbeat_key(dataset)))
-    return Outcome(read, written, deleted)
+    return outcome
 
 
 def write_changes(
@@ -97,34 +98,51 @@ def _is_pg(connection: sa.Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
-def _row(document: Document) -> tuple[str, str]:
+def _row(document: Document) -> Row:
     document_id = str(document["_id"])
     if "\0" in document_id or (len(document_id) > MAX_ID_BYTES // 4 and len(document_id.encode()) > MAX_ID_BYTES):
         raise Problem(f"The _id {document_id[:60]!r} cannot be stored: an id has no NUL, and at most 1,024 bytes.")
     return document_id, orjson.dumps(document).decode()
 
 
-def _stage(connection: sa.Connection, rows: Iterable[tuple[str, str]]) -> int:
-    """Through each driver's own bulk path, which takes a stream."""
-    collation = 'COLLATE "C"' if _is_pg(connection) else ""
-    connection.exec_driver_sql(f"CREATE TEMPORARY TABLE staged (id text {collation}, document text)")
+def _is_empty_once_claimed(connection: sa.Connection, dataset: str) -> bool:
+    """Waits for other imports of the dataset, since two replacements at once would leave a mixture."""
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(dataset_key(dataset)))))
+    return not connection.scalar(sa.select(sa.exists().where(tables.documents.c.dataset == dataset)))
+
+
+def _fill(connection: sa.Connection, dataset: str, rows: Iterable[Row]) -> Outcome:
+    """With nothing to compare them with, rows go straight in, while the next are still being parsed."""
+    try:
+        count = _copy(connection, "documents (dataset, id, document)", ((dataset, *row) for row in rows))
+    except connection.dialect.loaded_dbapi.IntegrityError:
+        raise Conflict(f"Another writer added one of these ids to {dataset} meanwhile. Import again.") from None
+    return Outcome(count, count, 0)
+
+
+def _reconcile(connection: sa.Connection, dataset: str, rows: Iterable[Row], *, replace: bool) -> Outcome:
+    """Rows go to a temporary table first, so that a slow producer keeps no other writer waiting."""
+    if _is_pg(connection):
+        connection.exec_driver_sql('CREATE TEMPORARY TABLE staged (id text COLLATE "C", document text)')
+        read = _copy(connection, "staged", rows)
+    else:
+        connection.exec_driver_sql("CREATE TEMPORARY TABLE staged (id text, document text)")
+        cursor: Any = connection.connection.cursor()  # the driver's own takes a stream
+        read = cursor.executemany("INSERT INTO staged VALUES (?, ?)", rows).rowcount
+        connection.exec_driver_sql("DELETE FROM pending_changes WHERE false")  # takes the write lock before any read
+    with _noted_in_bulk(connection, dataset, replace=replace):
+        deleted = _delete_lacking(connection, dataset) if replace else 0
+        written = _merge(connection, dataset)
+    connection.exec_driver_sql("DROP TABLE staged")
+    return Outcome(read, written, deleted)
+
+
+def _copy(connection: sa.Connection, target: str, rows: Iterable[tuple[str, ...]]) -> int:
     cursor = connection.connection.cursor()
-    if _is_pg(connection):
-        with cursor.copy("COPY staged FROM STDIN (FORMAT binary)") as copy:
-            copy.set_types(["text", "text"])
-            for row in rows:
-                copy.write_row(row)
-    else:
-        cursor.executemany("INSERT INTO staged VALUES (?, ?)", rows)  # type: ignore[arg-type]
+    with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)
     return cursor.rowcount
-
-
-def _lock(connection: sa.Connection, dataset: str) -> None:
-    """Imports of one dataset take turns: two replacements at once would leave a mixture."""
-    if _is_pg(connection):
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(dataset_key(dataset)))))
-    else:
-        connection.exec_driver_sql("DELETE FROM pending_changes WHERE false")  # any write waits for the write lock
 
 
 @contextmanager

@@ -21,6 +21,7 @@ _POSTGRESQL_DEFAULTS = {
     "keepalives_idle": "10",
     "keepalives_interval": "2",
     "keepalives_count": "3",
+    "tcp_user_timeout": "20000",
 }
 
 

@@ -94,7 +94,7 @@ class _Link:
 
     async def _finish(self) -> pq.abc.PGresult:
         self._reply = self._loop.create_future()
-        timer = self._loop.call_later(ANSWER_SECONDS, self._fail, TimeoutError(f"no answer in {ANSWER_SECONDS} s"))
+        timer = self._loop.call_later(ANSWER_SECONDS, self._give_up)
         try:
             result = await self._reply
         finally:
@@ -115,6 +115,11 @@ class _Link:
                     raise psycopg.OperationalError("the server sent no result")
         except psycopg.Error as error:
             self._fail(error)
+
+    def _give_up(self) -> None:
+        self._receive()  # it may be this process that stalled, with the answer waiting
+        if self._reply and not self._reply.done():
+            self._fail(TimeoutError(f"no answer in {ANSWER_SECONDS} s"))
 
     def _fail(self, error: Exception) -> None:
         if self._socket >= 0:

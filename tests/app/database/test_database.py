@@ -133,3 +133,23 @@ def test_other_urls_are_refused_without_being_quoted(url):
     with pytest.raises(Problem, match="must be sqlite") as failure:
         Database(url).migrate()
     assert "hunter2" not in str(failure.value)
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+async def test_a_server_that_does_not_answer_fails_the_call_and_not_the_next(database, monkeypatch):
+    await database.revisions().of("tokens")
+    with monkeypatch.context() as patch, database.transaction() as connection:
+        patch.setattr("app.database.postgresql_probe.ANSWER_SECONDS", 0.1)
+        connection.exec_driver_sql("LOCK TABLE revisions")
+        with pytest.raises(Unavailable):
+            await database.revisions().of("tokens")
+    assert await database.revisions().of("tokens") == 0
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+async def test_dropped_connections_cost_no_call(database, postgres):
+    await database.run(add("a"))
+    before = await database.revisions().of("dataset:shop")
+    postgres.execute("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'vitrine'")
+    assert await database.revisions().of("dataset:shop") == before
+    assert await database.read(count) == 1
