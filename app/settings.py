@@ -63,9 +63,10 @@ def _typed(value: Any) -> Any:
 
 
 def _language(name: str) -> str:
-    from query.text.languages import check_language
+    import Stemmer
 
-    check_language(name)
+    if name not in Stemmer.algorithms():
+        raise ValueError(f"must be one of {', '.join(Stemmer.algorithms())}")
     return name
 
 

@@ -3,7 +3,6 @@
 Every scalar stays text until the model gives it a type, so `no` is a word and `1.10` keeps its zero.
 """
 
-import difflib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from app.errors import BadSetting, Problem
+from app.spelling import nearest
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -41,8 +41,8 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key, value in data.items() if isinstance(data, dict) else ():
             if key not in known:
-                nearest = difflib.get_close_matches(key, known, n=1)
-                hint = f"did you mean {nearest[0]}?" if nearest else f"the keys here are {', '.join(known)}"
+                meant = nearest(key, known)
+                hint = f"did you mean {meant}?" if meant else f"the keys here are {', '.join(known)}"
                 raise ValueError(BadSetting(f"unknown key; {hint}", key))
             if value is None:
                 raise ValueError(BadSetting("has no value; give it one, or remove the key", key))

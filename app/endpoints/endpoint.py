@@ -1,6 +1,5 @@
 """What an editor decides about an endpoint. A field's description is its line in the reference."""
 
-import difflib
 import re
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -9,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from app.endpoints import expressions
 from app.settings import matching
+from app.spelling import nearest
 from app.yaml_files import Section
 
 MAX_INSTRUCTIONS = 10_000
@@ -29,11 +29,9 @@ def _hidden_path(text: str) -> str:
 
 def _not_misspelt(perspective: str) -> str:
     """Any other word is a release's id, and would show the published documents without complaint."""
-    meant = difflib.get_close_matches(
-        perspective.lower().removeprefix("preview"), ["published", "drafts", "raw"], 1, 0.85
-    )
-    if meant and meant != [perspective]:
-        raise ValueError(f"did you mean {meant[0]}?")
+    meant = nearest(perspective.removeprefix("preview"), ["published", "drafts", "raw"], 0.85)
+    if meant not in (None, perspective):
+        raise ValueError(f"did you mean {meant}?")
     return perspective
 
 
