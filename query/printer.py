@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from query import syntax as s
+from query.errors import LimitError
 from query.traversals import ARRAY_STEPS, shapes_of
 from query.values import NUMBERS, format_number
 
@@ -16,10 +17,13 @@ _KNOWN_ARRAYS = (s.Everything, s.Array, s.Order, s.Score)
 
 
 def to_groq(node: s.Node) -> str:
-    return _text(node, _OR)
+    try:
+        return _text(node)
+    except RecursionError:
+        raise LimitError("The query is nested too deeply.") from None
 
 
-def _text(node: s.Node, least: int) -> str:
+def _text(node: s.Node, least: int = _OR) -> str:
     """In parentheses if it binds less tightly than `least`."""
     text, level = _operation(node)
     return text if level >= least else f"({text})"
@@ -91,13 +95,13 @@ def _member(node: s.Node) -> str:
     match node:
         case s.Entry(name, value):
             bare = type(value) is s.Attribute and s.implied_name(value) == name and _is_bare(name)
-            return name if bare else f"{_quoted(name)}: {to_groq(value)}"
+            return name if bare else f"{_quoted(name)}: {_text(value)}"
         case s.Spread(value):
-            return f"...{to_groq(value)}"
+            return f"...{_text(value)}"
         case s.Pair(condition, value):
-            return f"{to_groq(condition)} => {to_groq(value)}"
+            return f"{_text(condition)} => {_text(value)}"
         case s.SortKey(value, descending):
-            return f"{_before_word(value, _COMPARISON)} desc" if descending else to_groq(value)
+            return f"{_before_word(value, _COMPARISON)} desc" if descending else _text(value)
     raise TypeError(f"{type(node).__name__} is not part of GROQ")
 
 
@@ -165,16 +169,16 @@ def _step(node: s.Node) -> str:
         case s.OpenSlice(_, start, end, inclusive):
             return f"[{_range(start, end, inclusive)}]"
         case s.Filter(_, predicate) | s.SelectItems(_, predicate):
-            return f"[{to_groq(predicate)}]"
+            return f"[{_text(predicate)}]"
         case s.Projection(_, body):
-            return to_groq(body)
+            return _text(body)
     return "[]"
 
 
 def _selector(node: s.Selector) -> str:
     base = _selector(node.base) if isinstance(node.base, s.Selector) else ""
     if type(node) is s.SelectAnywhere:
-        return f"anywhere({to_groq(node.predicate)})"
+        return f"anywhere({_text(node.predicate)})"
     step = f".({', '.join(map(_selector, node.members))})" if type(node) is s.SelectUnion else _step(node)
     return base + step if base else step.removeprefix(".")
 
@@ -195,7 +199,7 @@ def _after_in(text: str) -> str:
 
 
 def _list(nodes: Iterable[s.Node]) -> str:
-    return ", ".join([_text(node, _OR) for node in nodes])
+    return ", ".join(map(_text, nodes))
 
 
 def _quoted(value: str | bool | None) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache
+from itertools import takewhile
 
 from query.errors import Invalid, LimitError, QueryError
 from query.parser.automaton import Automaton, Unexpected
 from query.parser.builder import Builder
 from query.parser.custom_functions import Inliner
-from query.parser.lexer import END, Lexer, Reading
+from query.parser.lexer import END, Lexer, Reading, Token
 from query.parser.tables import load_tables
 from query.parser.validation import MAX_DEPTH, check_depth, check_ranking, too_deep
 from query.syntax import Node
@@ -39,12 +40,13 @@ def parse(text: str, params: Mapping[str, Json] | None = None, tick: Callable[[]
     """
     if len(text) > MAX_QUERY_LENGTH:
         raise LimitError(f"The query has {len(text):,} characters, and the limit is {MAX_QUERY_LENGTH:,}.")
+    reading = Reading(text, params, tick)
     try:
-        return _read(Reading(text, params, tick))
+        return _read(reading)
     except Invalid as fault:
         raise QueryError(fault.message, text, fault.offset) from None
     except Unexpected as error:
-        raise _syntax_error(error, text) from None
+        raise _syntax_error(error.token, reading) from None
     except RecursionError:  # from a constant in brackets, which is worked out before the tree's depth is known
         raise too_deep(text, 0) from None
 
@@ -68,9 +70,11 @@ def _machinery() -> tuple[Lexer, Automaton]:
     return Lexer(tables), Automaton(tables, Builder())
 
 
-def _syntax_error(error: Unexpected, text: str) -> QueryError:
-    token = error.token
-    expected = _describe(error.expected)
+def _syntax_error(token: Token, reading: Reading) -> QueryError:
+    lexer, automaton = _machinery()
+    text = reading.text
+    accepted = takewhile(lambda each: each.at < token.at, lexer.tokens(reading))
+    expected = _describe(automaton.expected_after(accepted))
     if token.type == END:
         return QueryError(f"The query ends too soon. Expected {expected}", text, token.at)
     message = f"Unexpected `{token.text[:40]}`. Expected {expected}"

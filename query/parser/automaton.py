@@ -11,10 +11,9 @@ State = dict[str, Any]
 
 
 class Unexpected(Exception):
-    def __init__(self, token: Token, expected: set[str]) -> None:
+    def __init__(self, token: Token) -> None:
         super().__init__(token.text)
         self.token = token
-        self.expected = expected
 
 
 class Automaton:
@@ -44,19 +43,27 @@ class Automaton:
                 state = below[-1][name]
                 action = state.get(kind)
             if action is None:
-                raise Unexpected(token, {symbol for symbol in state if _can_shift(symbol, [*below, state])})
+                raise Unexpected(token)
             below.append(state)
             values.append(token)
             state = action
         return values[0]
 
+    def expected_after(self, tokens: Iterable[Token]) -> set[str]:
+        """LALR merges states, so one may list a symbol that fails a few reductions later. Hence each is tried."""
+        stack = [self._start]
+        for token in tokens:
+            _advance(stack, token.type)
+        return {symbol for symbol in stack[-1] if _advance(stack.copy(), symbol)}
 
-def _can_shift(symbol: str, stack: list[State]) -> bool:
-    """LALR merges states, so a state may list a symbol that fails a few reductions later."""
+
+def _advance(stack: list[State], symbol: str) -> bool:
     while type(action := stack[-1].get(symbol)) is tuple:
         name, size, _ = action
         del stack[-size:]
         stack.append(stack[-1][name])
+    if action is not None:
+        stack.append(action)
     return action is not None
 
 

@@ -1,0 +1,41 @@
+"""vitrine import sanity://PROJECT.DATASET"""
+
+import asyncio
+import os
+import re
+from collections.abc import Callable
+from contextlib import aclosing
+from functools import partial
+
+import typer
+
+from app.content.importing import Outcome
+from app.content.sanity.client import Client
+from app.content.sanity.mirror import Mirror
+from app.database.database import Database
+from app.errors import Problem
+from app.settings import Settings
+
+
+def mirror(
+    url: str, dataset: str, settings: Settings, *, api_url: str | None, follow: bool, report: Callable[[Outcome], None]
+) -> None:
+    """The token and the API's address are those of the source with the same dataset, if one is configured."""
+    target = url.removeprefix("sanity://")
+    if not re.fullmatch(r"[a-z0-9-]+\.[a-z0-9_-]+", target):
+        raise Problem(f"{url}: write sanity://PROJECT.DATASET, such as sanity://abc123.production")
+    if api_url and not re.match(r"https?://[^/]", api_url):
+        raise Problem("--api-url must start with https:// or http://")
+    token = os.environ.get("SANITY_TOKEN")
+    if source := next((source for source in settings.sources.values() if source.sanity == target), None):
+        token, api_url = source.token or token, api_url or source.api_url
+
+    async def run() -> None:
+        async with aclosing(Client(target, token, api_url)) as client:
+            copy = Mirror(client, Database(settings.database), dataset)
+            if follow:
+                await copy.follow(report, partial(typer.echo, err=True))
+            else:
+                report(await copy.copy())
+
+    asyncio.run(run())

@@ -1,0 +1,1 @@
+"""Content in Sanity's Content Lake: queried live, or mirrored into the database."""
