@@ -29,7 +29,7 @@ Entry = Callable[[int, int], bytes]  # from an item's index and the bytes that i
 
 class Range(CamelCase):
     start_index: int = 0
-    end_index: int | None = Field(None, description="Exclusive")
+    end_index: int | None = Field(default=None, description="Exclusive")
 
     def clamped(self, length: int) -> range:
         return range(max(self.start_index, 0), length if self.end_index is None else min(self.end_index, length))
@@ -113,7 +113,7 @@ def _whole_or_cropped(items: list[Any], markdown: bool, item_bytes: int, index: 
     whole = encode({"index": index, "item": Fragment(item)})
     if len(item) <= item_bytes and len(whole) <= room:
         return whole
-    start = Continuation(blockIndex=index, offsetBytes=0)
+    start = Continuation.model_construct(block_index=index, offset_bytes=0)
     return _continued(items, markdown, start, index, min(item_bytes, room))
 
 

@@ -14,7 +14,7 @@ from app.tools.checking import warnings_for
 from app.tools.cropping import Cropper, Cut, Path
 from app.tools.text import encode, encode_within, leading_items, leading_text, quoted, step
 from app.tools.tool import Answer, Context, Tool
-from query import Json
+from query import Json, parse, to_groq
 
 MAX_QUOTED_QUERY = 200
 PAGING_HINT = "There are more rows: call again with offset set to nextOffset, or filter, slice or project the query."
@@ -141,7 +141,7 @@ class Reply:
             calls.append(f"array_field_reader {quoted(call)}")
         if not calls:
             return f"{fact} This endpoint has no tool that reads the rest."
-        placeholder = " QUERY is your query." if "groq_query" in self.context.tools and steps and self._is_long else ""
+        placeholder = " QUERY is your query." if "groq_query" in self.context.tools and self._is_long else ""
         params = " Pass the same params." if "$" in self.query else ""
         return f"{fact}{placeholder}{params} Read the rest with {' or '.join(calls)}"
 
@@ -152,7 +152,11 @@ class Reply:
     def _reaching(self, steps: str) -> str:
         """A query for one part of this one's result."""
         query = "QUERY" if self._is_long else self.query
-        return f"({query}{chr(10) if '//' in query else ''}){steps}" if steps else query
+        if not steps:
+            return query
+        if re.search(r"//|\bfn\b", query):  # neither a comment nor a function's definition can stand in parentheses
+            query = to_groq(parse(query))
+        return f"({query}){steps}"
 
     def _stored_in(self, root: Json, path: Path) -> str | None:
         """The document whose own array this is, where the query plainly passes it on unchanged."""

@@ -14,13 +14,13 @@ MAX_TERMS = 100
 
 
 class Neighbours(BaseModel):
-    before: int = Field(0, ge=0)
-    after: int = Field(0, ge=0)
+    before: int = Field(default=0, ge=0)
+    after: int = Field(default=0, ge=0)
 
 
 class BlockFilter(CamelCase):
-    styles: list[str] = Field([])
-    marks_include: list[str] = Field([])
+    styles: list[str] = Field(default=[])
+    marks_include: list[str] = Field(default=[])
 
 
 class ItemFilter(CamelCase):

@@ -198,7 +198,7 @@ def _account(schema: Schema, place: Place) -> str:
 
 
 def _kinds(schema: Schema, shape: Shape, declaration: Declaration) -> str:
-    kinds = [kind for kind in ("number", "boolean") if kind in shape.kinds]
+    kinds: list[str] = [kind for kind in ("number", "boolean") if kind in shape.kinds]
     if "string" in shape.kinds:
         titles = declaration.all_choices()
         values = [quoted(value) + _title(value, titles.get(value, "")) for value in choices(shape, declaration)]

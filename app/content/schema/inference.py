@@ -21,6 +21,8 @@ T = TypeVar("T")
 MAX_DOCUMENT_FIELDS = 5000
 MAX_CONCLUSIONS = 256
 BATCH = 128
+BYTES_PER_DOCUMENT = 120
+BYTES_PER_TYPE = 50_000
 
 
 class Backlog(Generic[T]):
@@ -117,8 +119,8 @@ class Inference:
 
     @property
     def size(self) -> int:
-        """About how many entries are held."""
-        return 2 * len(self._directory.types) + sum(len(links.ids) for links in self._directory.watchers)
+        """About how many bytes it holds. Fields are examined after it is weighed, so this allows for them."""
+        return BYTES_PER_DOCUMENT * len(self._directory.types) + BYTES_PER_TYPE * len(self.collections)
 
     def add(self, document: Document) -> None:
         name = _type_of(document)

@@ -89,7 +89,7 @@ class Shape:
     def count(self, values: Sequence[Any], sign: int) -> None:
         classes = set(map(type, values))
         for class_ in classes & KINDS.keys():
-            alike = values if len(classes) == 1 else [value for value in values if type(value) is class_]
+            alike: Sequence[Any] = values if len(classes) == 1 else [value for value in values if type(value) is class_]
             kind = KINDS[class_]
             self.kinds[kind] = self.kinds.get(kind, 0) + sign * len(alike)
             if not self.kinds[kind]:

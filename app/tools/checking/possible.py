@@ -64,7 +64,7 @@ class Possible:
         for record in self.records:
             if name in ("_id", "_type") and isinstance(record, DocumentType):
                 found.append(STRING)
-            elif record.is_map:
+            elif record.is_map or not record.count:
                 found.append(UNKNOWN)
             elif shape := record.field(name):
                 found.append(of_shape(shape))

@@ -1,0 +1,71 @@
+import json
+import re
+
+import pytest
+
+from app.errors import Problem
+from app.tools.catalogue import DATASET_TOOLS
+from tests.needs import ROOT
+from tests.tooling import TOOLS
+
+GROQ_TOOLS = [TOOLS["initial_context"], *DATASET_TOOLS]
+READ = {"mode": "filter", "documentId": "a", "field": "body"}
+
+
+def test_the_four_definitions_are_small():
+    assert len(json.dumps([tool.definition for tool in GROQ_TOOLS], separators=(",", ":"))) <= 4500
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_a_definition_is_flat_and_read_only(name):
+    definition = TOOLS[name].definition
+    assert not re.search(r'"(\$ref|\$defs|anyOf|allOf|oneOf|const)"', json.dumps(definition))
+    assert definition["inputSchema"]["type"] == "object"
+    assert definition["annotations"]["readOnlyHint"] and len(definition["description"]) < 2048
+
+
+def test_null_is_absent_except_as_a_parameters_value():
+    arguments = TOOLS["groq_query"].read({"query": "$a", "offset": None, "params": {"a": None}})
+    assert (arguments.offset, arguments.params) == (0, {"a": None})
+
+
+def test_an_object_may_come_as_json_text_at_any_level():
+    arguments = TOOLS["array_field_reader"].read(READ | {"filter": '{"key": null, "context": "{\\"after\\": 2}"}'})
+    assert arguments.filter.context.after == 2
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "mend"),
+    [
+        ("groq_query", {}, "`query` is required"),
+        ("groq_query", {"qeury": "*"}, "Did you mean `query`?"),
+        ("groq_query", {"query": "*", "params": "{a: 1}"}, "`params` must be a JSON object"),
+        ("groq_query", {"query": "*", "params": [1]}, "`params` must be a JSON object"),
+        ("groq_query", {"query": "*", "offset": -1}, "`offset`: Input should be greater than or equal to 0"),
+        ("groq_query", {"query": "*", "params": {"claims": {}}}, "`claims` is reserved"),
+        ("groq_query", {"query": "*", "params": {"$claims": {}}}, "`claims` is reserved"),
+        ("array_field_reader", READ | {"mode": "all"}, "'outline', 'range', 'filter' or 'continue'"),
+        ("array_field_reader", READ | {"filter": {"textContain": "a"}}, "Did you mean `filter.textContains`?"),
+        ("initial_context", {"x" * 100_000: 1}, "There are: none"),
+    ],
+)
+def test_bad_arguments_say_how_to_mend_them(tool, given, mend):
+    with pytest.raises(Problem, match=re.escape(mend)) as raised:
+        TOOLS[tool].read(given)
+    assert len(str(raised.value)) < 300
+
+
+def leaves(schema, prefix=""):
+    for name, field in schema["properties"].items():
+        if "properties" in field:
+            yield from leaves(field, f"{prefix}{name}.")
+        else:
+            kind = " or ".join(f"`{value}`" for value in field.get("enum", ())) or field["type"]
+            yield prefix + name, kind + (", required" if name in schema.get("required", ()) else "")
+
+
+@pytest.mark.parametrize("tool", GROQ_TOOLS, ids=lambda tool: tool.name)
+def test_the_reference_lists_exactly_the_arguments_of_the_model(tool):
+    section = (ROOT / "docs/tools.md").read_text().split(f"\n## {tool.name}\n")[1].split("\n## ")[0]
+    table = section.partition("| Argument |")[2].partition("\n\n")[0]
+    assert re.findall(r"^\| `(.+?)` \| (.+?) \|", table, re.MULTILINE) == list(leaves(tool.definition["inputSchema"]))

@@ -1,0 +1,215 @@
+import re
+
+import pytest
+
+from app.errors import Unavailable
+from app.tools import checking
+from query import parse, syntax, to_groq
+from tests.tooling import SAMPLES, Content, block, cases, reference, sample
+
+
+def post(number, **fields):
+    return {
+        "_id": f"post{number}",
+        "_type": "post",
+        "title": f"Post {number}",
+        "slug": {"_type": "slug", "current": f"p{number}"},
+        "status": ["draft", "published"][number % 2],
+        "views": number,
+        "date": f"2024-01-0{number + 1}T00:00:00Z",
+        "author": reference("ada"),
+        "editors": [reference("ada")],
+        "tags": [f"tag{number}"],
+        "seo": {"summary": f"s{number}"},
+        "body": [block(f"Text {number}"), {"_type": "callout", "tone": "calm"}],
+        "empty": [],
+        "lost": reference("nobody"),
+    } | fields
+
+
+DOCUMENTS = [*map(post, range(4)), post(4, rare=True), {"_id": "ada", "_type": "person", "name": "Ada"}]
+BLOG = Content(DOCUMENTS)
+
+
+@pytest.mark.parametrize(
+    ("query", "mended"),
+    [
+        ('*[_type == "psot"]{title}', '`_type == "post"`'),
+        ('*[_type in ["post", "persons"]]', '`_type == "person"`'),
+        ('*[_type == "zebra"]', "The types: person, post."),
+        ('*[_type == "post"]{titel}', "No post has the field `titel`. Did you mean `title`?"),
+        ('*[_type == "person"]{title}', "No person has the field `title`. The fields: name."),
+        ('*[_type == "post"] | order(veiws desc)', "`views`"),
+        ('*[_type == "post"]{title} | order(views)', "`views` is not in the projection before it"),
+        ('*[_type == "post"].seo.sumary', "`seo.summary`"),
+        ('*[_type == "post"]{"by": author->nmae}', "`author->name`"),
+        ('*[_type == "post"]{"by": author.name}', "Write `author->name`"),
+        ('*[_type == "post"]{"by": author.nmae}', "Write `author->name`"),
+        ('*[_type == "post"]{author{name}}', "`author->{name}`"),
+        ('*[_type == "post"]{"by": editors[].name}', "Write `editors[]->name`"),
+        ('*[_type == "post"]{"by": editors.name}', "Write `editors[]->name`"),
+        ('*[_type == "post"]{"by": editors->name}', "Write `editors[]->`"),
+        ('*[_type == "post"]{"by": author[]->name}', "not an array"),
+        ('*[_type == "post"]{"s": seo->summary}', "Write `seo.` for `seo->`"),
+        ('*[_type == "post"]{"t": title.en}', "Write `title` alone"),
+        ('*[slug == "p1"]', "Write `slug.current`"),
+        ('*["p1" == slug]', "Write `slug.current`"),
+        ('*[slug in ["p1"]]', "Write `slug.current`"),
+        ('*[tags == "tag1"]', 'Write `"tag1" in tags`'),
+        ('*[tags != "tag1"]', 'Write `!("tag1" in tags)`'),
+        ('*[tags in ["tag1"]]', 'Write `count(tags[@ in ["tag1"]]) > 0`'),
+        ('*[editors[]->name == "Ada"]', 'Write `"Ada" in editors[]->name`'),
+        ('*[author == "ada"]', "Write `author._ref`"),
+        ('*["ada" in editors]', "Write `editors[]._ref`"),
+        ('*[_type == "person"]{"n": count(*[author == ^._id])}', "Write `author._ref`"),
+        ('*[views == "1"]', "without quotes"),
+        ('*[date > dateTime("2024-01-01T00:00:00Z")]', "`dateTime()` round both sides"),
+        ('*["Post" in title]', "`in` needs an array"),
+        ('*[body match "text"]', "Write `pt::text(body)`"),
+        ('*[_type == "post"] | order(slug)', "Write `slug.current`"),
+        ('*[status == "Published"]', 'Did you mean "published"?'),
+        ('*[status != "drafts"]', 'Did you mean "draft"?'),
+        ('*[status == "live"]', 'Its values: "draft", "published".'),
+        ('*[_type == "post"].body[_type == "callout"].ton', "tone`"),
+        ('*[_type == "post"].body[_type == "calout"]', 'Did you mean "callout"?'),
+        ('*{_type == "person" => {views}}', "No person has the field `views`"),
+        ('*[_type == "person"]{"posts": *[_type == "post" && title == ^.nam]}', "`^.name`"),
+    ],
+)
+def test_a_mistake_draws_one_warning_with_the_mended_form(query, mended):
+    (warning,) = BLOG.warnings(query)
+    assert mended in warning
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        '*[_type == "post"]{rare}',
+        '*[_type in ["post", "person"]]{title, name}',
+        '*[(_type == "post" && views > 1) || (_type == "person" && name == "Ada")]',
+        '*{"label": select(_type == "post" => title, name)}',
+        '*[_type == "post"]{..., "slug": slug.current}[slug == "p1"]',
+        '*[_type == "post"]{"n": views} | order(n)',
+        '*[_type == "post"]{..., author->}[author.name == "Ada"]',
+        '*[_type == "post"]{empty[]{anything}, "x": lost->anything, body[]{_key}}',
+        '*[_type == "post"]{body[]{..., _type == "video" => {url}}}',
+        '*[status in ["published", "archived"]]',
+        '*[status != "archived"]',
+        '*[title == "No such post"]',
+        '*[slug == null || author != null || "tag1" in tags || _id in path("a.*")]',
+        '*[dateTime(date) < dateTime(now()) && date < "2025"]',
+        '*[[title, tags] match "post" || body[].children[].text match "text" || tags match "tag*"]',
+        '*[_type == "post"] | score([title, body] match text::query("text"), body match text::query("a"))[_score > 0]',
+        '*[_type == "post"]{"x": coalesce(author, editors[0])->name}',
+        '*[_type == "post"]{"r": {"_ref": author._ref}->name}',
+    ],
+)
+def test_a_right_query_draws_none(query):
+    assert BLOG.warnings(query) == []
+
+
+def test_parameters_are_checked_by_their_values_on_each_call():
+    query = "*[_type == $type && status == $status && views == $views]"
+    right = {"type": "post", "status": "draft", "views": 0}
+    assert BLOG.warnings(query, right) == []
+    assert "psot" in BLOG.warnings(query, right | {"type": "psot"})[0]
+    assert "Draft" in BLOG.warnings(query, right | {"status": "Draft"})[0]
+    assert "without quotes" in BLOG.warnings(query, right | {"views": "0"})[0]
+    assert BLOG.warnings("*[0][$field]", {"field": "name"}) == []
+    assert "nmae" in BLOG.warnings("*[0][$field]", {"field": "nmae"})[0]
+
+
+def test_a_query_is_checked_once_until_the_content_changes(monkeypatch):
+    parsed = []
+    monkeypatch.setattr(checking, "parse", lambda *given: parsed.append(given) or parse(*given))
+    content, query = Content(DOCUMENTS), "*[slug.current == $slug]{subtitle}"
+    assert all(content.warnings(query, {"slug": slug}) for slug in ("p1", "p2", "p3"))
+    assert len(parsed) == 1
+    content.dataset = content.dataset.apply([post(5, subtitle="New")], [])
+    assert content.warnings(query, {"slug": "p1"}) == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        '*[_id == "post1"][0]',
+        'count(*[_type == "post" && views > 1])',
+        '*[_type == "post" && "tag1" in tags][0...5]{title, "by": author->name, editors[]->{name}}',
+        '*[_type == "person"]{..., "posts": *[references(^._id)].slug.current}',
+    ],
+)
+def test_a_plain_query_with_a_full_result_does_not_wait_for_the_schema(query):
+    content = Content(DOCUMENTS)
+    assert content.warnings(query) == [] and content.requests == ["query"]
+
+
+def test_a_remote_view_is_sampled_only_after_a_wanting_result():
+    remote = Content(DOCUMENTS, sampled=2)
+    assert remote.warnings('*[_type == "post"]{title, rare}') == []
+    assert remote.requests == ["query"]
+    (warning,) = remote.warnings('*[_type == "post"]{title, "seo": seo{sumary}}')
+    assert warning.startswith("Going by a sample") and "`summary`" in warning
+    assert remote.warnings('*[_type == "person" && name == "Bob"]') == []
+
+
+def test_a_result_survives_a_sample_that_fails():
+    async def unavailable():
+        raise Unavailable("down")
+
+    remote = Content(DOCUMENTS, sampled=2)
+    remote.schema = unavailable
+    assert "could not be checked" in remote.warnings("*[nothing]")[0]
+
+
+# What real queries name, and their sample content does not have.
+ABSENT = {
+    "site/all-sponsors": "rank",
+    "site/locales": "l10n.locale",
+    "site/articles-en-US": "mainImage",
+    "site/articles-de-DE": "mainImage",
+    "site/articles-ja-JP": "mainImage",
+    "site/article-by-slug-de-DE": "mainImage",
+    "site/article-by-slug-ja-JP": "mainImage",
+    "site/article-fallback": "mainImage",
+    "agent/unknown-type": '"post"',
+    "agent/rank-is-a-string": "in quotes",
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_real_queries_draw_a_warning_only_for_what_is_absent(name):
+    content = Content(sample(name))
+    for case in cases(name):
+        warnings = content.warnings(case["query"], case.get("params"))
+        assert len(warnings) == (case["name"] in ABSENT), (case["name"], warnings)
+        assert all(ABSENT[case["name"]] in warning for warning in warnings)
+
+
+def misspellings(query):
+    """The query with each use of a field's name in turn misspelt, by a dropped, a doubled or two swapped letters."""
+    tree = parse(query)
+    uses = [node for node in syntax.walk(tree) if isinstance(node, syntax.Attribute)]
+    for number, use in enumerate(uses):
+        name = use.name
+        wrong = [name[:-1], name + name[-1], name[:-2] + name[-1] + name[-2]][number % 3]
+
+        def misspelt(node, use=use, wrong=wrong):
+            node_again = syntax.rebuild(node, misspelt)
+            return syntax.Attribute(node_again.base, wrong) if node is use else node_again
+
+        yield to_groq(misspelt(tree)), wrong, name
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_misspelling_in_a_site_query_draws_its_warning(name):
+    content, tried = Content(sample(name)), 0
+    for case in cases(name):
+        if not case["name"].startswith(("site/", "dashboard/")) or case["name"] == "site/locales":
+            continue
+        for query, wrong, right in misspellings(case["query"]):
+            if right != ABSENT.get(case["name"]):
+                warnings = content.warnings(query, case.get("params"))
+                expected = re.compile(rf"`{wrong}`.* Did you mean `(\S*\W)?{right}`")
+                assert any(map(expected.search, warnings)), (query, wrong, warnings)
+                tried += 1
+    assert tried > 50
