@@ -1,0 +1,154 @@
+"""The planner, indexes, derived datasets and deltas must never change an answer."""
+
+import json
+import os
+from collections import Counter
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+import pytest
+
+from query import Budget, Dataset, QueryError, parse
+from query.program import Program
+from tests.query.chance import PARAMS, Chance
+
+NOW = datetime(2025, 1, 1, tzinfo=UTC)
+seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("VITRINE_TEST_SEEDS", "12"))))
+
+
+def answer(dataset, query):
+    """As text, where `true` is not `1` and the order of keys shows."""
+    return json.dumps(dataset.query(query, PARAMS, now=NOW))
+
+
+def unplanned(dataset, query):
+    budget = Budget()
+    return json.dumps(Program(parse(query, PARAMS), budget).result(dataset.run(PARAMS, budget, NOW)))
+
+
+class Census:
+    size = 0
+
+    def __init__(self):
+        self.seen = Counter()
+
+    def add(self, document):
+        self.seen[json.dumps(document)] += 1
+
+    def remove(self, document):
+        self.seen[json.dumps(document)] -= 1
+
+
+@seeds
+def test_planned_equals_unplanned(seed):
+    chance = Chance(seed)
+    dataset = Dataset(chance.documents())
+    answers = set()
+    for _ in range(150):
+        query = chance.whole_query()
+        answers.add(planned := answer(dataset, query))
+        assert planned == unplanned(dataset, query), query
+    assert len(answers) > 40, "the queries should find something"
+
+
+@seeds
+def test_planned_equals_unplanned_without_unique_ids(seed):
+    chance = Chance(seed)
+    documents = chance.several(chance.document, 40, 80)
+    dataset = Dataset([*documents, *chance.several(chance.box, 5, 10), {"_id": 1}, {}])
+    for _ in range(40):
+        query = chance.whole_query()
+        assert answer(dataset, query) == unplanned(dataset, query), query
+
+
+@seeds
+def test_rows_are_the_elements_of_the_result(seed):
+    chance = Chance(seed)
+    dataset = chance.view(NOW)(Dataset(chance.documents()))
+    for _ in range(40):
+        query = chance.whole_query()
+        result = dataset.query(query, PARAMS, now=NOW)
+        rows = list(dataset.rows(query, PARAMS, now=NOW))
+        assert json.dumps(rows) == json.dumps(result if isinstance(result, list) else [result]), query
+
+
+@seeds
+def test_a_derived_dataset_answers_like_its_documents_alone(seed):
+    chance = Chance(seed)
+    root = Dataset(chance.documents())
+    for _ in range(5):
+        derived = chance.view(NOW)(root)
+        alone = Dataset(list(derived.documents()))
+        for _ in range(25):
+            query = chance.whole_query()
+            assert answer(derived, query) == answer(alone, query), query
+
+
+@seeds
+def test_the_memory_that_a_query_counts_does_not_depend_on_hidden_content(seed):
+    chance = Chance(seed)
+    derived = chance.view(NOW)(Dataset(chance.documents()))
+    alone = Dataset(list(derived.documents()))
+
+    def spending(dataset, query):
+        spent = []
+
+        class Recording(Budget):
+            def spend(self, size):
+                spent.append(size)
+
+        dataset.query(query, PARAMS, now=NOW, budget=Recording())
+        return spent
+
+    for _ in range(60):
+        query = chance.whole_query()
+        assert spending(derived, query) == spending(alone, query), query
+
+
+@seeds
+def test_after_changes_every_revision_answers_like_a_fresh_dataset(seed):
+    chance = Chance(seed)
+    stored = {document["_id"]: document for document in chance.documents()}
+    root = Dataset(stored.values())
+    views = [lambda dataset: dataset, chance.view(NOW), chance.view(NOW)]
+    queries = chance.several(chance.whole_query, 14, 14)
+
+    def check(dataset, documents):
+        view = chance.choice(views)
+        kept, fresh = view(dataset), Dataset(view(Dataset(documents)).documents())
+        for query in chance.sample(queries, 7):
+            assert answer(kept, query) == answer(fresh, query), query
+        assert kept.summary("census", Census).seen == fresh.summary("census", Census).seen
+
+    with ExitStack() as readers:
+        snapshots = []
+        for _ in range(12):
+            check(root, stored.values())
+            if chance.random() < 0.25:
+                readers.enter_context(root.reading())
+                snapshots.append((root, list(stored.values())))
+            deletes = chance.several(chance.id, 0, 3)
+            upserts = chance.several(chance.document, 0, chance.choice([2, 2, 50]))
+            stored = {name: document for name, document in stored.items() if name not in deletes}
+            stored.update({document["_id"]: document for document in upserts})
+            root = root.apply(upserts, deletes)
+            if snapshots:
+                check(*chance.choice(snapshots))
+
+
+@seeds
+def test_a_damaged_query_runs_or_raises_query_error(seed):
+    chance = Chance(seed)
+    dataset = Dataset(chance.documents()[:20])
+    outcomes = Counter()
+    for _ in range(150):
+        text, other = chance.whole_query(), chance.whole_query()
+        cut, start = chance.randrange(len(text)), chance.randrange(len(other))
+        text = text[:cut] + other[start : start + chance.randrange(4)] + text[cut + chance.randrange(3) :]
+        try:
+            answer(dataset, text)
+            dataset.explain(text, PARAMS)
+            outcomes["ran"] += 1
+        except QueryError:
+            outcomes["refused"] += 1
+    assert outcomes["ran"] and outcomes["refused"]
