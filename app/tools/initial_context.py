@@ -1,7 +1,7 @@
 """All that an agent needs to write a right first query."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from pydantic import BaseModel
 
@@ -53,16 +53,16 @@ async def _dataset(context: Context, room: int) -> str:
         queries = [f"## GROQ\n{guide(schema, abilities)}"] if "groq_query" in abilities.tools else []
         if _left(room, queries) < room // 2:
             queries = []
-        return "\n\n".join([*queries, _types(schema, "schema_explorer" in abilities.tools, _left(room, queries))])
+        return "\n\n".join([*queries, _types(schema, abilities.tools, _left(room, queries))])
 
     return await schema.concluded(("initial_context", abilities, room), write)
 
 
-def _types(schema: Schema, explorer: bool, room: int) -> str:
+def _types(schema: Schema, tools: Collection[str], room: int) -> str:
     if not schema.types:
         return "## Types\nThere are no documents."
     sampled = " Counts are exact; fields and values are from a sample." if schema.totals is not None else ""
-    more = " schema_explorer gives a type in full." if explorer else ""
+    more = " schema_explorer gives a type in full." if "schema_explorer" in tools else ""
     head = f"## Types\n{LEGEND}{sampled}{more}\n"
     for depth, annotated, allowed in DETAIL:
         lines, whole = leading_lines(
@@ -70,7 +70,7 @@ def _types(schema: Schema, explorer: bool, room: int) -> str:
         )
         if whole:
             return head + "\n".join(lines)
-    return _type_list(schema, explorer, min(room, MAX_TYPE_LIST_BYTES))
+    return _type_list(schema, tools, min(room, MAX_TYPE_LIST_BYTES))
 
 
 def _described(schema: Schema, notation: Notation, depth: int) -> Iterator[str]:
@@ -81,11 +81,11 @@ def _described(schema: Schema, notation: Notation, depth: int) -> Iterator[str]:
         yield f"- {_counted(each)}{note and f' ({note})'}: {notation.fields(each, each.declaration, levels)}"
 
 
-def _type_list(schema: Schema, explorer: bool, room: int) -> str:
-    how = "Call schema_explorer for a type's fields." if explorer else "One document of a type shows its fields."
-    head = f"## Types\nThe schema is too large to show whole. {how}\n"
+def _type_list(schema: Schema, tools: Collection[str], room: int) -> str:
+    how = " Call schema_explorer for a type's fields." if "schema_explorer" in tools else ""
+    head = f"## Types\nThe schema is too large to show whole.{how}\n"
     commonest = sorted(schema.types.values(), key=lambda each: -each.total)
-    rest = "\n… and {} rarer types: `array::unique(*._type)` lists all."
+    rest = "\n… and {} rarer types." + (" `array::unique(*._type)` lists all." if "groq_query" in tools else "")
     lines, whole = leading_lines((f"- {_counted(each)}" for each in commonest), room - size(head + rest) - 10)
     return head + "\n".join(lines) + ("" if whole else rest.format(len(commonest) - len(lines)))
 

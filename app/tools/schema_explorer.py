@@ -78,8 +78,7 @@ Place = Objects | Values
 
 async def run(context: Context, arguments: ExplorerArguments) -> Answer:
     schema, room = await context.dataset.schema(), context.result_bytes
-    question = ("schema_explorer", arguments.type, arguments.path, room)
-    return Answer(await schema.concluded(question, lambda: _explored(schema, arguments.type, arguments.path, room)))
+    return Answer(await schema.study(lambda: _explored(schema, arguments.type, arguments.path, room)))
 
 
 def _explored(schema: Schema, name: str, path: str, room: int) -> str:

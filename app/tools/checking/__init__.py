@@ -12,7 +12,9 @@ from app.tools.text import encode_within
 from query import Json, parse
 
 MAX_REMEMBERED_QUERY = 10_000
-MAX_READINGS = 16  # of one query, under different parameters
+MAX_REMEMBERED_PARAMS = 32
+MAX_REMEMBERED_VALUE_BYTES = 500
+MAX_READINGS = 8  # of one query, under different parameters
 
 Reading = tuple[dict[str, Json], list[Finding]]
 
@@ -55,9 +57,9 @@ class _Noted(Mapping[str, Json]):
 
 
 async def _findings(schema: Schema, query: str, params: Params) -> list[Finding]:
-    classes = {name: type(value) for name, value in params.items()}
+    classes = {name: type(value) for name, value in params.items() if name in query}
     readings: list[Reading] = []
-    if len(query) <= MAX_REMEMBERED_QUERY and len(params) <= MAX_READINGS:
+    if len(query) <= MAX_REMEMBERED_QUERY and len(classes) <= MAX_REMEMBERED_PARAMS:
         readings = schema.remembered(("findings", query, *classes.items()), readings)
     for read, findings in readings:
         if all(params[name] == value for name, value in read.items()):
@@ -65,6 +67,6 @@ async def _findings(schema: Schema, query: str, params: Params) -> list[Finding]
     noted = _Noted(params)
     checker = Checker(schema, noted, classes)
     findings = await schema.study(lambda: checker.check(parse(query, noted, schema.budget.tick)))
-    if encode_within(noted.read, MAX_REMEMBERED_QUERY):
+    if encode_within(noted.read, MAX_REMEMBERED_VALUE_BYTES):
         readings[:] = [(noted.read, findings), *readings[: MAX_READINGS - 1]]
     return findings

@@ -30,6 +30,7 @@ MAX_FINDINGS = 8
 MAX_STEPS = 20_000
 MAX_VALUES_CHECKED = 100
 MAX_PATH = 200
+OWN_FIELD_LIKENESS = 0.7  # `_rfe` is a slip for `_ref`, even where the target could have any field
 
 # The system sets these on some objects only, so a query does well to ask for them where there are none.
 OCCASIONAL = frozenset({"_key", "_rev", "_score", "_weak", "_originalId"})
@@ -198,7 +199,7 @@ class Checker:
         if base.references:
             targets = self._dereference(base)
             meant = name if targets.field(name) else nearest(name, targets.names() | base.names())
-            if targets.open and nearest(name, base.names(), findings.NEAR_MISS - 0.1):
+            if targets.open and nearest(name, base.names(), OWN_FIELD_LIKENESS):
                 meant = None
             if meant and meant not in base.names():
                 return self._note(findings.field_of_reference(base, name, meant))
@@ -218,16 +219,20 @@ class Checker:
         if operator == "match":
             ranked = isinstance(node.right, syntax.Call) and node.right.name == "text::query"
             text = _flattened(left)
-            if left.path and text.known and not ranked and not text.kinds & {"string", "array", "number"}:
+            if left.path and text.known and not ranked and text.kinds == {"object"}:
                 self._note(findings.not_text(left))
             return
         if operator == "in":
             if right.known and right.path and not right.items:
                 self._note(findings.not_a_list(right))
             right = right.each.spelt(right.path if right.mapped else _bracketed(right, "[]"))
-        for subject, other, other_node in ((left, right, node.right), (right, left, node.left)):
+        mirrored = operator.translate(str.maketrans("<>", "><"))
+        for subject, sign, other, other_node in (
+            (left, operator, right, node.right),
+            (right, mirrored, left, node.left),
+        ):
             if subject.path and subject.known and other.known and other.kinds <= SCALARS - subject.kinds:
-                self._note(findings.incomparable(subject, other, operator, other.path or _shown(other_node)))
+                self._note(findings.incomparable(subject, other, sign, other.path or _shown(other_node)))
                 return
             if operator in ("==", "!=", "in"):
                 self._values(subject, other_node)

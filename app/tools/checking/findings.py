@@ -9,6 +9,7 @@ from app.tools.notation import UNLISTED, is_slug, name_of
 from app.tools.text import quoted, step
 
 MAX_LISTED = 300
+MAX_NAMED_TYPES = 4
 NEAR_MISS = 0.8
 
 
@@ -21,9 +22,9 @@ class Finding:
 def joined(path: str, name: str) -> str:
     """The path with one more field."""
     field = step(shortened(name))
-    if path.endswith("->"):
-        return path + field.removeprefix(".")
-    return path + field if path else field.removeprefix(".") if field[0] == "." else "@" + field
+    if field.startswith(".") and (not path or path.endswith("->")):
+        return path + field[1:]
+    return (path or "@") + field
 
 
 def unknown_type(name: str, known: Collection[str]) -> Finding:
@@ -35,10 +36,9 @@ def unknown_type(name: str, known: Collection[str]) -> Finding:
 def unknown_field(base: Possible, name: str) -> Finding:
     names = base.names()
     if base.are_documents:
-        fault = (
-            f"No {_listed((record.name for record in base.records), ' or ') if len(base.records) < 5 else 'document'}"
-        )
-        fault += f" has the field `{shortened(name)}`."
+        types = [record.name for record in base.records]
+        owner = _listed(types, " or ") if len(types) <= MAX_NAMED_TYPES and all(types) else "document"
+        fault = f"No {owner} has the field `{shortened(name)}`."
     elif base.records:
         fault = f"Nothing in `{base.path or '@'}` has the field `{shortened(name)}`."
     else:
