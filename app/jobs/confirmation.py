@@ -1,6 +1,7 @@
 """Asks the person before a large export, as a multi round-trip request whose second half may reach any replica."""
 
 import asyncio
+from contextlib import aclosing
 
 from app.errors import Problem
 from app.jobs.desk import Desk
@@ -59,8 +60,12 @@ async def _excess(desk: Desk, order: Order) -> str | None:
     rows = size = 0
     opening = jobs.sources[str(desk.grant.dataset)].open(desk.grant.scope, jobs.database.revisions())
     try:
-        async with opening as view, asyncio.timeout(SIZING_SECONDS):
-            async for row in paced_rows(view.rows(order.query, order.params, SIZING_SECONDS)):
+        async with (
+            opening as view,
+            asyncio.timeout(SIZING_SECONDS),
+            aclosing(view.rows(order.query, order.params, SIZING_SECONDS)) as batches,
+        ):
+            async for row in paced_rows(batches):
                 rows, size = rows + 1, size + len(encode(row)) + 1
                 if rows > limits.export_confirm_rows:
                     return f"has more than {limits.export_confirm_rows:,} rows"

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from app.errors import Problem, Unavailable
+from app.errors import Problem
 from app.grant import Grant
 from app.jobs.job import Job, Order
 from app.jobs.jobs import Jobs
@@ -40,10 +39,8 @@ class Desk:
 
     async def submit(self, order: Order) -> Job:
         store = self.jobs.store
-        for job in await store.holding_room(self.grant.caller):  # withdrawn jobs must not count toward the caps
-            with suppress(Unavailable):
-                if await self.jobs.warrants.is_void(job.warrant):
-                    await store.withdraw(job)
+        for void in await self.jobs.warrants.void(await store.holding_room(self.grant.caller)):
+            await store.withdraw(void)  # so that it does not count toward the caps
         job = await store.submit(order)
         self.jobs.wake()
         return job

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from functools import partial
 
 from app.content.view import View
@@ -71,16 +71,22 @@ async def _keep_alive(lease: Lease, stands: Callable[[], Awaitable[bool]]) -> No
 async def _write_file(lease: Lease, form: Format, opening: AbstractAsyncContextManager[View]) -> None:
     seconds = lease.limits.export_seconds
     try:
-        async with opening as view, asyncio.timeout(seconds):
-            rows = _rows(lease, view)
+        # Left to the collector, a job that stops early would go on holding its snapshot and its spool.
+        async with (
+            opening as view,
+            asyncio.timeout(seconds),
+            aclosing(view.rows(lease.query, lease.params, seconds)) as batches,
+        ):
+            rows = _counted(lease, paced_rows(batches))
             lines = csv_lines(rows, partial(check_size, limits=lease.limits)) if form == "csv" else ndjson_lines(rows)
-            await _store(lease, paced(lines))
+            async with aclosing(lines):
+                await _store(lease, paced(lines))
     except TimeoutError:
         raise Problem(f"The export ran past its limit of {seconds:g} seconds. Narrow it with a filter.") from None
 
 
-async def _rows(lease: Lease, view: View) -> AsyncIterator[Json]:
-    async for row in paced_rows(view.rows(lease.query, lease.params, lease.limits.export_seconds)):
+async def _counted(lease: Lease, rows: AsyncIterator[Json]) -> AsyncIterator[Json]:
+    async for row in rows:
         lease.rows += 1
         yield row
 

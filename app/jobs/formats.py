@@ -3,7 +3,7 @@
 import re
 import struct
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from tempfile import TemporaryFile
 
 from app.errors import Problem
@@ -19,12 +19,12 @@ _FORMULA = re.compile(r"[\t\r\n]|[\s\x00\ufeff]*[=+\-@＝＋－＠]")
 _SPOOLED = struct.Struct("IQ")  # a line's cells and bytes
 
 
-async def ndjson_lines(rows: AsyncIterator[Json]) -> AsyncIterator[bytes]:
+async def ndjson_lines(rows: AsyncIterator[Json]) -> AsyncGenerator[bytes, None]:
     async for row in rows:
         yield encode(row) + b"\n"
 
 
-async def csv_lines(rows: AsyncIterator[Json], check_size: Callable[[int], None]) -> AsyncIterator[bytes]:
+async def csv_lines(rows: AsyncIterator[Json], check_size: Callable[[int], None]) -> AsyncGenerator[bytes, None]:
     """RFC 4180, with a column for every field of any row. The last row may bring one, so lines wait on disk."""
     columns: dict[str, Json] = {}
     size = 0

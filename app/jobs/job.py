@@ -32,7 +32,7 @@ class Warrant:
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Warrant":
         caller = Caller(**stored["caller"] | {"endpoints": frozenset(stored["caller"]["endpoints"])})
-        return Warrant(**stored | {"caller": caller})
+        return Warrant(caller, stored["endpoint"], stored["parameters"], stored["scope"])
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from importlib import import_module
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -85,6 +86,8 @@ class Jobs:
 
     async def _poll(self) -> None:
         if self._runner is None and await self._has_exports():
+            for module in ("app.jobs.runner", "app.access.keys"):  # on the loop, loading these would stall every call
+                await asyncio.to_thread(import_module, module)
             from app.jobs.runner import Runner
 
             limits = self.settings.limits

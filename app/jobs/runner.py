@@ -38,9 +38,9 @@ class Runner:
         self._running: dict[asyncio.Task[None], str] = {}  # to its caller's id
 
     async def fill(self) -> None:
-        for job in await self._store.due():
-            callers = list(self._running.values())
-            if len(callers) < MAX_RUNNING and callers.count(job.warrant.caller.id) < MAX_RUNNING_PER_CALLER:
+        """Oldest first, of the callers that have the fewest jobs running."""
+        for job in sorted(await self._store.due(), key=self._beside):
+            if len(self._running) < MAX_RUNNING and self._beside(job) < MAX_RUNNING_PER_CALLER:
                 with suppress(Unavailable):  # a closed endpoint holds up only its own jobs
                     await self._start(job)
 
@@ -48,6 +48,10 @@ class Runner:
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
+
+    def _beside(self, job: Job) -> int:
+        """How many of its caller's jobs are running here."""
+        return list(self._running.values()).count(job.warrant.caller.id)
 
     async def _start(self, job: Job) -> None:
         # A job that this replica cannot vouch for is left alone: another may have newer settings, or its owner may

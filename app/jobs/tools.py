@@ -80,7 +80,10 @@ async def _export(desk: Desk, arguments: ExportArguments) -> Answer | InputRequi
 
 def _check_query(arguments: QueryArguments, grant: Grant) -> None:
     """Finds what can be found without reading content, which may take long to load."""
-    encode({"params": arguments.params})  # refuses what is nested too deeply to store
+    try:
+        encode({"params": arguments.params})
+    except Problem:
+        raise Problem("`params` is nested too deeply to store.") from None
     for node in syntax.walk(parse(arguments.query)):
         match node:
             case syntax.Parameter(name) if name not in arguments.params:

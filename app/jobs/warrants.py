@@ -1,13 +1,14 @@
 """A job, and all that it has found out, stands only while its caller would be shown the same View today."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
 
 from app.access.caller import Caller
 from app.access.callers import Callers
 from app.database.database import Database, Revisions
-from app.errors import Forbidden
+from app.errors import Forbidden, Unavailable
 from app.grant import Grant
-from app.jobs.job import Warrant, fingerprint
+from app.jobs.job import Job, Warrant, fingerprint
 from app.mcp.service import InvalidParams
 from app.settings import SourceSettings
 
@@ -33,13 +34,22 @@ class Warrants:
         """What the warrant was issued for, or None if that no longer holds. Raises Unavailable when in doubt."""
         revisions = self._database.revisions()
         caller = await self._callers.current(warrant.caller, revisions)
-        return caller and await self._same_grant(caller, warrant, revisions)
+        return await self._same_grant(caller, warrant, revisions) if caller else None
 
-    async def is_void(self, warrant: Warrant) -> bool:
-        """Whether the scope has changed. An expired token is not that, since its owner may refresh it."""
+    async def void(self, jobs: Iterable[Job]) -> list[Job]:
+        """Those whose scope has changed. An expired token is not that, since its owner may refresh it."""
         revisions = self._database.revisions()
-        caller = await self._callers.current(warrant.caller, revisions) or warrant.caller
-        return await self._same_grant(caller, warrant, revisions) is None
+        alike: dict[tuple[str, str], list[Job]] = {}
+        for job in jobs:
+            alike.setdefault((job.warrant.endpoint, job.warrant.scope), []).append(job)
+        void = []
+        for group in alike.values():
+            warrant = group[0].warrant
+            with suppress(Unavailable):
+                caller = await self._callers.current(warrant.caller, revisions) or warrant.caller
+                if await self._same_grant(caller, warrant, revisions) is None:
+                    void += group
+        return void
 
     async def _same_grant(self, caller: Caller, warrant: Warrant, revisions: Revisions) -> Grant | None:
         try:
