@@ -2,7 +2,7 @@
 
 import hmac
 import logging
-from collections.abc import Awaitable, Callable
+from pkgutil import resolve_name
 from typing import Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -20,7 +20,6 @@ from app.gateway import Gateway
 MAX_FORM_BYTES = 1 << 20
 
 Audience = Literal["anyone", "editor", "admin"]
-Handler = Callable[[Page], Awaitable[Response]]
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -47,7 +46,7 @@ def status_of(problem: Problem) -> int:
     return next((status for kind, status in STATUSES.items() if isinstance(problem, kind)), 400)
 
 
-async def guarded(gateway: Gateway, audience: Audience, handler: Handler, request: Request) -> Response:
+async def guarded(gateway: Gateway, audience: Audience, handler: str, request: Request) -> Response:
     page = Page(gateway, request, gateway.database.revisions())
     try:
         response = await _answer(page, audience, handler)
@@ -61,7 +60,7 @@ async def guarded(gateway: Gateway, audience: Audience, handler: Handler, reques
     return response
 
 
-async def _answer(page: Page, audience: Audience, handler: Handler) -> Response:
+async def _answer(page: Page, audience: Audience, handler: str) -> Response:
     if page.is_post and not _comes_from_here(page):
         raise Forbidden("This form was sent from another site.")
     if audience != "anyone":
@@ -78,7 +77,8 @@ async def _answer(page: Page, audience: Audience, handler: Handler) -> Response:
         key = str(page.form.get("form_key", ""))
         if audience != "anyone" and not hmac.compare_digest(key.encode(), page.form_key.encode()):
             raise Forbidden("This form belongs to another sign-in. Load the page again.")
-    return await handler(page)
+    response: Response = await resolve_name(f"app.console.pages.{handler}")(page)
+    return response
 
 
 def _comes_from_here(page: Page) -> bool:

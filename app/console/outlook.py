@@ -52,7 +52,8 @@ async def look_ahead(page: Page, draft: Draft) -> Outlook:
         if after.dataset:
             old = grant(caller, before, {}).scope if before and before.dataset == after.dataset else None
             new = grant(caller, after, {}).scope
-            outlook.preview = await preview(page.gateway.sources[after.dataset], old, new, page.revisions)
+            source, seconds = page.gateway.sources[after.dataset], page.gateway.settings.limits.query_seconds
+            outlook.preview = await preview(source, old, new, page.revisions, seconds)
     except Forbidden:
         outlook.obstacle = "Give each claim a value to see what such a token sees. A token that lacks one is refused."
     except (Unavailable, QueryError) as problem:

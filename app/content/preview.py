@@ -3,15 +3,17 @@
 Which documents are visible is asked of the same Views that agents get. The rest is arithmetic on an Inventory.
 """
 
-import heapq
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import cast
 
-from app.content.inventory import FieldPath, Inventory, Shape
+import numpy as np
+
+from app.content.inventory import FieldPath, Inventory, Mask, Shape
 from app.content.local import LocalView
 from app.content.source import Source
 from app.content.view import Scope, View
@@ -80,28 +82,45 @@ class _Whole:
     last_id: str | None = None  # where a remote listing stopped short
 
     def contents(self) -> Contents:
-        counts = dict(sorted(self.inventory.counts.items()))
-        paths = {kind: list(self.inventory.paths[kind]) for kind in counts}
-        return Contents(counts, paths, self.sampled, self.last_id is not None)
+        counts = dict(sorted(self.inventory.counts(self.inventory.everything()).items()))
+        return Contents(counts, self.inventory.paths(), self.sampled, self.last_id is not None)
 
 
 @dataclass(frozen=True)
 class _Side:
     """The endpoint as it is, or as it would be."""
 
-    whole: _Whole
+    scope: Scope
     view: View
-    ids: Set[str]
-    hidden: HiddenFields
+    whole: _Whole
+    visible: Mask
 
-    def shapes(self, ids: Collection[str]) -> Counter[Shape]:
-        return Counter(map(self.whole.inventory.shape_of.__getitem__, ids))
+    def sees(self, other: "_Side") -> Mask:
+        """What is visible here, in the other side's rows."""
+        if self.whole is other.whole:
+            return self.visible
+        return other.whole.inventory.mask(self.whole.inventory.ids(self.visible))
 
-    async def documents(self, ids: Set[str], examples: Sequence[str] | None = None) -> Documents:
-        counts: Counter[str] = Counter()
-        for shape, count in self.shapes(ids).items():
-            counts[shape.type] += count
-        return Documents(counts, await _fetch(self.view, examples or heapq.nsmallest(EXAMPLES, ids)))
+    async def documents(self, mask: Mask, examples: Sequence[str] = ()) -> Documents:
+        inventory = self.whole.inventory
+        return Documents(inventory.counts(mask), await _fetch(self.view, examples or inventory.ids(mask, EXAMPLES)))
+
+
+class _Ids:
+    """The summary of a View that says which documents it has."""
+
+    def __init__(self) -> None:
+        self.ids: set[str] = set()
+
+    @property
+    def size(self) -> int:
+        return sys.getsizeof(self.ids)
+
+    def add(self, document: Document) -> None:
+        self.ids.add(str(document["_id"]))
+
+    def remove(self, document: Document) -> None:
+        self.ids.discard(str(document["_id"]))
 
 
 async def contents(source: Source, perspective: str, revisions: Revisions) -> Contents:
@@ -109,48 +128,51 @@ async def contents(source: Source, perspective: str, revisions: Revisions) -> Co
         return (await _survey(view)).contents()
 
 
-async def preview(source: Source, before: Scope | None, after: Scope, revisions: Revisions) -> Preview:
+async def preview(source: Source, before: Scope | None, after: Scope, revisions: Revisions, seconds: float) -> Preview:
     """`before` is None where nothing of this source is served now. Raises QueryError or Unavailable."""
     async with AsyncExitStack() as views:
 
-        async def side(scope: Scope, like: _Side | None = None) -> _Side:
-            if like and like.view.perspective == scope.perspective:
-                whole = like.whole
-            else:
-                whole = await _survey(await views.enter_async_context(source.open(Scope(scope.perspective), revisions)))
-            view = await views.enter_async_context(source.open(scope, revisions))
-            if like and _selection(scope) == _selection(after):
-                return _Side(whole, view, like.ids, scope.hidden_fields)
-            # Hiding fields would copy documents of which only the id is wanted.
-            selected = await views.enter_async_context(source.open(_selection(scope), revisions))
-            ids = await _ids(selected, whole) if scope.groq_filter else whole.inventory.shape_of.keys()
-            return _Side(whole, view, ids, scope.hidden_fields)
+        async def view_of(scope: Scope) -> View:
+            return await views.enter_async_context(source.open(scope, revisions))
 
-        new = await side(after)
-        return await _compare(await side(before, new) if before else replace(new, ids=frozenset()), new)
+        async def side(scope: Scope, like: _Side | None) -> _Side:
+            if like and _selection(like.scope) == _selection(scope):
+                return replace(like, scope=scope, view=await view_of(scope))
+            same_whole = like and like.scope.perspective == scope.perspective
+            whole = like.whole if like and same_whole else await _survey(await view_of(Scope(scope.perspective)))
+            if scope.groq_filter is None:
+                return _Side(scope, await view_of(scope), whole, whole.inventory.everything())
+            ids = await _ids(await view_of(_selection(scope)), whole, seconds, lasting=scope is before)
+            return _Side(scope, await view_of(scope), whole, whole.inventory.mask(ids))
+
+        old = await side(before, None) if before else None
+        new = await side(after, old)
+        return await _compare(old or replace(new, visible=np.zeros_like(new.visible)), new)
 
 
 async def _compare(old: _Side, new: _Side) -> Preview:
     budget = Budget(pause=pause)
-    inventory = new.whole.inventory
-    gained, lost = (set(), set()) if old.ids is new.ids else (new.ids - old.ids, old.ids - new.ids)
-    overlaid = old.whole.inventory.original_ids.items() ^ inventory.original_ids.items()
-    replaced = {document_id for document_id, _ in overlaid if document_id in old.ids and document_id in new.ids}
-    kept = new.shapes(new.ids - gained) if old.hidden != new.hidden else Counter[Shape]()
+    inventory, offered = new.whole.inventory, new.whole.contents()
+    kept = new.visible & old.sees(new)
+    overlaid = (
+        () if old.whole is new.whole else old.whole.inventory.original_ids.items() ^ inventory.original_ids.items()
+    )
+    shapes, hid, hides = inventory.shapes(kept), old.scope.hidden_fields, new.scope.hidden_fields
     return Preview(
-        contents=new.whole.contents(),
-        visible=await new.documents(new.ids, await cooperatively(lambda: _one_of_each_type(new, budget))),
-        exposed=await new.documents(gained),
-        withdrawn=await old.documents(lost),
-        replaced=await new.documents(replaced),
-        exposed_fields=await cooperatively(lambda: _uncovered(kept, old.hidden, new.hidden, inventory, budget)),
-        withdrawn_fields=await cooperatively(lambda: _uncovered(kept, new.hidden, old.hidden, inventory, budget)),
+        contents=offered,
+        visible=await new.documents(new.visible, _one_of_each_type(new)),
+        exposed=await new.documents(new.visible & ~kept),
+        withdrawn=await old.documents(old.visible & ~new.sees(old)),
+        replaced=await new.documents(kept & inventory.mask(document_id for document_id, _ in overlaid)),
+        exposed_fields=await cooperatively(lambda: _uncovered(shapes, hid, hides, offered, budget)),
+        withdrawn_fields=await cooperatively(lambda: _uncovered(shapes, hides, hid, offered, budget)),
         cut_off=await cooperatively(lambda: _cut_off(new, budget)),
-        unmatched=await cooperatively(lambda: list(_unmatched(new.hidden, inventory, budget))),
+        unmatched=await cooperatively(lambda: list(_unmatched(hides, offered, budget))),
     )
 
 
 def _selection(scope: Scope) -> Scope:
+    """What decides which documents are visible. Hiding fields too would copy documents whose ids alone are wanted."""
     return Scope(scope.perspective, scope.groq_filter, scope.claims)
 
 
@@ -171,25 +193,24 @@ async def _survey(view: View) -> _Whole:
     return _Whole(inventory, True, max(listed) if len(listing) > len(listed) else None)
 
 
-async def _ids(view: View, whole: _Whole) -> Set[str]:
-    ids = await (view.query("*[_id <= $last]._id", {"last": whole.last_id}) if whole.last_id else view.query("*._id"))
-    # The source may have been written to since the inventory was taken.
-    return whole.inventory.shape_of.keys() & cast(list[str], ids)
+async def _ids(view: View, whole: _Whole, seconds: float, *, lasting: bool) -> Collection[str]:
+    """The saved filter's are kept. A draft's are streamed, so that typing pushes no agent's View out of memory."""
+    if lasting and isinstance(view, LocalView):
+        return (await view.summary("ids", _Ids)).ids
+    text, params = ("*[_id <= $last]._id", {"last": whole.last_id}) if whole.last_id else ("*._id", None)
+    return cast(list[str], list(chain(*[batch async for batch in view.rows(text, params, seconds)])))
 
 
 async def _fetch(view: View, ids: Sequence[str]) -> list[Document]:
     return cast(list[Document], await view.query("*[_id in $ids]", {"ids": list(ids)})) if ids else []
 
 
-def _one_of_each_type(side: _Side, budget: Budget) -> list[str]:
-    """The types with the most fields come first, since they say most about the content."""
-    inventory = side.whole.inventory
-    first: dict[Shape, str] = {}
-    for batch in budget.batches(filter(side.ids.__contains__, reversed(inventory.shape_of)), 4096):
-        first.update(zip(map(inventory.shape_of.__getitem__, batch), batch, strict=True))
+def _one_of_each_type(side: _Side) -> list[str]:
+    """The documents with the most fields say most about the content, and Sanity's own types least."""
+    found = side.whole.inventory.one_of_each_shape(side.visible)
     fullest: dict[str, str] = {}
-    for shape in sorted(first, key=lambda shape: (shape.type.startswith("sanity."), -len(shape.paths), first[shape])):
-        fullest.setdefault(shape.type, first[shape])
+    for shape in sorted(found, key=lambda shape: (shape.type.startswith("sanity."), -len(shape.paths), found[shape])):
+        fullest.setdefault(shape.type, found[shape])
     return list(fullest.values())[:SAMPLES]
 
 
@@ -204,16 +225,18 @@ def _hiding_point(hidden: HiddenFields, kind: str, path: FieldPath) -> FieldPath
 
 
 def _uncovered(
-    shapes: Counter[Shape], covering: HiddenFields, other: HiddenFields, inventory: Inventory, budget: Budget
+    shapes: Mapping[Shape, int], covering: HiddenFields, other: HiddenFields, offered: Contents, budget: Budget
 ) -> list[FieldChange]:
     """The fields of these documents that `covering` hides and `other` does not."""
+    if covering == other:
+        return []
     fields = {
         kind: {
             path
-            for path in budget.paced(inventory.paths[kind])
+            for path in budget.paced(paths)
             if _hiding_point(covering, kind, path) == path and not _hiding_point(other, kind, path)
         }
-        for kind in {shape.type for shape in shapes}
+        for kind, paths in offered.paths.items()
     }
     counts: Counter[tuple[str, FieldPath]] = Counter()
     for shape, count in budget.paced(shapes.items()):
@@ -224,27 +247,20 @@ def _uncovered(
 
 def _cut_off(side: _Side, budget: Budget) -> list[CutOff]:
     inventory = side.whole.inventory
-    hidden_ids = inventory.shape_of.keys() - side.ids if len(side.ids) < len(inventory.shape_of) else set()
-    targets: set[str] = set()
+    cut = np.zeros_like(side.visible)
     through: defaultdict[str, list[str]] = defaultdict(list)
-    for (kind, path), by_document in sorted(inventory.references.items()) if hidden_ids else ():
+    for kind, path, reached in inventory.references(side.visible, inventory.everything() & ~side.visible):
         budget.tick()
-        if _hiding_point(side.hidden, kind, path):
-            continue
-        referring = map(by_document.__getitem__, filter(side.ids.__contains__, by_document))
-        cut = hidden_ids.intersection(chain.from_iterable(referring))
-        targets |= cut
-        for target_type in {shape.type for shape in side.shapes(cut)}:
-            through[target_type].append(".".join((kind, *path[:-1])))
-    counts = Counter(inventory.shape_of[target].type for target in budget.paced(targets))
-    return [
-        CutOff(kind, counts[kind], through[kind]) for kind in sorted(counts, key=lambda kind: (-counts[kind], kind))
-    ]
+        if not _hiding_point(side.scope.hidden_fields, kind, path):
+            cut |= reached
+            for target_type in inventory.counts(reached):
+                through[target_type].append(".".join((kind, *path[:-1])))
+    return [CutOff(kind, count, sorted(through[kind])) for kind, count in inventory.counts(cut).most_common()]
 
 
-def _unmatched(hidden: HiddenFields, inventory: Inventory, budget: Budget) -> Iterator[tuple[str, str]]:
+def _unmatched(hidden: HiddenFields, offered: Contents, budget: Budget) -> Iterator[tuple[str, str]]:
     for kind, rules in hidden.items():
-        paths = list(chain(*inventory.paths.values()) if kind == "*" else inventory.paths.get(kind, ()))
+        paths = list(chain(*offered.paths.values()) if kind == "*" else offered.paths.get(kind, ()))
         known = {".".join(path) for path in budget.paced(paths)}
         known.update(path[-1] for path in paths if kind == "*")
         yield from ((kind, rule) for rule in rules if rule not in known)

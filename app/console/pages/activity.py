@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
+from app.access.activity import timeline, troubles
 from app.console.charts import Chart
 from app.console.page import Page
 
@@ -25,8 +26,6 @@ PERIODS = {
 
 
 async def activity(page: Page) -> Response:
-    from app.access.activity import timeline, troubles
-
     if page.name:
         await page.read_endpoint()
     asked = page.request.query_params.get("period", "")

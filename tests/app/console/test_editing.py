@@ -1,0 +1,234 @@
+import pytest
+
+from tests.app.console.editing import Editor, editing, shop
+from tests.serving import ADMIN_TOKEN
+
+YAML = "/endpoints/default/yaml"
+HAND_WRITTEN = """\
+# For the support widget.
+sources: [content]   # never payroll
+groqFilter: |
+  _type in ["product", "retired"]
+  && tenant == "acme"  // ours alone
+
+# Finance asked for these.
+hiddenFields:
+  product: [cost, margin]
+  gone: [secret]
+  "*": [notes]
+savedQueries:
+  cheapest: {description: The cheapest, query: "*[_type == 'product'][0]"}
+tools: [groq_query]
+"""
+
+
+@pytest.fixture
+def site(tmp_path):
+    return shop(tmp_path)
+
+
+@pytest.fixture
+def file(site):
+    return site.folder / "endpoints" / "default.yaml"
+
+
+def ticks(*types):
+    return {"which_types": "ticked", "type": list(types)}
+
+
+def test_ticked_types_and_fields_hold_from_the_next_call(site):
+    with editing(site) as (editor, agent):
+        assert editor.save(**ticks("product"), hide="product cost", hide_everywhere="tenant, image").status == 303
+        assert [list(document) for document in agent.query("*")] == [["_id", "_type", "title"]] * 2
+
+
+def test_a_preview_says_what_would_change_and_saves_nothing(site):
+    site.write_endpoint("default", groqFilter='_type == "faq"', hiddenFields={"product": ["cots"]})
+    with editing(site) as (editor, agent):
+        page = editor.preview(**ticks("product"))
+        assert agent.query("*._id") == ["faq"]
+    assert page.text("visible") == "2 of 4 documents"
+    assert "asset 0 1 faq 0 1 product 2 0" in page.text("counts")
+    assert "2 documents: 2 product KettleLamp" in page.text("exposes")
+    assert "1 document: 1 faq Returns" in page.text("hides")
+    assert "1 asset through product.image" in page.text("cut-off")
+    assert "product.cots" in page.text("unmatched")
+    assert '"title": "Kettle"' in page.text("samples")
+
+
+def test_including_a_cut_off_type_adds_that_type_and_no_more(site):
+    site.write_endpoint("default", groqFilter='_type == "product" && tenant == "acme"')
+    with editing(site) as (editor, agent):
+        included = editor.preview(include="asset")
+        assert not included.text("cut-off")
+        editor.post("/endpoints/default", **included.forms["editor"], save="")
+        assert agent.query("*._id") == ["kettle", "photo"]
+
+
+def test_a_save_keeps_every_line_that_the_editor_did_not_change(site, file):
+    file.write_text(HAND_WRITTEN)
+    with editing(site) as (editor, _):
+        assert editor.save().status == 303
+        assert file.read_text() == HAND_WRITTEN
+        editor.save(title="Support")
+    assert file.read_text() == HAND_WRITTEN + "title: Support\n"
+
+
+def test_ticking_a_type_keeps_a_hand_written_condition(site, file):
+    file.write_text(HAND_WRITTEN)
+    with editing(site) as (editor, agent):
+        editor.save(**ticks("product", "faq"))
+        assert agent.query("*._id") == ["faq", "kettle"]
+    assert "// ours alone" in file.read_text()
+
+
+def test_the_form_keeps_its_ticks_while_the_source_is_unreadable(site, file):
+    file.write_text(HAND_WRITTEN)
+    (site.folder / "content.ndjson").write_text("{broken")
+    with editing(site) as (editor, _):
+        assert "There is no preview" in editor.open("/endpoints/default").text("preview")
+        editor.save(title="Support")
+    assert file.read_text() == HAND_WRITTEN + "title: Support\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "place", "cause"),
+    [
+        ({"condition": "price >"}, "groqFilter-fault", "^"),
+        ({"condition": "false) || (true", **ticks("faq")}, "groqFilter-fault", "^"),
+        ({"condition": "{a, b}"}, "groqFilter-fault", "true or false"),
+        ({"hide_everywhere": "_id"}, "hiddenFields-fault", "cannot be hidden"),
+        ({"title": "x" * 101}, "title-fault", "100 characters"),
+        ({"link_resolver": "$nothing"}, "linkResolver-fault", "$nothing"),
+        ({"allow_perspectives": "a/b"}, "alerts", "allowPerspectives"),
+    ],
+)
+def test_an_invalid_endpoint_is_not_saved_and_its_fault_is_shown_in_place(site, file, change, place, cause):
+    before = file.read_text()
+    with editing(site) as (editor, _):
+        page = editor.save(**change)
+    assert page.status == 422
+    assert cause in page.text(place)
+    assert file.read_text() == before
+
+
+def test_a_form_that_lacks_its_filter_does_not_clear_it(site, file):
+    file.write_text(HAND_WRITTEN)
+    with editing(site) as (editor, _):
+        assert editor.save(condition=[]).status == 400
+    assert file.read_text() == HAND_WRITTEN
+
+
+@pytest.mark.parametrize("store", ["endpoints", "database"])
+def test_two_editors_cannot_overwrite_each_other(tmp_path, store):
+    with editing(shop(tmp_path, endpoints=store), ADMIN_TOKEN) as (first, agent):
+        first.post("/new", name="default", title="", source="content")
+        second = Editor(agent.http)
+        opened = second.form()
+        assert first.save(**ticks("faq")).status == 303
+        refused = second.post("/endpoints/default", **(opened | ticks("product")), save="")
+        assert (refused.status, refused.forms["editor"]["type"]) == (409, ["product"])
+        assert "Someone else" in refused.text("alerts")
+        assert second.post("/endpoints/default", **refused.forms["editor"], save="").status == 409
+        assert agent.query("*._id") == ["faq"]
+
+
+@pytest.mark.parametrize("broken", ["groqFilter: _type ==", "groqFilter:"])
+def test_the_form_mends_a_broken_filter_and_never_just_drops_it(site, file, broken):
+    file.write_text(f"sources: [content]\n{broken}\n")
+    with editing(site) as (editor, agent):
+        assert "Closed" in editor.open("").text()
+        assert editor.save(title="Untouched filter").status == 422
+        assert editor.save(**ticks("faq"), condition="").status == 303
+        assert agent.query("*._id") == ["faq"]
+
+
+def test_the_form_never_drops_a_misspelt_key(site, file):
+    file.write_text("sources: [content]\ngroqFiltre: _type == 'faq'\n")
+    with editing(site) as (editor, _):
+        page = editor.save(title="Support")
+    assert page.status == 422
+    assert "did you mean groqFilter" in page.text("fault")
+
+
+def test_text_that_is_not_yaml_is_mended_on_the_yaml_page(site, file):
+    file.write_text("sources:\n- content\ntitle: a: b\n")
+    with editing(site) as (editor, agent):
+        assert editor.request("GET", "/endpoints/default").headers["location"] == f"/console{YAML}"
+        assert "default.yaml:3" in editor.open(YAML).text("fault")
+        assert editor.save(YAML, text="sources: [payroll]").status == 403
+        assert editor.save(YAML, text="sources: [content]").status == 303
+        assert agent.query("count(*)") == 4
+
+
+def test_only_an_admin_mends_an_endpoint_whose_sources_cannot_be_read(site, file):
+    file.write_text("sources: [content\n")
+    with editing(site) as (editor, agent):
+        assert editor.save(YAML, text="sources: [content]").status == 403
+        assert Editor(agent.http, ADMIN_TOKEN).save(YAML, text="sources: [content]").status == 303
+
+
+@pytest.mark.parametrize(
+    ("path", "change"),
+    [
+        ("/endpoints/default", {"source": "payroll"}),
+        ("/endpoints/default", {"source": "payroll", "condition": "("}),
+        (YAML, {"text": "sources: [payroll]"}),
+        (YAML, {"text": '{"sources": ["payroll"]}'}),
+        (YAML, {"text": 'title: "\nsources: [content]\n"\n"\\x73ources": [payroll]'}),
+        (YAML, {"text": "sources: [content]\nsources: [payroll]"}),
+        (YAML, {"text": "sources: [unknown]"}),
+    ],
+)
+def test_an_editor_can_neither_save_nor_preview_another_source(site, file, path, change):
+    before = file.read_text()
+    with editing(site) as (editor, _):
+        previewed, saved = editor.preview(path, **change), editor.save(path, **change)
+    assert saved.status in (403, 422)
+    assert file.read_text() == before
+    for page in (previewed, saved):
+        assert "payslip" not in page.source
+        assert "salary" not in page.source
+
+
+def test_an_admin_changes_sources(site):
+    with editing(site, ADMIN_TOKEN) as (admin, agent):
+        assert "the source payroll" in admin.preview(source="payroll").text("exposes")
+        admin.save(source="payroll")
+        assert agent.query("*._id") == ["pay"]
+
+
+def test_a_filter_that_reads_claims_is_previewed_and_played_with_typed_ones(site):
+    site.write_endpoint("default", groqFilter="tenant == $claims.tenant")
+    with editing(site) as (editor, _):
+        assert "Give each claim a value" in editor.open("/endpoints/default").text("preview")
+        assert editor.preview(**{"claim:tenant": "acme"}).text("visible") == "2 of 4 documents"
+        assert editor.preview(**{"claim:tenant": "globex"}).text("visible") == "1 of 4 documents"
+        assert "1 product Lamp" in editor.preview(condition="defined(tenant)", **{"claim:tenant": "acme"}).text(
+            "exposes"
+        )
+        assert "lacks a claim" in editor.run(query="*._id").text("answer")
+        assert '[ "lamp" ]' in editor.run(query="*._id", **{"claim:tenant": "globex"}).text("answer")
+
+
+def test_other_perspectives_count_as_exposure(site):
+    with editing(site) as (editor, _):
+        assert "1 product Toaster" in editor.preview(perspective="drafts").text("exposes")
+        assert "the raw perspective" in editor.preview(allow_perspectives="raw").text("exposes")
+
+
+def test_rollback_restores_a_version_but_no_editor_gets_its_sources_that_way(tmp_path, database_url):
+    with editing(shop(tmp_path, endpoints="database", database=database_url), ADMIN_TOKEN) as (admin, agent):
+        admin.post("/new", name="default", title="", source="payroll")
+        admin.save(which_types="all")
+        admin.save(source="content")
+        editor = Editor(agent.http)
+        editor.save(**ticks("faq"))
+        assert "Version 4Saved by editor" in editor.open("/endpoints/default/history").text()
+
+        refused = editor.save("/endpoints/default/history/2")
+        assert (refused.status, "payslip" in refused.source) == (403, False)
+        assert "3 documents" in editor.open("/endpoints/default/history/3").text("exposes")
+        assert editor.save("/endpoints/default/history/3").status == 303
+        assert agent.query("count(*)") == 4
+        assert editor.open("/endpoints/default/history/9").status == 404

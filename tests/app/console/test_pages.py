@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from app.console.charts import Chart
+from tests.app.console.editing import TOKENS, Editor, editing, shop
+from tests.serving import ADMIN_TOKEN, vitrine
+
+NEW_TOKEN = {"name": "widget", "role": "agent", "endpoint": "default", "claims": "", "days": "30"}
+
+
+@pytest.fixture
+def site(tmp_path):
+    return shop(tmp_path)
+
+
+def test_a_new_endpoint_shows_nothing_and_can_be_deleted(site):
+    with editing(site, ADMIN_TOKEN) as (admin, agent):
+        assert admin.post("/new", name="fresh", title="Fresh", source="content").status == 303
+        assert agent.at("fresh").query("count(*)") == 0
+        seen = admin.form("/endpoints/fresh")["seen"]
+        assert admin.post("/endpoints/fresh/delete", confirmation="wrong", seen=seen).status == 400
+        assert admin.post("/endpoints/fresh/delete", confirmation="fresh", seen="older").status == 409
+        assert admin.post("/endpoints/fresh/delete", confirmation="fresh", seen=seen).status == 303
+        assert agent.at("fresh").post("tools/list").status_code == 403
+        assert admin.open("/endpoints/fresh").status == 404
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"name": "../up"}, "lower-case letters"),
+        ({"name": "other"}, "already"),
+        ({"source": []}, "at least one source"),
+        ({"source": ["content", "payroll"]}, "at most one dataset"),
+    ],
+)
+def test_a_bad_new_endpoint_is_refused(site, change, cause):
+    with editing(site, ADMIN_TOKEN) as (admin, _):
+        assert cause in admin.post("/new", **({"name": "fresh", "title": "", "source": "content"} | change)).text()
+    assert {path.stem for path in site.folder.rglob("*.yaml")} == {"vitrine", "default", "other"}
+
+
+def test_the_playground_gives_the_agents_own_answer_and_its_size(site):
+    site.write_endpoint("default", groqFilter='_type == "product"', hiddenFields={"*": ["cost"]})
+    with editing(site) as (editor, agent):
+        answer = agent.text("groq_query", {"query": "*[title != $not]", "params": {"not": "é"}, "offset": 1})
+        page = editor.run(query="*[title != $not]", params='{"not": "é"}', offset="1")
+        assert "Error" in editor.run(query="*[").text("size")
+    assert json.loads(page.text("answer")) == json.loads(answer)
+    assert page.text("size").startswith(f"{len(answer.encode())} bytes of 40,000")
+
+
+def test_no_snippet_holds_the_editors_token(site):
+    with editing(site) as (editor, _):
+        page = editor.open("/endpoints/default/connect")
+    assert json.loads(page.text("snippet-2"))["mcpServers"]["default"]["url"] == "http://127.0.0.1/mcp/default"
+    assert "-secret" not in page.source
+
+
+def test_activity_counts_calls_and_lists_those_that_need_a_look(site):
+    with editing(site) as (editor, agent):
+        for query in ("count(*)", "*[", "*[", '*[_type == "prodcut"]', '*[title == "Sofa"]'):
+            agent.call("groq_query", {"query": query})
+        pages = [editor.open(f"/endpoints/default/activity?period={period}") for period in ("hour", "month", "?")]
+    for page in pages:
+        assert (page.text("calls"), page.text("errors")) == ("5", "2")
+        assert "Failed *[ groq_query · 2 times" in page.text("troubles")
+        assert 'Warning *[_type == "prodcut"]' in page.text("troubles")
+        assert 'No results *[title == "Sofa"]' in page.text("troubles")
+        assert "count(*)" not in page.text("troubles")
+
+
+@pytest.mark.parametrize(("highest", "top"), [(2, 2), (7, 8), (10, 10), (101, 200), (0.3, 0.4)])
+def test_a_charts_scale_ends_on_a_round_number(highest, top):
+    chart = Chart.up_to(highest, 10)
+    assert chart.top == pytest.approx(top)
+    assert chart.bar(0, top / 2)["height"] == "50.00%"
+
+
+def test_a_new_token_is_shown_once_and_carries_its_claims(site):
+    site.write_endpoint("default", groqFilter="tenant == $claims.tenant")
+    with editing(site, ADMIN_TOKEN) as (admin, agent):
+        secret = admin.post("/tokens", **NEW_TOKEN | {"claims": '{"tenant": "globex"}'}).text("secret")
+        assert agent.at(token=secret).query("*._id") == ["lamp"]
+        listed = admin.open("/tokens")
+    assert "widget Agent of default · claims tenant" in listed.text("tokens")
+    assert secret not in listed.source
+    assert "-secret" not in listed.source
+
+
+@pytest.mark.parametrize("change", [{"claims": "tenant"}, {"days": "-1"}, {"role": "root"}, {"endpoint": []}])
+def test_a_bad_token_is_refused(site, change):
+    with editing(site, ADMIN_TOKEN) as (admin, _):
+        page = admin.post("/tokens", **NEW_TOKEN | change)
+    assert (page.status, page.text("secret")) == (422, "")
+
+
+def test_an_admin_of_some_endpoints_reaches_no_others_through_tokens(tmp_path):
+    with editing(shop(tmp_path, tokens=[TOKENS[1] | {"role": "admin"}, TOKENS[2]])) as (local, agent):
+        Editor(agent.http, ADMIN_TOKEN).post("/tokens", **NEW_TOKEN | {"name": "wages", "endpoint": "other"})
+        assert "wages" not in local.open("/tokens").source
+        assert local.post("/tokens/revoke", name="wages").status == 403
+        assert local.post("/tokens", **NEW_TOKEN | {"endpoint": "*"}).status == 403
+        assert local.post("/new", name="more", title="", source="payroll").status == 403
+        assert local.post("/tokens", **NEW_TOKEN).text("secret")
+
+
+def test_an_endpoint_of_only_a_knowledge_base_is_previewed_saved_and_played(tmp_path):
+    site = shop(tmp_path, endpoint={"sources": ["handbook"]}, sources={"handbook": {"knowledgeBase": "handbook"}})
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages" / "returns.md").write_text("# Returns\n\nSend it back within thirty days.\n")
+    vitrine("index", tmp_path / "pages", "--knowledge-base", "handbook", "--config", site.config, check=True)
+    with editing(site) as (editor, agent):
+        assert "handbook is served whole: 1 entry" in editor.open("/endpoints/default").text("preview")
+        assert editor.save(instructions="Be brief.").status == 303
+        assert "Be brief." in agent.text("initial_context")
+        assert "returns" in editor.run("knowledge_base_search", knowledgeBase="handbook", query="send").text("answer")
