@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,7 +22,8 @@ from app.database.database import Database
 from app.settings import load_settings
 from tests import needs
 from tests.databases import wait_until
-from tests.serving import Agent, Site
+from tests.serving import Site
+from tests.stack import balancer
 from tests.stack import stack as start_stack
 
 PAIRS = 10_000
@@ -101,6 +103,41 @@ def test_a_revocation_holds_on_both_gateways_from_the_next_call(stack):
     assert [agent.post("tools/list").status_code for agent in agents] == [401, 401]
 
 
+def test_the_gateways_role_is_enough_for_exports_and_the_audit_log(stack, tmp_path):
+    (tmp_path / "exports.yaml").write_text("sources: [shop]\nexports: true\n")
+    stack.vitrine("endpoint", "apply", tmp_path / "exports.yaml")
+    agent, query = stack.agent.at("exports"), '*[_type == "product"]{_id}'
+    job = json.loads(agent.text("groq_export", {"query": query, "format": "ndjson", "idempotency_key": "k"}))
+    agent.text("jobs_wait", {"job_id": job["job_id"]})
+    url = json.loads(agent.text("jobs_result", {"job_id": job["job_id"]}))["url"]
+    assert url.startswith(stack.url)
+    assert list(map(json.loads, httpx.get(url).text.splitlines())) == agent.query(query)
+    with psycopg.connect(stack.owner_url, autocommit=True) as connection:
+        wait_until(lambda: connection.execute("SELECT FROM audit_records WHERE tool = 'groq_export'").rowcount, "audit")
+
+
+def test_the_balancer_passes_on_an_event_before_the_stream_ends():
+    received = threading.Event()
+
+    class Streaming(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            self.wfile.write(b"data: first\n")
+            if self.path == "/events":
+                self.wfile.write(b"data: in time\n" if received.wait(20) else b"data: late\n")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Streaming) as upstream:
+        threading.Thread(target=upstream.serve_forever, daemon=True).start()
+        with balancer([upstream.server_port] * 2) as url, httpx.stream("GET", f"{url}/events", timeout=60) as reply:
+            lines = reply.iter_lines()
+            assert next(lines) == "data: first"
+            received.set()
+            assert next(lines) == "data: in time"
+        upstream.shutdown()
+
+
 def test_killing_either_gateway_under_load_loses_no_call(stack):
     answered, done = [0] * 4, threading.Event()
 
@@ -156,10 +193,10 @@ def test_workers_share_a_port_and_each_sees_every_write(tmp_path):
     site = Site(tmp_path, sources={"content": {"dataset": "shop"}})
     database = Database(load_settings(site.config).database)
     with site.serve("--workers", "2") as server:
+        server.agent.http.headers["Connection"] = "close"  # so that either worker may take the next call
         for number in range(20):
             import_documents(database, "shop", [{"_id": "a", "n": number}])
-            with httpx.Client(base_url=server.url, timeout=60) as new_connection:
-                assert Agent(new_connection).query("*[0].n") == number
+            assert server.agent.query("*[0].n") == number
 
 
 @pytest.mark.parametrize("workers", [1, 2])

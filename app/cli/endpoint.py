@@ -208,4 +208,5 @@ def _summary(old: str | None, new: str | None) -> str:
         before, after = (dict(YamlFile(text, "").data()) for text in (old, new))
     except (Problem, TypeError, ValueError):  # written with plain SQL
         return "changed"
-    return f"changed {', '.join(key for key in before | after if before.get(key) != after.get(key)) or 'comments or layout'}"
+    keys = [key for key in before | after if before.get(key) != after.get(key)]
+    return f"changed {', '.join(keys) or 'comments or layout'}"

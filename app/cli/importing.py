@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    file: Annotated[str, typer.Argument(help="A Sanity export, NDJSON or JSON, or - for standard input.")],
+    file: Annotated[str, typer.Argument(help="A content file, - for standard input, or sanity://PROJECT.DATASET.")],
     dataset: Annotated[str, typer.Option(help="The dataset to write, which is created if it is new.")],
     replace: Annotated[bool, typer.Option("--replace", help="Also delete the documents that the file lacks.")] = False,
     mapping: Annotated[
@@ -26,6 +27,10 @@ def command(
     ] = None,
     assets_url: Annotated[str | None, typer.Option(help="The prefix of each asset's url in an export.")] = None,
     allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Accept a file with no documents.")] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep a sanity:// dataset up to date until stopped.")
+    ] = False,
+    api_url: Annotated[str | None, typer.Option(help="Where Sanity's API is, if not the project's host.")] = None,
     config: Config = None,
 ) -> None:
     """Write a file's documents to a dataset in the database: all of them, or on any failure none."""
@@ -35,7 +40,16 @@ def command(
     from app.database.database import Database
 
     check_dataset_name(dataset)
-    database = Database(find_setup(config).settings.database)
+    settings = find_setup(config).settings
+    if file.startswith("sanity://"):
+        from app.cli.mirroring import mirror
+
+        if mapping is not None or assets_url is not None:
+            raise Problem("--map and --assets-url apply to a file, and not to sanity://")
+        mirror(file, dataset, settings, api_url=api_url, follow=follow, report=partial(_report, dataset))
+        return
+    if follow or api_url is not None:
+        raise Problem("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file")
     name = "standard input" if file == "-" else file
     with _opened(file) as stream:
         documents = stream_documents(stream, name, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/"))
@@ -43,7 +57,7 @@ def command(
         # An export that fails upstream of a pipe looks like this, and must not wipe the dataset.
         if replace and not first and not allow_empty:
             raise Problem(f"{name}: has no documents, so --replace would delete them all. Add --allow-empty to do so.")
-        outcome = import_documents(database, dataset, chain(first, documents), replace=replace)
+        outcome = import_documents(Database(settings.database), dataset, chain(first, documents), replace=replace)
     _report(dataset, outcome)
 
 

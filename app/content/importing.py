@@ -53,7 +53,7 @@ def import_documents(
 
     `followed` starts the dataset's heartbeat in the same transaction; a replacement that is not followed ends it.
     """
-    with database.transaction(deferred=True) as connection:
+    with database.transaction(sqlite_begin="BEGIN DEFERRED") as connection:
         rows = map(_row, documents)
         if _is_pg(connection) and _is_empty_once_claimed(connection, dataset):
             outcome = _fill(connection, dataset, rows)

@@ -73,10 +73,12 @@ class Database:
         """Does the work in one `snapshot`, off the event loop."""
         return await self._in_thread(self.snapshot, work)
 
-    async def fetch(self, query: Executable, parameters: Mapping[str, Any]) -> Sequence[Row[Any]]:
+    async def fetch(self, query: Executable, parameters: Mapping[str, Any]) -> Sequence[Row[*tuple[Any, ...]]]:
         """The rows of one query. That sees one state by itself, so it is spared the round trips of a transaction."""
+        from app.database.engines import statement_options
+
         return await self._in_thread(
-            lambda: self.transaction(isolation_level="AUTOCOMMIT"),
+            lambda: self.transaction(**statement_options(self.engine)),
             lambda connection: connection.execute(query, parameters).all(),
         )
 

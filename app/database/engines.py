@@ -13,10 +13,12 @@ from app.errors import Problem
 POOL_SIZE = 12
 LOCK_SECONDS = 60  # how long a SQLite writer waits for another
 
-# A server that vanishes without closing its sockets is noticed in seconds. The URL may override each of these.
+# The URL may override each of these.
 _POSTGRESQL_DEFAULTS = {
     "application_name": "vitrine",
     "client_encoding": "utf8",
+    "target_session_attrs": "primary",  # a standby lags, so it would show what has been withdrawn
+    # A server that vanishes without closing its sockets is noticed in seconds.
     "connect_timeout": "5",
     "keepalives_idle": "10",
     "keepalives_interval": "2",
@@ -50,10 +52,9 @@ def _sqlite_engine(url: sa.URL, path: Path) -> sa.Engine:
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
-        options = connection.get_execution_options()
-        if options.get("isolation_level") != "AUTOCOMMIT":
-            # A writer locks at once: one that read first could not wait for the lock, and would fail.
-            connection.exec_driver_sql("BEGIN" if options.get("deferred") else "BEGIN IMMEDIATE")
+        # A writer locks at once: one that read first could not wait for the lock, and would fail.
+        if statement := connection.get_execution_options().get("sqlite_begin", "BEGIN IMMEDIATE"):
+            connection.exec_driver_sql(statement)
 
     return engine
 
@@ -86,5 +87,10 @@ def _create_sqlite(path: Path) -> None:
 def snapshot_options(engine: sa.Engine) -> dict[str, Any]:
     """Execution options under which all the statements of a transaction see one state, and block no writer."""
     if engine.dialect.name == "sqlite":
-        return {"deferred": True}
+        return {"sqlite_begin": "BEGIN DEFERRED"}
     return {"isolation_level": "REPEATABLE READ", "postgresql_readonly": True}
+
+
+def statement_options(engine: sa.Engine) -> dict[str, Any]:
+    """Execution options for no transaction at all. On SQLite, AUTOCOMMIT would discard every prepared statement."""
+    return {"sqlite_begin": None} if engine.dialect.name == "sqlite" else {"isolation_level": "AUTOCOMMIT"}

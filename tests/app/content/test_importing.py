@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import anyio
 import pytest
 import sqlalchemy as sa
 
@@ -99,7 +100,7 @@ async def test_the_command_reads_gzip_from_standard_input_through_a_map(site, da
     export = gzip.compress(json.dumps({"rows": [{"key": "c"}]}).encode())
     mapping = '*[0].rows[]{"_id": key, "_type": "letter"}'
     command = [*VITRINE, "import", "-", "--dataset", "shop", "--replace", "--map", mapping, "--config", site.config]
-    assert b"1 written, 0 unchanged, 2 deleted" in subprocess.check_output(command, input=export)
+    assert b"1 written, 0 unchanged, 2 deleted" in (await anyio.run_process(command, input=export)).stdout
     assert state(database)[1] == [C]
 
 
@@ -128,7 +129,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, from_pipe):
     subprocess.run(command, input=ndjson(A).encode(), stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True)
     os.close(terminal)
     shown = b""
-    with open(screen, "rb", buffering=0) as output, suppress(OSError):  # Linux ends a terminal with EIO
+    with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):  # Linux ends a terminal with EIO
         while chunk := output.read(4096):
             shown += chunk
     assert (b"32/? bytes" if from_pipe else b"32/32 bytes") in shown
