@@ -48,9 +48,9 @@ class Budget:
             self._pause()
         self._next_check = min(monotonic() + PAUSE_INTERVAL_SECONDS, self._deadline)
 
-    def paced(self, items: Iterable[T]) -> Iterator[T]:
-        """The same items, with a tick for each batch. It reads ahead, so it suits cheap items that are already there."""
-        return chain.from_iterable(self.batches(items))
+    def paced(self, items: Iterable[T], size: int = BATCH) -> Iterator[T]:
+        """The same items, with a tick for each batch. It reads a batch ahead."""
+        return chain.from_iterable(self.batches(items, size))
 
     def batches(self, items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
         iterator = iter(items)

@@ -1,16 +1,17 @@
 """The steps by which one dataset is derived from another. Each takes a batch of documents and gives its own."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain
 from math import inf
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from query.budget import MAX_BUILT_BYTES, Budget
 from query.compiler.frame import Frame, Run
-from query.planner.keys import is_plain
-from query.program import program_for
+from query.planner.indexes import ValueIndex
+from query.planner.instants import is_crossed, thresholds
+from query.program import Program, program_for
 from query.storage.hiding import HiddenFields
 from query.values import Document, Json, Value
 
@@ -22,13 +23,17 @@ Derive = Callable[[list[Document]], Sequence[Document | None]]
 
 
 class Layer(Protocol):
-    identity: str
-    """The same only for layers that do the same."""
+    uses_now: bool
     is_local: bool
     """Whether what becomes of a document depends on that document alone."""
     fields: frozenset[str]
     """The names of the fields that it may remove or set, at any depth."""
 
+    @property
+    def identity(self) -> str:
+        """The same only for layers that do the same."""
+
+    def settled(self, parent: "Dataset", budget: Budget) -> Self: ...
     def open(self, parent: "Dataset", budget: Budget) -> Derive: ...
 
 
@@ -38,18 +43,48 @@ class _Constants:
     size: int
 
 
+@dataclass
+class _Instant:
+    now: datetime
+    size: int
+
+
 class _Expression:
     def __init__(self, text: str, params: Mapping[str, Json], now: datetime | None) -> None:
         self._program = program = program_for(text, params, Budget(), looped=True)
         self._params = params
         self._now = now or datetime.now(UTC)
-        used = params if program.was_settled_by_params else {name: params[name] for name in sorted(program.parameters)}
-        self.identity = repr((type(self).__name__, text, used, program.uses_now and self._now))
+        used = params if program.is_for_these_params else {name: params[name] for name in sorted(program.parameters)}
+        self._timeless = repr((type(self).__name__, text, used))
         self.is_local = program.is_local
+        self.uses_now = program.uses_now
+
+    @property
+    def identity(self) -> str:
+        return f"{self._timeless}{self._now}" if self.uses_now else self._timeless
+
+    def settled(self, parent: "Dataset", budget: Budget) -> Self:
+        """The layer as of an earlier instant at which it does the same, so that what was cached then still serves."""
+        if not self.uses_now or (compared := thresholds(self._program.plan)) is None:
+            return self
+        last = parent.cached(self._timeless, lambda: _Instant(self._now, len(self._timeless)), local=True)
+        earlier = last.now
+        for key, value in compared:
+            evaluate = Program(value, budget).evaluate
+            before, after = (evaluate(Frame(self._run(parent, budget, now), [None]))[0] for now in (earlier, self._now))
+            if is_crossed(parent.index(key, None, ValueIndex, budget), before, after, budget):
+                last.now = self._now
+                return self
+        twin = copy(self)
+        twin._now = earlier
+        return twin
+
+    def _run(self, parent: "Dataset", budget: Budget, now: datetime) -> Run:
+        return Run(parent, parent.reader(budget), budget.apart(), self._params, now)
 
     def evaluator(self, parent: "Dataset", budget: Budget, memory: float) -> Callable[[list[Document]], list[Value]]:
         """Its memory is counted apart, since which documents it meets is no business of the query's."""
-        run = Run(parent, parent.reader(budget), budget.apart(), self._params, self._now)
+        run = self._run(parent, budget, self._now)
 
         def constants() -> _Constants:
             for once in self._program.onces:
@@ -72,18 +107,13 @@ class Where(_Expression):
     def __init__(self, text: str, params: Mapping[str, Json], now: datetime | None, trusted: bool) -> None:
         super().__init__(text, params, now)
         self.trusted = trusted
-
-    @property
-    def may_fail(self) -> bool:
-        """Whether it might run out of memory on one document and not on another."""
-        return not is_plain(self._program.plan)
+        self.may_fail = not self._program.is_plain  # It might run out of memory on one document and not another.
 
     def open(self, parent: "Dataset", budget: Budget) -> Derive:
-        may_fail = self.may_fail
-        evaluate = self.evaluator(parent, budget, MAX_BUILT_BYTES if may_fail else inf)
+        evaluate = self.evaluator(parent, budget, MAX_BUILT_BYTES if self.may_fail else inf)
 
         def derive(documents: list[Document]) -> list[Document | None]:
-            if may_fail and not self.trusted:  # Whether it fails must not depend on which documents come together.
+            if self.may_fail and not self.trusted:  # Whether it fails must not depend on which documents come together.
                 verdicts = [evaluate([document])[0] for document in budget.paced(documents)]
             else:
                 verdicts = evaluate(documents)
@@ -98,7 +128,7 @@ class Adding(_Expression):
             raise ValueError(f"{name} cannot be replaced")
         super().__init__(text, {}, now)
         self._name = name
-        self.identity += name
+        self._timeless += name
         self.fields = frozenset({name})
 
     def open(self, parent: "Dataset", budget: Budget) -> Derive:
@@ -111,11 +141,24 @@ class Adding(_Expression):
 
 class Without:
     is_local = True
+    uses_now = False
 
     def __init__(self, fields: Mapping[str, Sequence[str]]) -> None:
         self._hidden = HiddenFields(fields)
         self.identity = repr(sorted((name, sorted(paths)) for name, paths in fields.items()))
         self.fields = self._hidden.names
 
+    def settled(self, parent: "Dataset", budget: Budget) -> Self:
+        return self
+
     def open(self, parent: "Dataset", budget: Budget) -> Derive:
-        return lambda documents: list(map(self._hidden.remove, chain.from_iterable(budget.batches(documents, 16))))
+        return lambda documents: list(map(self._hidden.remove, budget.paced(documents, 16)))
+
+
+def through(derive: Derive, documents: list[Document | None]) -> list[Document | None]:
+    """Derives those that are there, and leaves None in the places of the others."""
+    present = [document for document in documents if document is not None]
+    if len(present) == len(documents):
+        return list(derive(present))
+    derived = iter(derive(present) if present else ())
+    return [None if document is None else next(derived) for document in documents]

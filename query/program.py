@@ -16,6 +16,7 @@ from query.functions import FUNCTIONS
 from query.nesting import weigh
 from query.parser import parse
 from query.planner import plan
+from query.planner.keys import is_plain
 from query.planner.plan import Scan
 from query.syntax import Element, Node, Slice
 from query.values import Json, Value, to_json
@@ -29,7 +30,7 @@ class Program:
 
     def __init__(self, node: Node, budget: Budget) -> None:
         self.plan = node
-        self.was_settled_by_params = False
+        self.is_for_these_params = False  # True where the parser read one, and then it is not cached.
         compiler = Compiler(budget)
         self.evaluate = compiler(node)
         self.onces = compiler.onces
@@ -49,6 +50,10 @@ class Program:
             return
         for batch in run.budget.batches(self._stream(Frame(run, [None])), 32):
             yield from self.finished(batch, run.budget)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        return is_plain(self.plan)
 
     @cached_property
     def _stream(self) -> Stream | None:
@@ -78,16 +83,16 @@ def within_stack() -> Iterator[None]:
         raise LimitError("The query or its data is nested too deeply.") from None
 
 
-class _WatchedParams(Mapping[str, Json]):
-    """Tells whether the parser needed a parameter's value, as it does for `[$start..$end]`."""
+class WatchedParams(Mapping[str, Json]):
+    """Notes which values the parser needed, as it does for `[$start..$end]`."""
 
     def __init__(self, params: Mapping[str, Json]) -> None:
         self._params = params
-        self.were_read = False
+        self.read: dict[str, Json] = {}
 
     def __getitem__(self, name: str) -> Json:
-        self.were_read = True
-        return self._params[name]
+        value = self.read[name] = self._params[name]
+        return value
 
     def __contains__(self, name: object) -> bool:
         return name in self._params
@@ -106,9 +111,9 @@ def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped
     """`looped` is for an expression that will be evaluated with each document as `@`."""
     if (entry := cache.get((text, looped))) and all(name in params for name in entry[0].parameters):
         return entry[0]
-    watched = _WatchedParams(params)
+    watched = WatchedParams(params)
     program = Program(plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
-    program.was_settled_by_params = watched.were_read
-    if not watched.were_read and (size := len(text) + 20) <= CACHED_CHARACTERS:
+    program.is_for_these_params = bool(watched.read)
+    if not watched.read and (size := len(text) + 20) <= CACHED_CHARACTERS:
         cache[text, looped] = program, size
     return program

@@ -10,11 +10,14 @@ from query.compiler.arrays import discarding
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import Evaluator, Frame, evaluate_rows, fill
 from query.functions import FUNCTIONS, diff
-from query.syntax import Call, Diff, Node
+from query.functions.general import reference_targets, referenced_ids
+from query.planner.plan import Given, Once
+from query.syntax import Call, Diff, Literal, Node, Parameter
 from query.values import Value
 
 # A batch whose strings and arrays are no longer than this between them is quick, whatever the function.
 LIGHT_BATCH_LENGTH = 8192
+_CONSTANTS = (Literal, Parameter, Given, Once)
 _BYTES_PER_LENGTH = {str: 1, list: ELEMENT_BYTES, dict: ENTRY_BYTES}
 
 
@@ -39,6 +42,8 @@ def _call(node: Call, compile: Compiler) -> Evaluator:
     arguments = [compile(argument) for argument in node.arguments]
     if node.name in _BATCHED:
         return _BATCHED[node.name](*arguments)
+    if node.name == "references" and all(type(argument) in _CONSTANTS for argument in node.arguments):
+        return _references(arguments)
     function = FUNCTIONS[node.name]
 
     def evaluate(frame: Frame) -> list[Value]:
@@ -70,6 +75,15 @@ def _count(array: Evaluator) -> Evaluator:
 
 def _defined(argument: Evaluator) -> Evaluator:
     return discarding(lambda frame: [value is not None for value in argument(frame)])
+
+
+def _references(constants: list[Evaluator]) -> Evaluator:
+    def evaluate(frame: Frame) -> list[Value]:
+        tick, one_row = frame.run.budget.tick, Frame(frame.run, [None])
+        wanted = reference_targets(*[constant(one_row)[0] for constant in constants])
+        return [not wanted.isdisjoint(referenced_ids(value, tick)) for value in frame.values]
+
+    return evaluate
 
 
 def _coalesce(*arguments: Evaluator) -> Evaluator:

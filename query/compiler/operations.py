@@ -1,8 +1,8 @@
 """Comparisons and arithmetic. query/operators.py defines them; the loops here are short cuts for common types."""
 
 import operator
-from collections.abc import Hashable
-from itertools import repeat
+from itertools import chain, repeat
+from types import NoneType
 
 from query import operators
 from query.budget import Budget
@@ -10,11 +10,14 @@ from query.compiler.calls import apply_to_rows
 from query.compiler.dispatch import Compiler, Constant, compiles
 from query.compiler.frame import Evaluator, Frame
 from query.compiler.matching import compile_match
+from query.planner.indexes import equality_keys, literal_start
 from query.planner.plan import MIRRORED
 from query.syntax import Arithmetic, Comparison, InRange, Sign
-from query.values import NUMBERS, RANKS, Value, equality_key
+from query.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Path, Value, equality_key
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NATIVE = {"==": operator.eq, "!=": operator.ne, **_ORDERINGS}
+_NATIVE_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 @compiles(Comparison)
@@ -30,10 +33,18 @@ def _comparison(node: Comparison, compile: Compiler) -> Evaluator:
     right = compile(node.right)
     if name != "in" and (other := compile.constant(node.left)):
         return lambda frame: _against(MIRRORED[name], right(frame), other(frame))
-    left, compare = compile(node.left), operators.COMPARISONS[name]
+    left = compile(node.left)
     if name == "in":
-        return lambda frame: apply_to_rows(compare, (left(frame), right(frame)), frame.run.budget)
-    return lambda frame: list(map(compare, left(frame), right(frame)))
+        return lambda frame: apply_to_rows(operators.is_in, (left(frame), right(frame)), frame.run.budget)
+    return lambda frame: _between(name, left(frame), right(frame))
+
+
+def _between(name: str, lefts: list[Value], rights: list[Value]) -> list[Value]:
+    kinds = {*map(type, lefts), *map(type, rights)}
+    if name not in _ORDERINGS:
+        kinds.discard(NoneType)
+    is_native = kinds <= NUMBERS or kinds == {str}
+    return list(map(_NATIVE[name] if is_native else operators.COMPARISONS[name], lefts, rights))
 
 
 def _against(name: str, values: list[Value], constant: Value) -> list[Value]:
@@ -45,7 +56,7 @@ def _against(name: str, values: list[Value], constant: Value) -> list[Value]:
         if constant is None or kind is bool:
             return list(map(operator.is_ if name == "==" else operator.is_not, values, repeat(constant)))
         if kind in RANKS and constant not in (0, 1):  # Python would take those for false and true.
-            return list(map(operator.eq if name == "==" else operator.ne, values, repeat(constant)))
+            return list(map(_NATIVE[name], values, repeat(constant)))
     return list(map(operators.COMPARISONS[name], values, repeat(constant)))
 
 
@@ -53,20 +64,22 @@ def _in_constant(left: Evaluator, constant: Constant, slot: int) -> Evaluator:
     def evaluate(frame: Frame) -> list[Value]:
         values, collection = left(frame), constant(frame)
         if type(collection) is not list:
-            return list(map(operators.is_in, values, repeat(collection)))
+            return _in_path(values, collection) if type(collection) is Path else [None] * len(values)
         known, members = frame.run.constants.get(slot, (None, None))
         if known is not collection:
-            members = _members(collection, frame.run.budget)
+            members = equality_keys(collection, frame.run.budget)
             frame.run.constants[slot] = collection, members
         return [(value if type(value) is str else equality_key(value)) in members for value in values]
 
     return evaluate
 
 
-def _members(collection: list[Value], budget: Budget) -> set[Hashable]:
-    members = set(map(equality_key, budget.paced(collection)))
-    members.discard(None)
-    return members
+def _in_path(values: list[Value], path: Path) -> list[Value]:
+    start = literal_start(path)
+    return [
+        False if type(value) is str and not value.startswith(start) else operators.is_in(value, path)
+        for value in values
+    ]
 
 
 @compiles(InRange)
@@ -97,9 +110,14 @@ def _arithmetic(node: Arithmetic, compile: Compiler) -> Evaluator:
 
 def _calculate(name: str, lefts: list[Value], rights: list[Value], budget: Budget) -> list[Value]:
     calculate = operators.ARITHMETIC[name]
-    if name == "+" and not {str, list, dict}.isdisjoint(map(type, lefts)):
+    kinds = set(map(type, lefts))
+    if name == "+" and not kinds.isdisjoint((str, list, dict)):
         return apply_to_rows(calculate, (lefts, rights), budget)
     budget.tick()
+    if name in _NATIVE_ARITHMETIC and kinds == {int} == set(map(type, rights)):
+        results = list(map(_NATIVE_ARITHMETIC[name], lefts, rights))
+        if max(map(abs, chain(lefts, rights, results))) <= MAX_EXACT_INTEGER:
+            return results
     return [
         None if left is None or right is None else calculate(left, right)
         for left, right in zip(lefts, rights, strict=True)

@@ -12,6 +12,7 @@ from query.planner.rules import (
     merge_filters,
     order_in_scan,
     project_late,
+    rank_best,
     stop_early,
 )
 
@@ -21,10 +22,10 @@ Rule = Callable[[Any], s.Node | None]
 RULES: dict[type[s.Node], tuple[Rule, ...]] = {
     s.Everything: (merge_filters.start_scan,),
     s.ArrayCoerce: (merge_filters.skip_coercion,),
-    s.Filter: (merge_filters.merge, project_late.filter_first),
-    s.Order: (order_in_scan.merge, project_late.order_first),
-    s.Slice: (project_late.slice_first, stop_early.under_slice),
-    s.Element: (stop_early.under_element,),
+    s.Filter: (rank_best.only_positive, merge_filters.merge, project_late.filter_first),
+    s.Order: (rank_best.already_ordered, order_in_scan.merge, project_late.order_first),
+    s.Slice: (rank_best.under_slice, project_late.slice_first, stop_early.under_slice),
+    s.Element: (rank_best.under_element, stop_early.under_element),
     s.Call: (count_documents.count, distinct_values.first_of_each),
     s.Comparison: (stop_early.under_comparison,),
 }

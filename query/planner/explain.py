@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from query import syntax as s
 from query.planner.plan import Count, Given, Once, Scan, Top
 from query.planner.routes import Routes
+from query.planner.rules import rank_best
 from query.printer import to_groq
 
 
@@ -55,6 +56,8 @@ class _Explainer:
         match node := s.rebuild(node, self._printable):
             case Once(value):
                 return s.Call("once", (value,))
+            case rank_best.Ranked():
+                return rank_best.spelled_out(node)
             case Count(scan):
                 return s.Call("count", (scan,))
             case Top(base, keys, limit):

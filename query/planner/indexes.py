@@ -7,9 +7,8 @@ from itertools import chain
 from typing import Any, Protocol, Self
 
 from query.budget import Budget
-from query.functions.general import referenced_ids
 from query.sorting import paced_sort
-from query.values import RANKS, Value, equality_key
+from query.values import RANKS, Path, Value, equality_key
 
 NULL = equality_key(None)
 _BYTES_PER_TERM, _BYTES_PER_ID = 120, 8
@@ -50,10 +49,7 @@ class Postings:
                 continue
             if type(ids) is not list:
                 ids = postings[term] = list(ids)
-            if ids[-1] < document_id:
-                ids.append(document_id)
-            else:
-                insort(ids, document_id)
+            insort(ids, document_id)
 
     def remove(self, document_id: str, value: Value) -> None:
         for term in self.terms(value):
@@ -66,10 +62,22 @@ class Postings:
                 ids = self.postings[term] = list(ids)
             del ids[bisect_left(ids, document_id)]
 
+    def load(self, entries: Iterable[tuple[str, Value]]) -> None:
+        """Fills an empty index faster than `add`. Call `settle` after the last."""
+        postings: Any = self.postings
+        terms = self.terms
+        for document_id, value in entries:
+            for term in terms(value):
+                if term in postings:
+                    postings[term].append(document_id)
+                else:
+                    postings[term] = [document_id]
+
     def settle(self, budget: Budget) -> None:
-        """Once built, ids are kept in tuples, which the garbage collector learns to pass over."""
+        """Until they change, ids are kept in tuples, which the garbage collector learns to pass over."""
         for term, ids in budget.paced(self.postings.items()):
             self.postings[term] = tuple(ids)
+            self._ids += len(ids)
 
     def copy(self) -> Self:
         twin = copy(self)
@@ -131,14 +139,49 @@ class ElementIndex(Postings):
     """For `value in key`."""
 
     def terms(self, value: Value) -> Iterable[Hashable]:
-        return set(map(equality_key, value)) - {None} if type(value) is list else ()
+        if type(value) is not list:
+            return ()
+        terms = {item if type(item) is str else equality_key(item) for item in value}
+        terms.discard(None)
+        return terms
 
 
 class ReferenceIndex(Postings):
     """For references(). Its key is `@`."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.holders: set[str] = set()
+        """The name of every field that has ever held an object or array. Hiding any other drops no reference."""
+
     def terms(self, value: Value) -> Iterable[Hashable]:
-        return set(referenced_ids(value, lambda: None))
+        found = set()
+        pending = [value]
+        for container in pending:
+            if type(container) is list:
+                pending += container
+            elif type(container) is not dict:
+                continue
+            elif "_ref" not in container:
+                for name, item in container.items():
+                    if type(item) is dict or type(item) is list:
+                        self.holders.add(name)
+                        pending.append(item)
+            elif type(container["_ref"]) is str:
+                found.add(container["_ref"])
+        return found
+
+
+def equality_keys(values: list[Value], budget: Budget) -> set[Hashable]:
+    """The terms of those values that can equal anything."""
+    keys = set(map(equality_key, budget.paced(values)))
+    keys.discard(None)
+    return keys
+
+
+def literal_start(path: Path) -> str:
+    """What every id that matches starts with."""
+    return path.pattern.partition("*")[0]
 
 
 def union(postings: Iterable[Sequence[str]], budget: Budget, *, ordered: bool = True) -> Sequence[str]:

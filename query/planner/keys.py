@@ -11,6 +11,7 @@ from query.functions import FUNCTIONS
 from query.planner.plan import Given, Once
 
 MOST_KEY_NODES = 32
+MOST_PLAIN_TESTS = 100
 LONGEST_KEY_STRING = 64
 
 FIXED = frozenset({s.Literal, s.Parameter, Given})
@@ -21,12 +22,13 @@ _HARMLESS = _LOOPS | {
     *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once),
     *(s.Arithmetic, s.Sign, s.Select, s.Pair, s.And, s.Or, s.Not, s.InRange),
 }
-# Functions that never look inside an object, so that hiding a field which they are not given cannot change them.
-_SHALLOW_FUNCTIONS = frozenset(
-    {"coalesce", "count", "dateTime", "defined", "length", "lower", "round", "string", "upper"}
-    | {"string::lower", "string::upper", "string::startsWith", "math::sum", "math::min", "math::max", "math::avg"}
-)
-_KEY_FUNCTIONS = _SHALLOW_FUNCTIONS | {"pt::text"}
+# Each with the names of the fields that it reads inside its arguments.
+_KEY_FUNCTIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["coalesce", "count", "dateTime", "defined", "length", "lower", "round", "string", "upper"], ()),
+    **dict.fromkeys(["string::lower", "string::upper", "string::startsWith"], ()),
+    **dict.fromkeys(["math::sum", "math::min", "math::max", "math::avg"], ()),
+    "pt::text": ("_type", "children", "text"),
+}
 
 
 def is_key(expression: s.Node) -> bool:
@@ -39,14 +41,22 @@ def is_key(expression: s.Node) -> bool:
 
 def is_plain(condition: s.Node) -> bool:
     """Whether it only compares keys, fields of referenced documents, and fixed values."""
+    tests = [condition]
+    for test in tests:
+        if len(tests) > MOST_PLAIN_TESTS:
+            return False
+        if type(test) in (s.And, s.Or, s.Not):
+            tests += s.children(test)
+        elif not _is_plain_test(test):
+            return False
+    return True
+
+
+def _is_plain_test(condition: s.Node) -> bool:
     match condition:
-        case s.And(operands) | s.Or(operands):
-            return all(map(is_plain, operands))
-        case s.Not(operand):
-            return is_plain(operand)
         case s.Comparison("match", left, right):
             return _is_operand(left) and type(right) in FIXED
-        case s.Comparison() | s.InRange() | s.Call("references" | "string::startsWith"):
+        case s.Comparison() | s.InRange() | s.Call("references" | "string::startsWith" | "array::intersects"):
             return all(map(_is_operand, s.children(condition)))
     return _is_operand(condition)
 
@@ -56,8 +66,8 @@ def needs_this(call: s.Call) -> bool:
     return call.name not in FUNCTIONS or "this" in FUNCTIONS[call.name].needs
 
 
-def names_read(key: s.Node) -> set[str] | None:
-    """The names of the fields that a key depends on, at any depth. None if that could be any.
+def names_read(key: s.Node) -> set[str]:
+    """The names of the fields that a key depends on, at any depth.
 
     An index does not look inside objects, except that the index of `@` holds its references.
     """
@@ -67,8 +77,8 @@ def names_read(key: s.Node) -> set[str] | None:
     for part in s.walk(key):
         if type(part) is s.Attribute:
             names.add(part.name)
-        elif type(part) is s.Call and part.name not in _SHALLOW_FUNCTIONS:
-            return None
+        elif type(part) is s.Call:
+            names.update(_KEY_FUNCTIONS[part.name])
     return names
 
 

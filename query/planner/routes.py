@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from query.planner.indexes import ValueIndex, union
-from query.planner.keys import FIXED, is_key, is_plain
+from query.planner.keys import FIXED, MOST_PLAIN_TESTS, is_key, is_plain
 from query.planner.lookups import lookups_for
 from query.planner.lookups.base import ID, TYPE, Found, Lookup, Search
 from query.planner.plan import Scan
@@ -40,7 +40,9 @@ class Routes:
         self.plain: list[Node] = []
         self.others: list[Node] = []
         for condition in scan.conditions:
-            (self.plain if is_plain(condition) else self.others).append(condition)
+            (self.plain if len(self.plain) < MOST_PLAIN_TESTS and is_plain(condition) else self.others).append(
+                condition
+            )
         types = [(place, name) for place, condition in enumerate(self.plain) if (name := _type_named(condition))]
         self.typed, self.type = types[0] if types else (-1, None)
         self.lookups = lookups_for(self.plain, skip=self.typed)[:MOST_LOOKUPS]

@@ -1,8 +1,10 @@
 """What a derived dataset has made of the documents that it has been asked for so far."""
 
+from collections.abc import Callable, Sequence
 from sys import getsizeof
 from typing import Any
 
+from query.storage.revision import Change
 from query.values import Document
 
 _BYTES_PER_ID = 48
@@ -10,26 +12,45 @@ _BYTES_PER_ID = 48
 
 class Memo:
     def __init__(self) -> None:
-        self.documents: dict[str | None, Document | None] = {None: None}
+        self._documents: dict[Any, Document | None] = {None: None}
         self.size = 0
 
-    def learn(self, derived: dict[str, Document | None], originals: dict[str, Document]) -> None:
-        copied = [
-            name for name, document in derived.items() if document is not None and document is not originals[name]
-        ]
-        self.size += _BYTES_PER_ID * len(derived)
-        if copied:
-            self.size += len(copied) * _copied_bytes(derived[copied[0]], originals[copied[0]])
-        self.documents.update(derived)  # type: ignore[arg-type]
+    def read(
+        self,
+        ids: Sequence[str | None],
+        originals: dict[str, Document],
+        derive: Callable[[list[str]], list[Document | None]],
+        room: int,
+    ) -> list[Document | None]:
+        """Derives those that it does not know, and keeps them while it is smaller than `room`."""
+        known = self._documents
+        try:
+            return list(map(known.__getitem__, ids))
+        except KeyError:
+            missing = [name for name in dict.fromkeys(ids) if name not in known and name in originals]
+        if not missing:
+            return list(map(known.get, ids))
+        derived: dict[Any, Document | None] = dict(zip(missing, derive(missing), strict=True))
+        if self.size < room:
+            copied = [name for name, each in derived.items() if each is not None and each is not originals[name]]
+            self.size += _BYTES_PER_ID * len(derived)
+            if copied:
+                self.size += len(copied) * _copied_bytes(derived[copied[0]], originals[copied[0]])
+            known.update(derived)
+        return list(map(derived.get, ids, map(known.get, ids)))
+
+    @staticmethod
+    def replay(changes: list[Change]) -> list[tuple[tuple[str], None]]:
+        return [((change.id,), None) for change in changes]
 
     def remove(self, document_id: str) -> None:
-        if document_id in self.documents:
-            self.size -= self.size // len(self.documents)
-            del self.documents[document_id]
+        if document_id in self._documents:
+            self.size -= self.size // len(self._documents)
+            del self._documents[document_id]
 
     def copy(self) -> "Memo":
         twin = Memo()
-        twin.documents, twin.size = self.documents.copy(), self.size
+        twin._documents, twin.size = self._documents.copy(), self.size
         return twin
 
 

@@ -118,6 +118,9 @@ class Chance(Random):
             lambda: f"({self.condition(depth)} {self.choice(['||', '||', '&&'])} {self.condition(0)})",
             lambda: f"!({self.condition(depth)})",
             lambda: f"{self.fixed(0)} {operator} {self.fixed(0)}",
+            lambda: f"array::intersects({self.array(0)}, {self.fixed_array(depth)})",
+            lambda: f"({' || '.join(self.several(lambda: f'{self.choice(FIELDS[:2])} == {self.fixed(0)}', 3, 5))})",
+            lambda: f"{self.choice(['link', 'link->link', 'box.link'])}->{self.path()} {operator} {self.fixed(0)}",
             lambda: f"count({self.array(depth)}) {operator} {self.randrange(3)}",
         )
 

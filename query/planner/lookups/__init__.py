@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from query.planner.lookups import alternatives, equality, ranges, references, words
+from query.planner.lookups import alternatives, equality, joins, ranges, references, words
 from query.planner.lookups.base import Lookup
 from query.syntax import Node, Or
 
 _RULES = (equality.lookup, references.lookup, words.lookup, alternatives.fixed, equality.flag)
 # Once one lookup has found few enough documents, the indexes of the later ones are not even built.
-_PROMISE = ("fixed", "id", "references", "elements", "values", "words", "union", "range")
+_PROMISE = ("fixed", "id", "references", "elements", "values", "words", "union", "range", "join")
 
 
 def lookups_for(conditions: Sequence[Node], skip: int = -1) -> list[tuple[Lookup, list[int]]]:
@@ -34,4 +34,8 @@ def _lookup(condition: Node) -> Lookup | None:
     for rule in _RULES:
         if lookup := rule(condition):
             return lookup
-    return None
+    return joins.lookup(condition, _best)
+
+
+def _best(condition: Node) -> Lookup | None:
+    return next((lookup for lookup, _ in lookups_for([condition])), None)

@@ -1,12 +1,14 @@
 """`key == value`, `key in values`, `value in key`, `defined(key)`, a bare `key`, and the negations of the last two."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from query.planner.indexes import NULL, ElementIndex, ValueIndex
+from query.planner.indexes import NULL, ElementIndex, Postings, ValueIndex, equality_keys, literal_start
 from query.planner.keys import FIXED, is_key
+from query.planner.lookups import ranges
 from query.planner.lookups.base import ID, Found, Lookup, Search
 from query.syntax import Attribute, Call, Comparison, Literal, Node, Not
-from query.values import Value, equality_key
+from query.values import Path, Value
 
 
 def lookup(condition: Node) -> Lookup | None:
@@ -17,7 +19,10 @@ def lookup(condition: Node) -> Lookup | None:
         case Comparison("in", key, fixed) if type(fixed) in FIXED:
             return _one_of(key, lambda search: search.value(fixed))
         case Comparison("in", fixed, key) if type(fixed) in FIXED and is_key(key):
-            return Lookup("elements", key, lambda search: _holding(search, key, search.value(fixed)), cost=8)
+            return _holding(key, lambda search: [search.value(fixed)])
+        case Call("array::intersects", (left, right)):
+            key, fixed = (right, left) if type(left) in FIXED else (left, right)
+            return _holding(key, lambda search: search.value(fixed)) if type(fixed) in FIXED and is_key(key) else None
         case Call("defined", (key,)) | Comparison("!=", key, Literal(None)) if is_key(key):
             return Lookup("values", key, lambda search: _defined(search, key))
         case Not(Call("defined", (key,))):
@@ -36,21 +41,31 @@ def _one_of(key: Node, wanted: Callable[[Search], Value]) -> Lookup | None:
         return None
     is_id = key == ID
 
-    def find(search: Search) -> Found | None:
+    def find(search: Search) -> Found:
         values = wanted(search)
+        if type(values) is Path:
+            return replace(ranges.within(search, key, [("prefix", literal_start(values))]), exact=False)
         if type(values) is not list:
-            return None
+            return Found.of([])
         if is_id and search.run.dataset.has_unique_ids:
             return Found.of([search.run.dataset.ids_among(values, search.type_name, search.budget)])
-        index = search.index(key, ValueIndex)
-        terms = set(map(equality_key, search.budget.paced(values))) - {None}
-        return Found.of(list(map(index.get, search.budget.paced(terms))))
+        return _any_of(search.index(key, ValueIndex), values, search)
 
     return Lookup("id" if is_id else "values", key, find)
 
 
-def _holding(search: Search, key: Node, value: Value) -> Found:
-    return Found.of([search.index(key, ElementIndex).get(equality_key(value))])
+def _holding(key: Node, wanted: Callable[[Search], Value]) -> Lookup:
+    def find(search: Search) -> Found:
+        values = wanted(search)
+        return _any_of(search.index(key, ElementIndex), values, search) if type(values) is list else Found.of([])
+
+    return Lookup("elements", key, find, cost=8)
+
+
+def _any_of(index: Postings, values: list[Value], search: Search) -> Found:
+    if len(values) == 1 and type(values[0]) is str:
+        return Found.of([index.get(values[0])])
+    return Found.of(list(map(index.get, search.budget.paced(equality_keys(values, search.budget)))))
 
 
 def _defined(search: Search, key: Node) -> Found:

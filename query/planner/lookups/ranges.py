@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from query.planner.indexes import ValueIndex
@@ -30,26 +31,24 @@ def bounds(condition: Node) -> tuple[Node, list[Bound]] | None:
 
 
 def lookup(key: Node, limits: list[Bound]) -> Lookup:
-    is_id = key == ID
-
-    def find(search: Search) -> Found:
-        values = [(operator, search.value(fixed)) for operator, fixed in limits]
-        ranks = {RANKS.get(type(value)) for _, value in values}
-        ranks.update([RANKS[str] for operator, _ in values if operator == "prefix"])
-        rank = ranks.pop()
-        if ranks or rank is None:  # No value compares with them all.
-            return Found.of([])
-        if is_id and search.run.dataset.has_unique_ids:
-            ids = search.all_ids() if rank == RANKS[str] else ()
-            span = _span(ids, values)
-            return Found(len(span), lambda: [ids[span.start : span.stop]], merged=True)
-        index = search.index(key, ValueIndex)
-        return _within(index, index.sorted_terms(rank, search.budget), values)
-
-    return Lookup("range", key, find)
+    return Lookup("range", key, lambda search: within(search, key, [(op, search.value(fixed)) for op, fixed in limits]))
 
 
-def _within(index: ValueIndex, terms: Sequence[Any], values: list[tuple[str, Value]]) -> Found:
+def within(search: Search, key: Node, values: list[tuple[str, Value]]) -> Found:
+    ranks = {RANKS.get(type(value)) for _, value in values}
+    ranks.update([RANKS[str] for operator, _ in values if operator == "prefix"])
+    rank = ranks.pop()
+    if ranks or rank is None:  # No value compares with them all.
+        return Found.of([])
+    if key == ID and search.run.dataset.has_unique_ids:
+        ids = search.all_ids() if rank == RANKS[str] else ()
+        span = _span(ids, values)
+        return Found(len(span), lambda: [ids[span.start : span.stop]], merged=True)
+    index = search.index(key, ValueIndex)
+    return _among_terms(index, index.sorted_terms(rank, search.budget), values)
+
+
+def _among_terms(index: ValueIndex, terms: Sequence[Any], values: list[tuple[str, Value]]) -> Found:
     span = _span(terms, values)
     sample = span[:: len(span) // _SAMPLED_TERMS + 1]
     count = sum([len(index.get(terms[place])) for place in sample]) * len(span) // max(len(sample), 1)
@@ -66,7 +65,7 @@ def _span(terms: Sequence[Any], values: list[tuple[str, Value]]) -> range:
         term: Any = equality_key(value)
         if operator == "prefix":
             start = max(start, bisect_left(terms, term))
-            stop = min(stop, bisect_right(terms, term, key=lambda text, size=len(term): text[:size]))  # type: ignore[misc]
+            stop = min(stop, bisect_right(terms, term, key=itemgetter(slice(len(term)))))
         elif operator in (">", ">="):
             start = max(start, (bisect_right if operator == ">" else bisect_left)(terms, term))
         else:

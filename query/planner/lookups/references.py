@@ -20,6 +20,7 @@ def lookup(condition: Node) -> Lookup | None:
         index = search.index(_DOCUMENT, ReferenceIndex)
         ids = reference_targets(*map(search.value, arguments))
         # The root's index also knows of the references in hidden fields.
-        return Found.of(list(map(index.get, search.budget.paced(ids))), exact=not search.run.dataset.reshapes)
+        exact = index.holders.isdisjoint(search.run.dataset.altered_fields)
+        return Found.of(list(map(index.get, search.budget.paced(ids))), exact=exact)
 
     return Lookup("references", _DOCUMENT, find, cost=200)

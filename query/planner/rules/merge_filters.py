@@ -1,6 +1,7 @@
 """`*[a && b][c]` becomes one Scan with the conditions a, b and c."""
 
 from query.planner.plan import Scan
+from query.planner.rules import merge_equalities
 from query.syntax import And, ArrayCoerce, Everything, Filter, FlatMap, Map, Node, Order, Slice
 
 
@@ -12,7 +13,7 @@ def merge(node: Filter) -> Node | None:
     scan = node.base
     if type(scan) is not Scan or scan.limit is not None:
         return None
-    return Scan((*scan.conditions, *conjuncts(node.predicate), *scan.order))
+    return Scan((*scan.conditions, *map(merge_equalities.merged, conjuncts(node.predicate)), *scan.order))
 
 
 def skip_coercion(node: ArrayCoerce) -> Node | None:

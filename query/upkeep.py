@@ -1,0 +1,110 @@
+"""Builds a dataset's indexes and summaries, and tells them of changes."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import compress
+from math import inf
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from query.budget import Budget
+from query.compiler.frame import Frame, Run
+from query.planner.indexes import Index, Postings
+from query.program import Program
+from query.storage.cache import Sized
+from query.storage.revision import Change
+from query.syntax import Node
+from query.values import Document, Value
+
+if TYPE_CHECKING:
+    from query.dataset import Dataset
+
+
+class Summary(Sized, Protocol):
+    """Something worked out from all of a dataset's documents. With a `copy` method it also outlives a snapshot."""
+
+    def add(self, document: Document, /) -> None: ...
+    def remove(self, document: Document, /) -> None: ...
+
+
+AnySummary = TypeVar("AnySummary", bound=Summary)
+AnyIndex = TypeVar("AnyIndex", bound=Index)
+Arguments = tuple[Any, ...]
+
+
+class Upkeep:
+    def __init__(self, dataset: "Dataset", type_name: str | None, budget: Budget) -> None:
+        self.dataset, self.type_name, self.budget = dataset, type_name, budget
+
+    def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
+        """What the structure's `add` and `remove` take for each document."""
+        raise NotImplementedError
+
+    def replay(self, changes: list[Change]) -> list[tuple[Arguments | None, Arguments | None]]:
+        ids, olds, news = map(list, zip(*changes, strict=True))
+        before, after = self._arguments_by_id(ids, olds), self._arguments_by_id(ids, news)
+        pairs = [(before.get(name), after.get(name)) for name in ids]
+        return [(old, new) for old, new in pairs if not (old and new and _is_same(old[-1], new[-1]))]
+
+    def _arguments_by_id(self, ids: list[str], originals: list[Document | None]) -> dict[str, Arguments]:
+        typed = [each if each and self.type_name in (None, each.get("_type")) else None for each in originals]
+        ids, documents = present(ids, self.dataset.shaped(typed, self.budget))
+        return dict(zip(ids, self.arguments(ids, documents), strict=True)) if ids else {}
+
+
+class SummaryUpkeep(Upkeep, Generic[AnySummary]):
+    def __init__(self, dataset: "Dataset", create: Callable[[], AnySummary], budget: Budget) -> None:
+        super().__init__(dataset, None, budget)
+        self._create = create
+
+    def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
+        return list(zip(documents))
+
+    def build(self) -> AnySummary:
+        summary = self._create()
+        for _, documents in self.dataset.batches(None, self.budget):
+            for document in documents:
+                self.budget.tick()
+                summary.add(document)
+        return summary
+
+
+class IndexUpkeep(Upkeep, Generic[AnyIndex]):
+    def __init__(
+        self, dataset: "Dataset", key: Node, type_name: str | None, kind: type[AnyIndex], budget: Budget
+    ) -> None:
+        super().__init__(dataset, type_name, budget)
+        self._key, self._kind = key, kind
+
+    def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
+        return list(zip(ids, self._evaluate(documents), strict=True))
+
+    def build(self) -> AnyIndex:
+        index = self._kind()
+        for ids, documents in self.dataset.batches(self.type_name, self.budget):
+            for entries in self.budget.batches(zip(ids, self._evaluate(documents), strict=True), 32):
+                if isinstance(index, Postings):
+                    index.load(entries)
+                    continue
+                for entry in entries:
+                    self.budget.tick()
+                    index.add(*entry)
+        if isinstance(index, Postings):
+            index.settle(self.budget)
+        return index
+
+    @cached_property
+    def _evaluate(self) -> Callable[[list[Document]], list[Value]]:
+        evaluate = Program(self._key, self.budget).evaluate
+        run = Run(self.dataset, self.dataset.reader(self.budget), self.budget.apart(inf), {}, datetime.now(UTC))
+        return lambda documents: evaluate(Frame(run, documents))
+
+
+def present(ids: list[str], documents: list[Any]) -> tuple[list[str], list[Document]]:
+    """The ids and documents, less those where the document is None."""
+    flags = [document is not None for document in documents]
+    return list(compress(ids, flags)), list(compress(documents, flags))
+
+
+def _is_same(old: Value, new: Value) -> bool:
+    return old is new or (type(old) is str and old == new)
