@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from gc import get_referents
 from operator import length_hint
 from typing import Any
 
@@ -53,11 +53,10 @@ def encode_within(value: Any, room: int) -> bytes | None:
         left -= sum(map(length_hint, level))  # each character, item and field takes a byte at the least
         if left < 0:
             return None
-        objects = [each for each in level if type(each) is dict]
-        left -= sum(map(len, chain.from_iterable(objects)))
-        level = list(chain(*map(dict.values, objects), *[each for each in level if type(each) is list]))
-    data = encode(value) if left >= 0 else None
-    return data if data and len(data) <= room else None
+        # The items and field values of a whole level in one call. Any that it missed would only make the bound looser.
+        level = get_referents(*level)
+    data = encode(value)
+    return data if len(data) <= room else None
 
 
 def leading_items(items: Sequence[Any], start: int, room: int) -> tuple[int, bytes]:

@@ -1,7 +1,5 @@
 """Finds what in a query cannot mean what it says, by following it through the View's schema."""
 
-from collections.abc import Iterator, Mapping
-
 from app.content.schema import Schema
 from app.content.view import Params, View
 from app.errors import Unavailable
@@ -10,12 +8,14 @@ from app.tools.checking.evidence import has_column, is_blank, is_vouched_for
 from app.tools.checking.findings import Finding
 from app.tools.text import encode_within
 from query import Json, parse
+from query.program import WatchedParams
 
 MAX_REMEMBERED_QUERY = 10_000
 MAX_REMEMBERED_PARAMS = 32
 MAX_REMEMBERED_VALUE_BYTES = 500
 MAX_READINGS = 8  # of one query, under different parameters
 
+# The values of the parameters that were read, and the findings, which hold for any values of the others.
 Reading = tuple[dict[str, Json], list[Finding]]
 
 
@@ -35,27 +35,6 @@ async def warnings_for(view: View, query: str, params: Params, result: Json) -> 
     return [each.text for each in findings if doubted or not each.needs_doubt]
 
 
-class _Noted(Mapping[str, Json]):
-    """Parameters that note which of their values were read, since findings hold for any values of the others."""
-
-    def __init__(self, params: Params) -> None:
-        self._params = params
-        self.read: dict[str, Json] = {}
-
-    def __getitem__(self, name: str) -> Json:
-        self.read[name] = self._params[name]
-        return self.read[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._params
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._params)
-
-    def __len__(self) -> int:
-        return len(self._params)
-
-
 async def _findings(schema: Schema, query: str, params: Params) -> list[Finding]:
     classes = {name: type(value) for name, value in params.items() if name in query}
     readings: list[Reading] = []
@@ -64,9 +43,9 @@ async def _findings(schema: Schema, query: str, params: Params) -> list[Finding]
     for read, findings in readings:
         if all(params[name] == value for name, value in read.items()):
             return findings
-    noted = _Noted(params)
-    checker = Checker(schema, noted, classes)
-    findings = await schema.study(lambda: checker.check(parse(query, noted, schema.budget.tick)))
-    if encode_within(noted.read, MAX_REMEMBERED_VALUE_BYTES):
-        readings[:] = [(noted.read, findings), *readings[: MAX_READINGS - 1]]
+    watched = WatchedParams(params)
+    checker = Checker(schema, watched, classes)
+    findings = await schema.study(lambda: checker.check(parse(query, watched, schema.budget.tick)))
+    if encode_within(watched.read, MAX_REMEMBERED_VALUE_BYTES):
+        readings[:] = [(watched.read, findings), *readings[: MAX_READINGS - 1]]
     return findings
