@@ -1,0 +1,31 @@
+"""Vectors as 16-bit integers.
+
+Integer sums are exact. A sum of floats depends on its order, which a matrix library picks by a row's place, so the
+last digits of a score would tell of the documents around it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.int16]  # a text's chunks, end to end
+
+STORED = np.dtype("<i2")
+_UNIT = 2**15 - 1
+
+
+def quantised(chunks: NDArray[np.float32]) -> Vectors:
+    lengths = np.linalg.norm(chunks, axis=1, keepdims=True)
+    vectors: Vectors = np.rint(chunks / np.maximum(lengths, 1e-12) * _UNIT).astype(STORED).ravel()
+    return vectors
+
+
+def nearness(question: Vectors, texts: Sequence[Vectors]) -> list[float]:
+    """For each text, the cosine of its nearest chunk, held between 0 and 1."""
+    chunks = np.concatenate(texts).reshape(-1, len(question))
+    counts = np.fromiter(map(len, texts), np.int64) // len(question)
+    products = np.einsum("ij,j->i", chunks, question, dtype=np.int32)
+    best = np.maximum.reduceat(products, counts.cumsum() - counts)
+    cosines: list[float] = np.clip(best / _UNIT**2, 0, 1).tolist()
+    return cosines
