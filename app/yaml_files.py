@@ -101,6 +101,9 @@ class YamlFile:
     def _compose(self) -> yaml.Node | None:
         if len(self._text) > MAX_BYTES:
             raise Misconfigured(self._origin, 1, f"is longer than {MAX_BYTES:,} characters")
+        if pasted := re.search(r"^[ \xa0]*(\xa0|\w+:\xa0)", self._text, re.MULTILINE):
+            line = self._text.count("\n", 0, pasted.start()) + 1
+            raise Misconfigured(self._origin, line, "has a no-break space where YAML needs a plain one; type it again")
         try:
             self._refuse_markup()
             root: yaml.Node | None = yaml.compose(self._text, yaml.BaseLoader)

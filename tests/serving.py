@@ -40,7 +40,7 @@ class Site:
         self.write_endpoint("default", **(endpoint or {}))
 
     def write_documents(self, documents):
-        (self.folder / "content.ndjson").write_text("".join(json.dumps(document) + "\n" for document in documents))
+        (self.folder / "content.ndjson").write_text("\n".join(map(json.dumps, documents)) + "\n")
 
     def write_endpoint(self, name, **settings):
         text = yaml.safe_dump(json.loads(json.dumps({"sources": ["content"]} | settings)))

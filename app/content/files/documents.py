@@ -15,6 +15,8 @@ from query import Budget, Dataset, Document, QueryError
 def read_documents(path: Path, *, mapping: str | None = None, assets_url: str | None = None) -> Iterator[Document]:
     try:
         with path.open("rb") as file:
+            if not file.peek(1):
+                raise Problem(f"{path}:1: is empty, as a failed or unfinished export is. For no documents, write []")
             yield from stream_documents(file, str(path), mapping=mapping, assets_url=assets_url)
     except OSError as error:
         raise Problem(f"{path}: {error.strerror}") from error

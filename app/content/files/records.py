@@ -84,6 +84,8 @@ def _fault(text: bytes, error: orjson.JSONDecodeError, name: str, first_line: in
     except UnicodeDecodeError as undecodable:
         line = first_line + text.count(b"\n", 0, undecodable.start)
         return Problem(f"{name}:{line}: is not UTF-8 text")
+    if re.search(rb"}\r{", text):
+        return Problem(f"{name}:{first_line}: its lines end in CR alone; save it with LF or CRLF")
     return Problem(f"{name}:{first_line + error.lineno - 1}: is not JSON: {error.msg} at column {error.colno}")
 
 

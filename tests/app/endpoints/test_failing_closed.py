@@ -42,6 +42,8 @@ BROKEN = [
     ("hiddenFields:\n  post, memo: [tag]", 3, "one type's name"),
     ("hiddenFields:\n  *: [tag]", 3, "single quotes"),
     ("hiddenFields:\n\tpost: [tag]", 3, "Indent with spaces"),
+    ("hiddenFields:\n\xa0\xa0post: [tag]", 3, "no-break space"),
+    ("groqFilter:\xa0_type == 'post'", 2, "no-break space"),
     ("hiddenFields: [tag]", 2, "must be a mapping"),
     ("title: " + "x" * 101, 2, "100"),
     ("groqFilter: " + "true && " * 1300 + "true", 2, "10,000"),

@@ -72,6 +72,8 @@ FAULTS = [
     ("a.tar.gz", export(**{"notes.txt": b"x"}), "has no data.ndjson"),
     ("a.tar.gz", export(**{"data.ndjson": NDJSON})[:-6], "cut short"),
     ("a.ndjson.gz", gzip.compress(NDJSON)[:-12], "cut short"),
+    ("a.ndjson", b"", "a.ndjson:1: is empty"),
+    ("a.ndjson", NDJSON.replace(b"\n", b"\r"), "a.ndjson:1: its lines end in CR alone"),
     ("a.zip", b"PK\x03\x04...", "zip archive"),
 ]
 
