@@ -68,6 +68,7 @@ def _open_sqlite(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA journal_mode = WAL")  # readers and the writer never wait for each other
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA temp.page_size = 65536")  # an import stages a whole file there
     return connection
 
 
