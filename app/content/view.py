@@ -1,6 +1,6 @@
 """What a tool may know of content: a View, which is what one caller may see of one source."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
@@ -40,7 +40,7 @@ class View(Protocol):
     async def query(self, text: str, params: Params | None = None) -> Json:
         """The result, which the caller must not change. Raises QueryError or Unavailable."""
 
-    def rows(self, text: str, params: Params | None, seconds: float) -> AsyncIterator[list[Json]]:
+    def rows(self, text: str, params: Params | None, seconds: float) -> AsyncGenerator[list[Json], None]:
         """The result in batches of rows, under a time limit of its own."""
 
     async def schema(self) -> "Schema": ...
