@@ -50,6 +50,9 @@ class Budget:
 
     def paced(self, items: Iterable[T], size: int = BATCH) -> Iterator[T]:
         """The same items, with a tick for each batch. It reads a batch ahead."""
+        if isinstance(items, (list, set)) and len(items) <= size:
+            self.tick()
+            return iter(items)
         return chain.from_iterable(self.batches(items, size))
 
     def batches(self, items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:

@@ -8,6 +8,8 @@ from query.planner.plan import Given, Once
 from query.syntax import ArrayCoerce, Attribute, Dereference, Element, Item, Literal, Node, Parameter, Parent, This
 from query.values import Value
 
+_ID_OR_NULL = frozenset({str, type(None)})
+
 
 @compiles(Literal)
 @compiles(Parameter)
@@ -53,7 +55,10 @@ def _dereference(node: Dereference, compile: Compiler) -> Evaluator:
 
     def evaluate(frame: Frame) -> list[Value]:
         frame.run.budget.tick()
-        return frame.run.fetch([name if type(name) is str else None for name in attributes(base(frame), "_ref")])
+        ids = attributes(base(frame), "_ref")
+        if not _ID_OR_NULL.issuperset(map(type, ids)):
+            ids = [name if type(name) is str else None for name in ids]
+        return frame.run.fetch(ids)
 
     return evaluate
 

@@ -18,9 +18,11 @@ def _projection(node: Projection, compile: Compiler) -> Evaluator:
 
     def evaluate(frame: Frame) -> list[Value]:
         values = base(frame)
+        scope = Frame(frame.run, values, frame)
+        if set(map(type, values)) == {dict}:
+            return body(scope)
         rows = [row for row, value in enumerate(values) if type(value) is dict]
-        objects = evaluate_rows(body, Frame(frame.run, values, frame), rows)
-        return objects if len(rows) == len(values) else fill([None] * len(values), rows, objects)
+        return fill([None] * len(values), rows, evaluate_rows(body, scope, rows))
 
     return evaluate
 

@@ -1,13 +1,18 @@
 """order(), and its form that keeps only the first few."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress, repeat
+from math import inf
+from operator import eq, gt, lt
+from types import NoneType
 
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
 from query.compiler.arrays import each_element, over_arrays
 from query.compiler.dispatch import Compiler, compiles
-from query.compiler.frame import Evaluator, Frame, pick
+from query.compiler.frame import BATCH, Evaluator, Frame
 from query.planner.plan import Top
-from query.sorting import MOST_AT_ONCE, paced_sort
+from query.sorting import paced_sort
 from query.syntax import Order, SortKey
 from query.values import NUMBERS, Value, sort_key
 
@@ -31,46 +36,64 @@ def _order(node: Order | Top, compile: Compiler) -> Evaluator:
 
 
 def sorter(keys: Sequence[SortKey], compile: Compiler) -> Sorter:
-    (first, descending), *others = [(compile(key.value), key.descending) for key in keys]
+    compiled = [(compile(key.value), key.descending) for key in keys]
 
     def sort(frame: Frame, items: list[Value], limit: int | None) -> list[Value]:
         if len(items) < 2 or limit == 0:
             return items[:limit]
         budget = frame.run.budget
         mark = budget.built
-        leading = _comparable(each_element(frame, [items], first), budget)
-        if limit is not None and limit < len(items):
-            rows = _contenders(leading, descending, limit, budget)
-            items, leading = pick(items, rows), pick(leading, rows)
-        # Stable sorts, from the last key to the first.
+        if limit is not None and len(items) > 4 * limit:
+            items = _contenders(frame, items, compiled, limit)
         order: Sequence[int] = range(len(items))
-        for evaluate, reverse in reversed(others):
-            column = _comparable(each_element(frame, [items], evaluate), budget)
-            order = paced_sort(order, budget, column.__getitem__, reverse=reverse)
-        order = paced_sort(order, budget, leading.__getitem__, reverse=descending)
+        for evaluate, descending in reversed(compiled):  # Stable sorts, from the last key to the first.
+            order = paced_sort(order, budget, _column(frame, items, evaluate).__getitem__, reverse=descending)
         budget.built = mark
-        return list(map(items.__getitem__, budget.paced(order[:limit])))
+        return _picked(items, order[:limit], budget)
 
     return sort
 
 
-def _comparable(values: list[Value], budget: Budget) -> list[Value]:
-    """Keys that Python sorts as GROQ sorts the values."""
-    kinds = set(map(type, budget.paced(values)))
+def _column(frame: Frame, items: list[Value], evaluate: Evaluator) -> list[Value]:
+    """A sort key for each item, as values that Python orders as GROQ does."""
+    values, paced = each_element(frame, [items], evaluate), partial(frame.run.budget.paced, size=2048)
+    kinds = set(map(type, paced(values)))
     if kinds == {str} or kinds <= NUMBERS:
         return values
-    return list(map(sort_key, budget.paced(values)))
+    if kinds == {str, NoneType} or kinds <= NUMBERS | {NoneType}:
+        last = max(filter(None, paced(values)), default="") + "~" if str in kinds else inf
+        return [last if value is None else value for value in paced(values)]
+    return list(map(sort_key, paced(values)))
 
 
-def _contenders(keys: list[Value], descending: bool, limit: int, budget: Budget) -> list[int]:
-    """The rows whose keys are among the first `limit`, with all that tie with the last of those."""
+def _contenders(frame: Frame, items: list[Value], keys: list[tuple[Evaluator, bool]], limit: int) -> list[Value]:
+    """Few of the items, still in their order, and among them the first `limit`. Later keys only settle ties."""
+    budget = frame.run.budget
+    sure: list[int] = []
+    tied: Sequence[int] = range(len(items))
+    for evaluate, descending in keys:
+        column = _column(frame, _picked(items, tied, budget), evaluate)
+        precedes = gt if descending else lt
+        last = _nth(column, limit - len(sure), descending, budget)
+        sure += compress(tied, map(precedes, budget.paced(column, 2048), repeat(last)))
+        tied = list(compress(tied, map(eq, budget.paced(column, 2048), repeat(last))))
+        if len(sure) + len(tied) <= 2 * limit:
+            break
+    else:
+        tied = tied[: limit - len(sure)]
+    return _picked(items, paced_sort([*sure, *tied], budget), budget)
+
+
+def _nth(column: list[Value], count: int, descending: bool, budget: Budget) -> Value:
+    """The last of the first `count` keys."""
+    precedes = gt if descending else lt
     best: list[Value] = []
-    for batch in budget.batches(keys, max(MOST_AT_ONCE // 8, limit)):
-        if len(best) == limit:
-            last = best[-1]
-            batch = [key for key in batch if key > last] if descending else [key for key in batch if key < last]
-        best = paced_sort(best + batch, budget, reverse=descending)[:limit]
-    last = best[-1]
-    if descending:
-        return [row for row, key in enumerate(budget.paced(keys)) if key >= last]
-    return [row for row, key in enumerate(budget.paced(keys)) if key <= last]
+    for batch in budget.batches(column, max(BATCH, count)):
+        if len(best) == count:
+            batch = list(compress(batch, map(precedes, batch, repeat(best[-1]))))
+        best = paced_sort(best + batch, budget, reverse=descending)[:count]
+    return best[-1]
+
+
+def _picked(items: list[Value], rows: Sequence[int], budget: Budget) -> list[Value]:
+    return list(map(items.__getitem__, budget.paced(rows, 2048)))
