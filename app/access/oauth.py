@@ -15,6 +15,7 @@ from app.settings import OAuthSettings
 SCOPE_PREFIX = "endpoint:"
 CLOCK_SKEW_SECONDS = 30
 """Allowed on `nbf` and `iat`, so that a token works as soon as it is issued. Never on `exp`."""
+MAX_JWT_CHARACTERS = 32_768
 REMEMBERED_TOKENS = 4096
 
 
@@ -61,6 +62,8 @@ class ResourceServer:
         return verified.caller if self.accepts(verified.caller) else None
 
     async def _verify(self, token: str, endpoint: str | None) -> _Verified | None:
+        if len(token) > MAX_JWT_CHARACTERS:
+            return None
         try:
             unverified = jwt.decode_complete(token, options={"verify_signature": False})
         except jwt.InvalidTokenError:

@@ -7,6 +7,8 @@ from functools import partial
 from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from app.access import metrics
 from app.console.routes import console_routes
@@ -25,6 +27,22 @@ ENDPOINT_PATHS = ("/mcp/{name}", "/v{version}/context/organizations/{organizatio
 WELL_KNOWN = "/.well-known/oauth-protected-resource/mcp/{name}"
 
 
+class Application(FastAPI):
+    """Hands an endpoint's plain URL straight to its route, past middleware that costs a quarter of a cheap call.
+
+    The transport needs none of it: it bounds its own body, and answers its own failures.
+    """
+
+    shortcut: Route
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (match := self.shortcut.path_regex.fullmatch(scope["path"])):
+            scope["path_params"] = match.groupdict()
+            await self.shortcut.app(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+
 def create_application(settings: Settings) -> FastAPI:
     gateway = Gateway(settings)
     entrance = Entrance(gateway)
@@ -35,10 +53,11 @@ def create_application(settings: Settings) -> FastAPI:
         yield
         await gateway.close()
 
-    application = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    application = Application(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     application.state.gateway = gateway
     application.add_exception_handler(Refusal, _refused)
     transport = HttpTransport(entrance.enter, partial(is_allowed_origin, settings))
+    application.shortcut = Route(ENDPOINT_PATHS[0], transport)
     for path in ENDPOINT_PATHS:
         for ending in ("", "/"):
             application.router.add_route(path + ending, transport)  # type: ignore[arg-type]

@@ -1,8 +1,8 @@
-import asyncio
 import sqlite3
 import time
 from contextlib import closing
 
+import httpx
 import pytest
 
 from app.access import audit
@@ -11,7 +11,7 @@ from app.access.caller import OPERATOR
 from app.database.tables import audit_records
 from app.errors import Unavailable
 from tests.databases import wait_until
-from tests.serving import TOKEN, Site
+from tests.serving import TOKEN, Agent, Site
 
 DOCUMENTS = [{"_id": "a", "_type": "post", "title": "Confidential"}]
 
@@ -71,13 +71,16 @@ async def test_any_query_text_can_be_stored(database):
     assert await queries(database) == ["nul\ufffd", "x" * audit.MAX_QUERY_CHARACTERS, None]
 
 
-@pytest.mark.anyio
-async def test_a_cancelled_call_is_recorded(database):
-    log = AuditLog(database, 30)
-    with pytest.raises(asyncio.CancelledError), log.call(OPERATOR, "shop", "1", "groq_query", {}):
-        raise asyncio.CancelledError
-    await log.close()
-    assert await database.read(lambda c: c.execute(audit_records.select()).one().outcome) == "cancelled"
+def test_a_client_that_hangs_up_cancels_its_query(tmp_path):
+    site = Site(
+        tmp_path, [{"_id": f"n{n}", "_type": "number", "n": n} for n in range(3000)], limits={"querySeconds": 60}
+    )
+    endless = "count(*[count(*[count(*[n * ^.n == ^.^.n + 0.5]) > 0]) > 0])"
+    with site.serve() as server:
+        server.agent.query("1")
+        with pytest.raises(httpx.ReadTimeout), httpx.Client(base_url=server.url, timeout=1) as impatient:
+            Agent(impatient).query(endless)
+    assert [record["outcome"] for record in stored(site)] == ["ok", "cancelled"]
 
 
 @pytest.mark.anyio

@@ -96,6 +96,7 @@ def test_claims_reach_the_filter(agent, issuer):
         {"iss": "https://elsewhere.example"},
         {"sub": None},
         {"sub": ""},
+        {"padding": "x" * 32_768},
         {"cnf": {"jkt": "thumbprint"}},
     ],
     ids=lambda claims: next(iter(claims)),
