@@ -10,34 +10,55 @@ from datetime import UTC, datetime, timedelta
 from math import isfinite
 from typing import Any, TypeAlias
 
+from query.errors import LimitError
+
 Json: TypeAlias = Any
 Value: TypeAlias = Any
 Document: TypeAlias = dict[str, Any]
 
 MAX_EXACT_INTEGER = 2**53
+MAX_PATH_SEGMENTS = 128  # more than an id of Sanity's greatest length can have
 NUMBERS = frozenset({int, float})
 
 
 class Path:
-    """A pattern for dotted ids: `*` stands for one segment, and `**` for all that follow."""
+    """A pattern for dotted ids: `*` stands for one segment, and `**` for one or more."""
 
-    __slots__ = ("_open_ended", "_segments", "pattern")
+    __slots__ = ("_head", "_rest", "pattern")
 
     def __init__(self, pattern: str) -> None:
+        if pattern.count(".") >= MAX_PATH_SEGMENTS:
+            raise LimitError(f"A path() may have {MAX_PATH_SEGMENTS} segments.")
         self.pattern = pattern
-        self._segments = pattern.split(".")
-        self._open_ended = "**" in self._segments
-        if self._open_ended:
-            del self._segments[self._segments.index("**") + 1 :]
+        runs: list[list[str]] = [[]]
+        for segment in pattern.split("."):
+            if segment == "**":
+                runs.append([])
+            else:
+                runs[-1].append(segment)
+        self._head, *self._rest = runs
 
     def matches(self, text: str) -> bool:
-        parts = text.split(".", len(self._segments) - self._open_ended)
-        if len(parts) != len(self._segments):
+        head = self._head
+        parts = text.split(".", MAX_PATH_SEGMENTS)
+        if not self._rest:
+            return _fits(head, parts)
+        *middle, tail = self._rest
+        if middle and len(parts) > MAX_PATH_SEGMENTS:
+            raise LimitError(f"A path() with `**` twice can be matched against {MAX_PATH_SEGMENTS} segments.")
+        position = len(head)
+        for run in middle:  # the earliest place for each run leaves the most room for the others
+            places = range(position + 1, len(parts))
+            position = next((at for at in places if _fits(run, parts[at : at + len(run)])), len(parts)) + len(run)
+        if text.count(".") < position + len(tail) or not _fits(head, parts[: len(head)]):
             return False
-        for wanted, part in zip(self._segments, parts, strict=True):
-            if wanted != part and wanted != "**" and not (wanted == "*" and part):
-                return False
-        return True
+        return not tail or _fits(tail, text.rsplit(".", len(tail))[1:])
+
+
+def _fits(run: list[str], parts: list[str]) -> bool:
+    if len(run) != len(parts):
+        return False
+    return run == parts or all(want == part or (want == "*" and part) for want, part in zip(run, parts, strict=True))
 
 
 def number(value: float) -> int | float | None:

@@ -1,6 +1,9 @@
 """`geo::`, with `geo()`. A geo value is plain GeoJSON. Shapely is imported only for lines and polygons."""
 
 import math
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 from query.budget import Budget
@@ -17,10 +20,10 @@ _NESTING = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, 
 
 @function("geo", 1, needs=("budget",))
 def geo(budget: Budget, value: Value) -> Document | None:
-    geometry = _Reader(budget).geometry(value)
-    if geometry is None or geometry["type"] == "Point":
-        return geometry
-    return None if _shapes(geometry) is None else geometry
+    if point := _point(value):
+        return point
+    figure = _figure(budget, value)
+    return figure.geometry if figure else None
 
 
 @function("geo::latLng", 2)
@@ -42,34 +45,73 @@ def distance(start: Value, end: Value) -> float | None:
 @function("geo::contains", 2, needs=("budget",))
 def contains(budget: Budget, outer: Value, inner: Value) -> bool | None:
     """Each part of `inner` must lie within one part of `outer`, whose edge counts as inside."""
-    found = _related(budget, inner, outer, "covered_by")
-    return None if found is None else all(found)
+    around, within = _figure(budget, outer), _figure(budget, inner)
+    if around is None or within is None:
+        return None
+    return all(any(near.covers(part) for near in around.near(part, budget)) for part in within.parts)
 
 
 @function("geo::intersects", 2, needs=("budget",))
 def intersects(budget: Budget, left: Value, right: Value) -> bool | None:
-    found = _related(budget, left, right, "intersects")
-    return None if found is None else any(found)
-
-
-def _related(budget: Budget, left: Value, right: Value, relation: Any) -> list[bool] | None:
-    """For each part of `left`, whether it has the relation to some part of `right`."""
-    from shapely import STRtree
-
-    parts, others = (_shapes(_Reader(budget).geometry(value)) for value in (left, right))
-    if not parts or not others:
+    one, other = _figure(budget, left), _figure(budget, right)
+    if one is None or other is None:
         return None
-    tree = STRtree(others)
-    found = []
-    for part in parts:
+    small, large = sorted((one, other), key=lambda figure: figure.positions)
+    return any(near.intersects(part) for part in small.parts for near in large.near(part, budget))
+
+
+class _Figure:
+    """A valid geo value, ready to be compared with many others."""
+
+    def __init__(self, geometry: Document, parts: list[Any], positions: int) -> None:
+        self.geometry = geometry
+        self.parts = parts
+        self.positions = positions
+
+    def near(self, other: Any, budget: Budget) -> Iterator[Any]:
+        """The parts whose bounding boxes meet the other's."""
         budget.tick()
-        found.append(len(tree.query(part, relation)) > 0)
-    return found
+        for index in self._tree.query(other):
+            budget.tick()
+            yield self.parts[index]
+
+    @cached_property
+    def _tree(self) -> Any:
+        from shapely import STRtree, prepare
+
+        prepare(self.parts)
+        return STRtree(self.parts)
+
+
+class _Same:
+    """Keys a cache by a value's identity, and keeps the value alive so that no other can take that identity."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+
+def _figure(budget: Budget, value: Value) -> _Figure | None:
+    return _recent_figure(budget, _Same(value)) if type(value) is dict else None
+
+
+@lru_cache(8)
+def _recent_figure(budget: Budget, same: _Same) -> _Figure | None:
+    """A filter tests one region against every document. The budget in the key confines an entry to its query."""
+    reader = _Reader(budget)
+    geometry = reader.geometry(same.value)
+    parts = _shapes(geometry)
+    return _Figure(geometry, parts, reader.positions) if geometry and parts else None
 
 
 def _shapes(geometry: Document | None) -> list[Any] | None:
     """The single points, lines and polygons of a geometry; None if one is not valid, as a ring that crosses itself."""
-    from shapely import LineString, Point, Polygon
+    from shapely import linearrings, linestrings, points, polygons
 
     if geometry is None:
         return None
@@ -80,13 +122,20 @@ def _shapes(geometry: Document | None) -> list[Any] | None:
     parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
     shapes: list[Any]
     if kind.endswith("Point"):
-        return [Point(position[:2]) for position in parts]
+        return list(points(_flat(parts)))
     if kind.endswith("LineString"):
-        shapes = [LineString(_flat(line)) for line in parts if len(line) >= 2]
+        shapes = [linestrings(_flat(line)) for line in parts if len(line) >= 2]
     else:
-        closed = [rings for rings in parts if all(len(ring) >= 4 and ring[0] == ring[-1] for ring in rings)]
-        shapes = [Polygon(_flat(rings[0]), [_flat(hole) for hole in rings[1:]]) for rings in closed]
+        closed = [rings for rings in parts if all(map(_is_ring, rings))]
+        shapes = [
+            polygons(_flat(edge), [linearrings(_flat(hole)) for hole in holes] or None) for edge, *holes in closed
+        ]
     return shapes if len(shapes) == len(parts) and all(shape.is_valid for shape in shapes) else None
+
+
+def _is_ring(positions: list[list[float]]) -> bool:
+    """The official suite also refuses a ring that has the same position twice in a row."""
+    return len(positions) >= 4 and positions[0] == positions[-1] and all(a != b for a, b in pairwise(positions))
 
 
 def _flat(positions: list[list[float]]) -> list[list[float]]:
@@ -98,7 +147,7 @@ class _Reader:
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._positions = 0
+        self.positions = 0
 
     def geometry(self, value: Value) -> Document | None:
         if type(value) is not dict:
@@ -121,8 +170,8 @@ class _Reader:
         return all(map(_is_position, self._budget.paced(coordinates)))
 
     def _count(self, positions: int) -> None:
-        self._positions += positions
-        if self._positions > MAX_GEOMETRY_POSITIONS:
+        self.positions += positions
+        if self.positions > MAX_GEOMETRY_POSITIONS:
             raise LimitError(f"A geo value may have {MAX_GEOMETRY_POSITIONS:,} positions. Simplify the shape.")
 
 

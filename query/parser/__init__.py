@@ -5,6 +5,7 @@ from functools import cache
 from itertools import takewhile
 
 from query.errors import Invalid, LimitError, QueryError
+from query.operators import COMPARISONS
 from query.parser.automaton import Automaton, Unexpected
 from query.parser.builder import Builder
 from query.parser.custom_functions import Inliner
@@ -80,6 +81,8 @@ def _syntax_error(token: Token, reading: Reading) -> QueryError:
     message = f"Unexpected `{token.text[:40]}`. Expected {expected}"
     if advice := _MISTAKES.get(token.text.lower()):
         message += f". {advice}"
+    elif token.text in COMPARISONS and expected.startswith("an operator"):
+        message += ". Comparisons cannot be chained: join them with `&&`"
     return QueryError(message, text, token.at)
 
 

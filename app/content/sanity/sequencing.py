@@ -4,7 +4,8 @@ Events may come out of order, and those sent during an export may be in it alrea
 follows, so each document's events form a chain that leads either on from the revision held, or up to it.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +20,7 @@ GAP_SECONDS = 5
 @dataclass(eq=False)
 class Mutation:
     document_id: str
+    creates: bool
     previous: str | None
     document: Document | None  # None if it was deleted
     transaction: str | None
@@ -29,14 +31,13 @@ class Mutation:
     def read(cls, data: bytes, arrived: float) -> Self:
         try:
             event = parse_json(data, "event")
-            document = None if event["transition"] == "disappear" else event["result"]
-            if type(event["documentId"]) is not str or (document and document["_id"] != event["documentId"]):
-                raise TypeError
-            if document is None and event["transition"] != "disappear":
-                raise TypeError
-            previous = None if event["transition"] == "appear" else event.get("previousRev")
+            key, creates, document = event["documentId"], event["transition"] == "appear", None
+            if event["transition"] != "disappear":
+                document = event["result"]
+                key = document["_id"]
+            previous = None if creates else event.get("previousRev")
             size = int(event.get("transactionTotalEvents", 1))
-            return cls(event["documentId"], previous, document, event.get("transactionId"), size, arrived)
+            return cls(str(key), creates, previous, document, event.get("transactionId"), size, arrived)
         except (Problem, KeyError, TypeError, ValueError):
             raise Unavailable("Sanity's listener sent a mutation that cannot be read.") from None
 
@@ -54,51 +55,66 @@ class Sequencer:
         """`revisions` are those of the export, by id."""
         self._revisions = revisions
         self._partial: list[Mutation] = []  # of transactions that have more to come
-        self._waiting: defaultdict[str, list[Mutation]] = defaultdict(list)
+        self._chains: dict[str, _Chain] = {}
 
     def take(self, mutations: list[Mutation]) -> dict[str, Document | None]:
         """The new state of each document that can now move on. A transaction is released whole."""
         arrived, self._partial = self._partial + mutations, []
         counts = Counter(mutation.transaction for mutation in arrived)
-        touched = {}
+        changes: dict[str, Document | None] = {}
         for mutation in arrived:
             if counts[mutation.transaction] < mutation.transaction_size:
                 self._partial.append(mutation)
+                continue
+            key = mutation.document_id
+            chain = self._chains.setdefault(key, _Chain(self._revisions.get(key)))
+            for applied in chain.add(mutation):
+                changes[key] = applied.document
+            if chain.held is None:
+                self._revisions.pop(key, None)
             else:
-                touched[mutation.document_id] = self._waiting[mutation.document_id]
-                touched[mutation.document_id].append(mutation)
-        changes: dict[str, Document | None] = {}
-        for document_id, waiting in touched.items():
-            while following := self._following(document_id, waiting):
-                waiting.remove(following)
-                changes[document_id] = following.document
-                if following.revision is None:
-                    self._revisions.pop(document_id, None)
-                else:
-                    self._revisions[document_id] = following.revision
+                self._revisions[key] = chain.held
         return changes
 
     def complete_until(self, now: float) -> float:
         """The time up to which every event has been taken. Raises Unavailable if one has waited too long."""
-        blocked = list(self._partial)
-        for document_id, waiting in list(self._waiting.items()):
-            blocked += self._unexplained(document_id, waiting)
-            # History is kept for a while, since a late event may show that it was not history after all.
-            if all(now - mutation.arrived > GAP_SECONDS for mutation in waiting):
-                del self._waiting[document_id]
+        blocked = self._partial + [mutation for chain in self._chains.values() for mutation in chain.waiting]
         until = min((mutation.arrived for mutation in blocked), default=now)
         if now - until > GAP_SECONDS:
             raise Unavailable("Sanity's listener skipped an event.")
+        self._chains = {key: chain for key, chain in self._chains.items() if now - chain.touched <= GAP_SECONDS}
         return until
 
-    def _following(self, document_id: str, waiting: list[Mutation]) -> Mutation | None:
-        held = self._revisions.get(document_id)
-        return next((mutation for mutation in waiting if mutation.previous in (held, None)), None)
 
-    def _unexplained(self, document_id: str, waiting: list[Mutation]) -> list[Mutation]:
-        """The events that are not on the chain that led to the revision held."""
-        by_result = {mutation.revision: mutation for mutation in waiting}
-        revision = self._revisions.get(document_id)
-        while revision in by_result:
-            revision = by_result.pop(revision).previous
-        return list(by_result.values())
+class _Chain:
+    """The recent revisions of one document. None stands for its absence."""
+
+    def __init__(self, held: str | None) -> None:
+        self.held = held
+        self.waiting: list[Mutation] = []
+        self.touched = 0.0
+        self._passed: set[str | None] = set()
+
+    def add(self, mutation: Mutation) -> Iterator[Mutation]:
+        """The mutations to apply, in order."""
+        self.waiting.append(mutation)
+        self.touched = max(self.touched, mutation.arrived)
+        while placed := next((each for each in self.waiting if self._is_next(each) or self._is_history(each)), None):
+            self.waiting.remove(placed)
+            if not self._is_next(placed):
+                self._passed.add(placed.previous)
+                continue
+            if self.held is not None:
+                self._passed.add(self.held)
+            self.held = placed.revision
+            yield placed
+
+    def _is_next(self, mutation: Mutation) -> bool:
+        if mutation.previous is None and not mutation.creates:  # it names no revision, so its order is its arrival's
+            return True
+        return mutation.previous == self.held and (mutation.revision is None or mutation.revision not in self._passed)
+
+    def _is_history(self, mutation: Mutation) -> bool:
+        """One that leads from the revision held to an older one is neither, and so waits until it counts as a gap."""
+        contradicts = mutation.previous == self.held and not mutation.creates
+        return not contradicts and (mutation.revision == self.held or mutation.revision in self._passed)

@@ -1,6 +1,6 @@
 """A live Content Lake dataset. It has no revision, so nothing but connections is kept between calls."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import ClassVar
@@ -39,7 +39,7 @@ class SanityView:
     async def query(self, text: str, params: Params | None = None) -> Json:
         return await self._ask(text, params, self._seconds)
 
-    async def rows(self, text: str, params: Params | None, seconds: float) -> AsyncIterator[list[Json]]:
+    async def rows(self, text: str, params: Params | None, seconds: float) -> AsyncGenerator[list[Json], None]:
         """From one request, since pages fetched one after another would not be of one snapshot."""
         result = await self._ask(text, params, seconds)
         rows = result if isinstance(result, list) else [result]
