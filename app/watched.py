@@ -3,8 +3,9 @@
 import hashlib
 import time
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from app.errors import Problem, Unavailable
 
@@ -15,16 +16,12 @@ T = TypeVar("T")
 CLOCK_TICK_NS = 2_000_000_000
 ATTEMPTS = 3
 
+Stamp = tuple[int, int, int, int]
+_stamp_of = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 
-class Stamp(NamedTuple):
-    modified: int
-    changed: int
-    size: int
-    inode: int
 
-    def is_recent(self) -> bool:
-        now = time.time_ns()
-        return min(abs(now - self.modified), abs(now - self.changed)) <= CLOCK_TICK_NS
+def _is_recent(stamp: Stamp) -> bool:
+    return any(abs(time.time_ns() - moment) <= CLOCK_TICK_NS for moment in stamp[:2])
 
 
 class Watched(Generic[T]):
@@ -65,7 +62,7 @@ class Watched(Generic[T]):
     def _read(self) -> bool:
         """Brings the outcome up to date. False if the file changed meanwhile."""
         stamp = self._stamp()
-        recent = stamp.is_recent()
+        recent = _is_recent(stamp)
         digest = self._hash() if recent or self._digest else None
         if digest is None or digest != self._digest:
             self._digest, self._outcome = None, Problem()  # frees the old value before the new one is built
@@ -79,8 +76,7 @@ class Watched(Generic[T]):
         return True
 
     def _stamp(self) -> Stamp:
-        stat = self._path.stat()
-        return Stamp(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino)
+        return _stamp_of(self._path.stat())
 
     def _hash(self) -> bytes:
         if self._path.is_dir():

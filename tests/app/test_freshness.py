@@ -13,7 +13,7 @@ def site(request, tmp_path, monkeypatch):
     if request.param != "this clock":
         real, start = watched.Watched._stamp, tmp_path.stat().st_mtime_ns
         monkeypatch.setattr(watched, "CLOCK_TICK_NS", 10**12)
-        monkeypatch.setattr(watched.Watched, "_stamp", lambda self: real(self)._replace(modified=start, changed=start))
+        monkeypatch.setattr(watched.Watched, "_stamp", lambda self: (start, start, *real(self)[2:]))
     return Site(tmp_path, POSTS, {"groqFilter": '_type == "post"'})
 
 
