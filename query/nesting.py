@@ -1,36 +1,47 @@
 """The size of a value as it would be written out, which sharing can make far greater than its size in memory."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from gc import get_referents
 from math import inf
+from operator import length_hint
 
 from query.budget import Budget
 from query.values import Value
 
 VALUE_BYTES = 24
-_CHUNK = 4096
+_CHUNK = 8192
+_MOST_CHILDREN = 200_000
+_SIZED = frozenset({str, list, dict})
+_JSON = _SIZED | {int, float, bool, type(None)}
 
 
-def weigh(values: list[Value], budget: Budget, limit: float = inf) -> int:
-    """About how many bytes the values take. It stops counting once past `limit`."""
+def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: int = VALUE_BYTES) -> int:
+    """About how many bytes the values take, each counting `value_bytes` with its key. It stops once past `limit`."""
     size = 0
-    pending: list[Iterator[Value]] = [iter(values)]
+    pending = [values]
     while pending and size <= limit:
         budget.tick()
-        chunk = list(islice(pending[-1], _CHUNK))
-        if len(chunk) < _CHUNK:
-            pending.pop()
-        objects, arrays = [], []
-        for value in chunk:
-            kind = type(value)
-            if kind is str:
-                size += len(value)
-            elif kind is dict:
-                objects.append(value)
-            elif kind is list:
-                arrays.append(value)
-        size += VALUE_BYTES * len(chunk)
-        if objects or arrays:
-            size += sum(map(len, budget.paced(chain.from_iterable(objects), _CHUNK)))
-            pending.append(chain.from_iterable(chain(arrays, map(dict.values, objects))))
+        level = pending.pop()
+        if len(level) > _CHUNK:
+            pending += [level[start : start + _CHUNK] for start in range(0, len(level), _CHUNK)]
+            continue
+        filled = list(filter(None, level))
+        if not _JSON.issuperset(map(type, filled)):
+            filled = [value for value in filled if type(value) in _SIZED]
+        length = sum(map(length_hint, filled))
+        if length > _MOST_CHILDREN and len(level) > 1:
+            pending += [level[: len(level) // 2], level[len(level) // 2 :]]
+            continue
+        size += length + value_bytes * len(level)
+        # Of JSON values, those of the objects and the elements of the arrays. A loop takes several times as long.
+        if children := get_referents(*filled):
+            pending.append(children)
     return size
+
+
+def longest_key(values: list[Value]) -> int:
+    """Of any object, at any depth."""
+    longest = 0
+    while values := [value for value in values if type(value) is dict or type(value) is list]:
+        longest = max([longest, *(len(name) for value in values if type(value) is dict for name in value)])
+        values = get_referents(*values)
+    return longest

@@ -13,7 +13,7 @@ from query.compiler.frame import Frame, Run
 from query.compiler.streams import Stream, compile_stream
 from query.errors import LimitError
 from query.functions import FUNCTIONS
-from query.nesting import weigh
+from query.nesting import VALUE_BYTES, longest_key, weigh
 from query.parser import parse
 from query.planner import plan
 from query.planner.keys import is_plain
@@ -35,13 +35,14 @@ class Program:
         self.evaluate = compiler(node)
         self.onces = compiler.onces
         self.parameters = compiler.parameters
+        self._longest_key = compiler.longest_key
         self.is_local = not compiler.reads_other_documents
         functions = [FUNCTIONS[name] for name in compiler.functions]
         self.uses_now = any("now" in function.needs for function in functions)
         self._is_opaque = any(function.opaque for function in functions)
 
     def result(self, run: Run) -> Json:
-        return self.finished(self.evaluate(Frame(run, [None])), run.budget)[0]
+        return self._finished(self.evaluate(Frame(run, [None])), run)[0]
 
     def rows(self, run: Run) -> Iterator[Json]:
         if self._stream is None:
@@ -49,7 +50,7 @@ class Program:
             yield from result if type(result) is list else [result]
             return
         for batch in run.budget.batches(self._stream(Frame(run, [None])), 32):
-            yield from self.finished(batch, run.budget)
+            yield from self._finished(batch, run)
 
     @cached_property
     def is_plain(self) -> bool:
@@ -59,11 +60,14 @@ class Program:
     def _stream(self) -> Stream | None:
         return compile_stream(self.plan, Compiler(Budget()))
 
-    def finished(self, values: list[Value], budget: Budget) -> list[Json]:
+    def _finished(self, values: list[Value], run: Run) -> list[Json]:
         """The values as JSON, unless they are too large to write out."""
         if _gives_documents(self.plan):
             return values
-        if budget.limit < weigh(values, budget, budget.limit):
+        budget = run.budget
+        # A key that the query brings may be of any length, and is taken to be on one value in four.
+        key = max(self._longest_key, longest_key([run.params[name] for name in self.parameters]))
+        if budget.limit < weigh(values, budget, budget.limit, max(VALUE_BYTES, key // 4)):
             raise LimitError(
                 f"The result is larger than {budget.limit / 2**20:.0f} MB. Slice it, or select fewer fields."
             )

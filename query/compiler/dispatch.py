@@ -33,6 +33,7 @@ class Compiler:
     def __init__(self, budget: Budget) -> None:
         self.onces: list[Constant] = []
         self.scans = 0
+        self.longest_key = 0
         self.dereferences = False
         self.functions: set[str] = set()
         self.parameters: set[str] = set()

@@ -1,7 +1,7 @@
 """What an evaluator works on: a batch of rows, within one run of a query."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from math import inf
 from typing import TYPE_CHECKING, Any
@@ -39,7 +39,17 @@ class Run:
     def unmetered(self) -> "Run":
         """This run, for work whose amount depends on the choice of index, and so perhaps on hidden documents."""
         if self._unmetered is None:
-            self._unmetered = replace(self, budget=self.budget.apart(inf))
+            self._unmetered = Run(
+                self.dataset,
+                self.fetch,
+                self.budget.apart(inf),
+                self.params,
+                self.now,
+                self.similarity,
+                self.constants,
+                self.given,
+                self.indexes,
+            )
         return self._unmetered
 
 

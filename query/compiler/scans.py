@@ -1,17 +1,18 @@
 """Running `*` and the scans that the planner makes of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, islice
+from functools import partial
+from itertools import chain, compress, islice, starmap
 
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES
 from query.compiler.arrays import SUBQUERY_BATCH, discarding
 from query.compiler.dispatch import Compiler, compiles
-from query.compiler.frame import BATCH, Evaluator, Frame
+from query.compiler.frame import BATCH, Evaluator, Frame, Run
 from query.compiler.ordering import sorter
 from query.planner.indexes import ValueIndex
 from query.planner.lookups.base import Search
 from query.planner.plan import Count, Given, Scan
-from query.planner.routes import Route, Routes
+from query.planner.routes import FEW, Route, Routes
 from query.sorting import paced_sort
 from query.syntax import Everything, Node, children
 from query.values import Document, Value
@@ -22,22 +23,24 @@ from query.values import Document, Value
 def _scan(node: Everything | Scan, compile: Compiler) -> Evaluator:
     scanner = Scanner(node if isinstance(node, Scan) else Scan(), compile)
 
-    def documents(row: Frame) -> list[Document]:
-        found = list(scanner.documents(row))
-        row.run.budget.spend(ARRAY_BYTES + ELEMENT_BYTES * len(found))
-        return found
+    def evaluate(frame: Frame) -> list[Value]:
+        results = []
+        for row, search in scanner.starts(frame):
+            results.append(list(scanner.found(row, search)))
+            frame.run.budget.spend(ARRAY_BYTES + ELEMENT_BYTES * len(results[-1]))
+        return results
 
-    return lambda frame: list(map(documents, frame.rows()))
+    return evaluate
 
 
 @compiles(Count)
 def _count(node: Count, compile: Compiler) -> Evaluator:
     scanner = Scanner(node.scan, compile)
-    return discarding(lambda frame: list(map(scanner.count, frame.rows())))
+    return discarding(lambda frame: list(starmap(scanner.count, scanner.starts(frame))))
 
 
 class Scanner:
-    """Each method takes the frame of one row, which is the scan's `^`.
+    """A `row` is the frame of one row, which is the scan's `^`.
 
     The plain conditions come first, unmetered, on whichever candidates the route gives. From there on nothing depends
     on the route, not even where a batch ends, so the memory that a query counts cannot tell of hidden documents.
@@ -46,78 +49,98 @@ class Scanner:
     def __init__(self, scan: Scan, compile: Compiler) -> None:
         self.routes = routes = Routes(scan)
         self._limit, self._distinct = scan.limit, scan.distinct
+        scans = compile.scans
         self._given = [(id(node), compile(node.value)) for node in _givens(scan.conditions)]
         self._plain = [compile.test(condition) for condition in routes.plain]
-        scans = compile.scans
         self._others = [discarding(compile.test(condition)) for condition in routes.others]
-        self._largest_batch = SUBQUERY_BATCH if compile.scans > scans else BATCH
+        self._has_subqueries = compile.scans > scans
         self._sort = sorter(routes.order, compile) if routes.order else None
+        self._needs_rows = bool(self._others or self._sort)
         compile.scans += 1
 
+    def starts(self, frame: Frame) -> Iterator[tuple[Frame, Search]]:
+        """Sets the values that the conditions are given, for one row after another."""
+        run, count = frame.run, len(frame.values)
+        if count > 1 and self._has_subqueries:  # Each row's values may be large.
+            for row in frame.rows():
+                yield from self.starts(row)
+            return
+        scope = Frame(run, [None] * count, frame)
+        columns = [(slot, evaluate(scope)) for slot, evaluate in self._given]
+        for place, row in enumerate(frame.rows() if self._needs_rows else [frame] * count):
+            run.budget.tick()
+            for slot, column in columns:
+                run.given[slot] = column[place]
+            search = Search(run, None)
+            if self.routes.type is not None and type(name := search.value(self.routes.type)) is str:
+                search.type_name = name
+            yield row, search
+
+    def start(self, row: Frame) -> Search:
+        return next(self.starts(row))[1]
+
     def documents(self, row: Frame) -> Iterable[Document]:
-        search = self.start(row)
-        if self._distinct is not None and len(self.routes.plain) + len(self._others) == (search.type_name is not None):
+        return self.found(row, self.start(row))
+
+    def among(self, ids: Sequence[str], row: Frame) -> Iterable[Document]:
+        """Those of these documents that meet the conditions, once the scan has started."""
+        return self._matching(Route([ids]), row)
+
+    def found(self, row: Frame, search: Search) -> Iterable[Document]:
+        if self._distinct is not None and len(self._plain) + len(self._others) == (search.type_name is not None):
             return _first_of_each(self._distinct, search)
-        route = self.routes.choose(search)
-        found = self._matching(route, row)
+        found = self._matching(self.routes.choose(search), row)
         if self._sort is None or not self.routes.needs_sorting(search):
             return found if self._limit is None else islice(found, self._limit)
         # Where a route may skip documents, the sort keys are plain too.
         frame = row if self.routes.limit is None else Frame(row.run.unmetered(), row.values)
         return self._sort(frame, list(found), self._limit)
 
-    def count(self, row: Frame) -> int:
-        route = self.routes.choose(self.start(row), ordered=bool(self._others))
+    def count(self, row: Frame, search: Search) -> int:
+        route = self.routes.choose(search, ordered=bool(self._others))
         if self._others or route.sieves or len(route.answered) < len(self._plain) or row.run.dataset.narrows:
             return len(list(islice(self._matching(route, row), self._limit)))
         total = sum(map(len, route.groups))
         return total if self._limit is None else min(total, self._limit)
 
-    def start(self, row: Frame) -> Search:
-        """Works out the values that the conditions are given."""
-        run = row.run
-        run.budget.tick()
-        for slot, evaluate in self._given:
-            run.given[slot] = evaluate(row.enter([None]))[0]
-        search = Search(run, None)
-        if self.routes.type is not None and type(name := search.value(self.routes.type)) is str:
-            search.type_name = name
-        return search
-
-    def _matching(self, route: Route, row: Frame) -> Iterator[Document]:
-        batches = self._walked(route, row) if route.walks else self._tested(chain(*route.groups), route, row)
-        found = chain.from_iterable(batches)
+    def _matching(self, route: Route, row: Frame) -> Iterable[Document]:
+        found: Iterable[Document]
+        if route.walks:
+            found = chain.from_iterable(self._walked(route, row.run))
+        elif len(ids := next(iter(route.groups))) <= FEW:
+            found = self._tested(route, row.run, ids)
+        else:
+            batches = _growing_batches(ids, self._limit and max(self._limit, FEW), BATCH)
+            found = chain.from_iterable(map(partial(self._tested, route, row.run), batches))
         return chain.from_iterable(self._tested_further(found, row)) if self._others else found
 
-    def _tested(self, ids: Iterable[str], route: Route, row: Frame) -> Iterator[list[Document]]:
-        run = row.run.unmetered()
-        tests = [test for place, test in enumerate(self._plain) if place not in route.answered]
-        narrows = run.dataset.narrows
-        for batch in _growing_batches(ids, self._limit, BATCH):
-            run.budget.tick()
-            for sieve in route.sieves:
-                batch = list(filter(sieve.__contains__, batch))
-            documents: list[Value] = run.fetch(batch)
-            if narrows:
-                documents = [document for document in documents if document is not None]
-            for test in tests:
-                documents = documents and list(compress(documents, test(Frame(run, documents))))
-            yield documents
+    def _tested(self, route: Route, run: Run, ids: Sequence[str]) -> list[Document]:
+        """The documents with these ids that the dataset has and that meet the plain conditions."""
+        run.budget.tick()
+        for sieve in route.sieves:
+            ids = list(filter(sieve.__contains__, ids))
+        documents: list[Value] = run.fetch(ids)
+        if run.dataset.narrows:
+            documents = [document for document in documents if document is not None]
+        for place, test in enumerate(self._plain):
+            if documents and place not in route.answered:
+                documents = list(compress(documents, test(Frame(run.unmetered(), documents))))
+        return documents
 
     def _tested_further(self, found: Iterable[Document], row: Frame) -> Iterator[list[Document]]:
-        for documents in _growing_batches(found, self._limit, self._largest_batch):
+        for documents in _growing_batches(found, self._limit, SUBQUERY_BATCH if self._has_subqueries else BATCH):
             for test in self._others:
                 row.run.budget.tick()
                 documents = documents and list(compress(documents, test(row.enter(documents))))
             yield documents
 
-    def _walked(self, route: Route, row: Frame) -> Iterator[list[Document]]:
+    def _walked(self, route: Route, run: Run) -> Iterator[list[Document]]:
         """Enough documents, from the start of the order, to hold the first few whatever the later sort keys say."""
         missing = size = self._limit or 0
         groups = iter(route.groups)
         while missing > 0 and (stretch := _take_groups(groups, size)):
-            for documents in self._tested(chain(*stretch), route, row):
-                yield documents
+            for ids in _growing_batches(chain(*stretch), max(size, FEW), BATCH):
+                yield (documents := self._tested(route, run, ids))
                 missing -= len(documents)
                 if missing <= 0 and len(self.routes.order) == 1:
                     return

@@ -186,8 +186,8 @@ def literal_start(path: Path) -> str:
 
 def union(postings: Iterable[Sequence[str]], budget: Budget, *, ordered: bool = True) -> Sequence[str]:
     filled = list(filter(None, budget.paced(postings)))
-    if len(filled) == 1:
-        return filled[0]
+    if len(filled) <= 1:
+        return filled[0] if filled else ()
     ids: dict[str, None] = {}  # Unlike a set, it keeps the runs that are already in order.
     for batch in budget.batches(chain.from_iterable(filled), 4096):
         ids.update(dict.fromkeys(batch))

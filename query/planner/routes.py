@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import NamedTuple
 
 from query.planner.indexes import ValueIndex, union
@@ -56,12 +57,22 @@ class Routes:
 
     def choose(self, search: Search, *, ordered: bool = True) -> Route:
         """The cheapest route. `ordered` is false where the candidates may come in any order."""
+        ids = search.all_ids()
+        options = self._options(search) if ids else []
+        if options and options[-1].found.count <= FEW:
+            route = _through(options[-1], options, search, ordered)
+        elif options or self.walk:
+            route = self._weigh_up(options, search, ordered)
+        else:
+            route = Route([ids])
+        if search.type_name is not None:
+            route.answered.add(self.typed)
+        return route
+
+    def _weigh_up(self, options: list[_Option], search: Search, ordered: bool) -> Route:
         total = len(search.all_ids())
-        options = self._options(search) if total > FEW else []
         # The share of the candidates that must be tried to fill the limit, if the conditions are independent.
-        matches = float(total)
-        for option in options:
-            matches *= option.found.count / total
+        matches = total * prod([option.found.count / total for option in options])
         share = 1.0 if self.limit is None else min(1.0, self.limit / max(matches, 1))
         sorts = self.needs_sorting(search)
         best = min(options, key=lambda option: option.found.count, default=None)
@@ -69,18 +80,14 @@ class Routes:
 
         if sorts and self.walk and max(tried * WALK_COST, FEW) < (best.found.count if best else total):
             route = self._walk(self.walk, search, options)
-        elif best and (sorts or best.found.merged or best.found.count * MERGE_COST <= tried):
-            route, tried = Route([union(best.found.postings(), search.budget, ordered=ordered)]), best.found.count
-            tried *= 1 if sorts else share
-            _use(best, route, options)
+        elif best and (sorts or best.found.merged or best.found.count * MERGE_COST <= tried * best.lookup.cost):
+            route, tried = _through(best, options, search, ordered), best.found.count * (1 if sorts else share)
         else:
             route, tried = Route([search.all_ids()]), total if sorts else tried
         for option in options.copy():
             if max(option.found.count * SIEVE_COST, FEW) < tried * option.lookup.cost:
                 route.sieves.append(set(union(option.found.postings(), search.budget, ordered=False)))
                 _use(option, route, options)
-        if search.type_name is not None:
-            route.answered.add(self.typed)
         return route
 
     def _options(self, search: Search) -> list[_Option]:
@@ -88,7 +95,7 @@ class Routes:
         for lookup, positions in self.lookups:
             if found := lookup.find(search):
                 options.append(_Option(lookup, positions, found))
-                if found.count * lookup.cost <= FEW or (found.count <= FEW and lookup.kind == "id"):
+                if found.count <= FEW:
                     break
         return options
 
@@ -102,6 +109,12 @@ class Routes:
                 _use(option, route, options)
                 return route
         return Route(search.index(first.value, ValueIndex).in_order(first.descending, search.budget), walks=True)
+
+
+def _through(option: _Option, options: list[_Option], search: Search, ordered: bool) -> Route:
+    route = Route([union(option.found.postings(), search.budget, ordered=ordered)])
+    _use(option, route, options)
+    return route
 
 
 def _use(option: _Option, route: Route, options: list[_Option]) -> None:
