@@ -6,7 +6,7 @@ So a score is the same to the last bit whatever else is in the index.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 
 import numpy as np
@@ -26,7 +26,7 @@ _SETS = 512
 
 Rows = NDArray[np.uint32]
 Scores = NDArray[np.float32]  # by row
-Fetch = Callable[[list[str], Budget], Sequence[object | None]]
+Fetch = Callable[[list[str]], Sequence[object | None]]
 
 
 class Statistics:
@@ -57,19 +57,18 @@ class Statistics:
     def catch_up(self, index: WordIndex, fetch: Fetch, budget: Budget) -> None:
         """Reads the edited rows again, or all rows of an index that is new to it."""
         if self._lineage is not index.lineage:
-            shown = np.array([found is not None for found in fetch(index.ids, budget)], np.bool_)
-            lengths = np.array(index.lengths, np.int64) * shown
+            lengths = np.array(index.lengths, np.int64) * np.array(_shown(index.ids, fetch, budget), np.bool_)
             self._count, self._words = int(np.count_nonzero(lengths)), int(lengths.sum())
             self._lengths = np.where(lengths, lengths, _ABSENT).astype(np.float32)
             self._lineage = index.lineage
         edited = [document_id for document_id in self._edited if document_id in index.rows]
-        documents = fetch(edited, budget) if edited else ()
+        shown = _shown(edited, fetch, budget)
         if added := len(index.ids) - len(self._lengths):
             self._lengths = np.append(self._lengths, np.full(added, _ABSENT))
-        for document_id, document in zip(edited, documents, strict=True):
+        for document_id, is_shown in zip(edited, shown, strict=True):
             row = index.rows[document_id]
             old = 0 if self._lengths[row] == _ABSENT else int(self._lengths[row])
-            new = 0 if document is None else index.lengths[row]
+            new = index.lengths[row] if is_shown else 0
             self._count += bool(new) - bool(old)
             self._words += new - old
             self._lengths[row] = new or _ABSENT
@@ -89,7 +88,7 @@ class Statistics:
             np.add.at(scores, *self._weights(rows_of(term)))
         for term in keywords.excluded_terms:
             scores[rows_of(term)] = 0
-        for stem in {stem for phrase in keywords.phrases for stem in phrase}:
+        for stem in keywords.phrase_stems:
             rows, kept = rows_of(stem), np.zeros_like(scores)
             kept[rows] = scores[rows]
             scores = kept
@@ -113,6 +112,10 @@ class Statistics:
         return rows, np.divide(repeats, weights, out=weights)
 
 
+def scores_of(scores: Scores, index: WordIndex, ids: Iterable[str], budget: Budget) -> list[float]:
+    return [0 if row is None else scores.item(row) for row in map(index.rows.get, budget.paced(ids))]
+
+
 def best(scores: Scores, count: int) -> tuple[list[int], float]:
     """At least the best `count` rows of those that scored, and a score that no other row exceeds."""
     floor = np.float32(0)
@@ -126,6 +129,10 @@ def best(scores: Scores, count: int) -> tuple[list[int], float]:
     if not floor:
         return (scores > 0).nonzero()[0].tolist(), 0.0
     return (scores >= floor).nonzero()[0].tolist(), float(np.nextafter(floor, np.float32(0)))
+
+
+def _shown(ids: list[str], fetch: Fetch, budget: Budget) -> list[bool]:
+    return [found is not None for batch in budget.batches(ids) for found in fetch(batch)]
 
 
 def _occurrences(index: WordIndex, forms: Sequence[str]) -> Rows:

@@ -3,15 +3,16 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
+from itertools import chain
 from operator import methodcaller
 
 from query.budget import BATCH, Budget
-from query.text.keywords import Prefix, Term
+from query.text.keywords import Keywords, Prefix, Term
 from query.text.languages import Language
-from query.text.matching import Pattern, text_of
+from query.text.matching import Pattern
 from query.text.passages import passages
 from query.text.words import words
 
@@ -33,7 +34,8 @@ class WordIndex:
         self.lengths = array("I")  # in words
         self.postings: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
         self._occurrences = 0
-        self._nested = 0  # values with text inside objects, which ranking reads and plain `match` does not
+        self.is_flat = True  # Otherwise `matching` may give too many: plain `match` does not look inside objects.
+        self._names: set[str] = set()  # the attributes that have been read inside objects
         self._stems: dict[str, tuple[str, ...]] | None = None  # made at the first ranked search
         self._unstemmed: list[str] = []
 
@@ -41,15 +43,17 @@ class WordIndex:
     def size(self) -> int:
         return _BYTES_PER_ROW * len(self.ids) + _BYTES_PER_WORD * len(self.postings) + 5 * self._occurrences
 
-    @property
-    def is_flat(self) -> bool:
-        """Whether `matching` is exact. If not, it may give too many."""
-        return not self._nested
+    def depends_on(self, fields: frozenset[str], *, added: bool) -> bool:
+        """Whether removing these attributes from the indexed values, or adding them, could change their text."""
+        if added:
+            return not self.is_flat and not all(name.startswith("_") for name in fields)
+        return not self._names.isdisjoint(fields)
 
     def add(self, document_id: str, value: object) -> None:
-        found = self._words(value, 1) if value is not None else None
+        found = self._words(value)
         if not found:
             return
+        self._occurrences += len(found)
         postings = self.postings
         if self._stems is not None:
             self._unstemmed += {word for word in found if word not in postings}
@@ -66,7 +70,9 @@ class WordIndex:
                 postings[word][place:place] = array("I", [row]) * count
 
     def remove(self, document_id: str, value: object) -> None:
-        for word in set(self._words(value, -1)):
+        found = self._words(value)
+        self._occurrences -= len(found)
+        for word in set(found):
             row, rows = self.rows[document_id], self.postings[word]
             del rows[bisect_left(rows, row) : bisect_right(rows, row)]
             self.lengths[row] = 0
@@ -75,18 +81,36 @@ class WordIndex:
         twin = copy(self)
         twin.ids, twin.rows, twin.lengths = self.ids[:], self.rows.copy(), self.lengths[:]
         twin.postings = defaultdict(self.postings.default_factory, {w: rows[:] for w, rows in self.postings.items()})
-        twin._stems, twin._unstemmed = copy(self._stems), self._unstemmed[:]
+        twin._stems, twin._unstemmed, twin._names = copy(self._stems), self._unstemmed[:], self._names.copy()
         return twin
 
     def matching(self, pattern: Pattern, budget: Budget) -> set[int]:
         """The rows that have every word of the pattern."""
-        choices = [[word] for word in pattern.words]
-        choices += [self._words_that(fits, budget) for fits in pattern.wildcards.values()]
-        found = self.holding(choices[0], budget) if choices else set()
-        for alternatives in choices[1:]:
-            if found:
-                found &= self.holding(alternatives, budget)
+        choices = self.choices(pattern, budget)
+        found = self.holding(next(choices, ()), budget)
+        while found and (alternatives := next(choices, None)) is not None:
+            found &= self.holding(alternatives, budget)
         return found
+
+    def satisfying(self, keywords: Keywords, budget: Budget) -> set[int]:
+        """The rows that a search finds, if a phrase needed only its words: the index holds no positions."""
+
+        def rows(terms: Iterable[Term]) -> set[int]:
+            forms = (self.forms(term, keywords.language, budget) for term in budget.paced(terms))
+            return self.holding(chain.from_iterable(forms), budget)
+
+        found = rows(keywords.terms) - rows(keywords.excluded_terms)
+        for stem in keywords.phrase_stems:
+            found &= rows([stem])
+        return found
+
+    def ids_of(self, rows: Iterable[int], budget: Budget) -> list[str]:
+        return list(map(self.ids.__getitem__, budget.paced(rows)))
+
+    def choices(self, pattern: Pattern, budget: Budget) -> Iterator[list[str]]:
+        """For each word of the pattern, the indexed words that fit it."""
+        yield from ([word] for word in pattern.words)
+        yield from (self._words_that(fits, budget) for fits in pattern.wildcards)
 
     def holding(self, alternatives: Iterable[str], budget: Budget) -> set[int]:
         """The rows that have any of these words."""
@@ -113,15 +137,10 @@ class WordIndex:
     def _words_that(self, fit: Callable[[str], bool], budget: Budget) -> list[str]:
         return list(filter(fit, budget.paced(self.postings)))
 
-    def _words(self, value: object, change: int) -> list[str]:
-        """The words of a value that is entering (1) or leaving (-1)."""
-        if isinstance(value, str):
-            text = value
-        else:
-            text = text_of(value)
-            if not isinstance(value, list) or not _FLAT_TYPES.issuperset(map(type, value)):
-                flat, text = text, "\n".join(passages(value))
-                self._nested += change * (text != flat)
-        found = words(text)
-        self._occurrences += change * len(found)
-        return found
+    def _words(self, value: object) -> list[str]:
+        if type(value) is list and _FLAT_TYPES.issuperset(map(type, value)):
+            value = "\n".join(filter(None, value))
+        elif type(value) in (list, dict):
+            self.is_flat = False
+            value = "\n".join(passages(value, self._names))
+        return words(value) if value and type(value) is str else []

@@ -1,13 +1,12 @@
 """The `match` operator: every word of the pattern must be among the words of the text."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from math import fsum
 
-from query.errors import LimitError
+from query.budget import Budget
 from query.text.words import fold, wildcard_words, words
-
-# Each word with a wildcard is one pass over the text, so this bound is what keeps `match` linear.
-MAX_WILDCARD_WORDS = 256
 
 # How soon repeats of a word stop adding to a score: BM25's k1, at its customary value.
 SATURATION = 1.2
@@ -16,41 +15,39 @@ _CACHED_PATTERN_LENGTH = 200
 
 
 class Pattern:
-    """The right side of `match`, analysed."""
+    """The right side of `match`, analysed. Plain words cost one pass over a text, and each wildcard word one more."""
 
     def __init__(self, terms: Iterable[str]) -> None:
         distinct = dict.fromkeys(terms)
         self.words = frozenset(term for term in distinct if "*" not in term)
-        self.wildcards = {term: _wildcard(term) for term in distinct if "*" in term}
-        if len(self.wildcards) > MAX_WILDCARD_WORDS:
-            raise LimitError(f"A match pattern may have at most {MAX_WILDCARD_WORDS} words with a wildcard")
-        self.is_empty = not distinct
+        self.wildcards = [_wildcard(term) for term in distinct if "*" in term]
+        self._is_empty = not distinct
         self._longest_piece = max((piece for term in distinct for piece in term.split("*")), key=len, default="")
 
-    def matches(self, value: object) -> bool:
-        found = self._words_worth_testing(value)
-        if not found or not self.words.issubset(found):
-            return False
-        return all(any(map(fits, found)) for fits in self.wildcards.values())
-
-    def score(self, value: object) -> float:
-        """What a plain `match` adds inside score(): about 1 for each word found, and less for each repeat."""
-        found = words(text_of(value))
-        counts = dict.fromkeys(sorted(self.words), 0)
-        for word in filter(self.words.__contains__, found):
-            counts[word] += 1
-        repeats = [*counts.values(), *(sum(map(fits, found)) for fits in self.wildcards.values())]
-        return sum(count * (SATURATION + 1) / (count + SATURATION) for count in repeats)
-
-    def _words_worth_testing(self, value: object) -> list[str]:
+    def matches(self, value: object, budget: Budget) -> bool:
+        text = value if type(value) is str else _text_of(value)
         # Most texts fail a substring search, which costs far less than cutting them into words.
-        text = value if type(value) is str else text_of(value)
-        return words(text) if self._longest_piece in fold(text) and not self.is_empty else []
+        if self._longest_piece not in fold(text) or self._is_empty:
+            return False
+        budget.tick()
+        found = set(words(text))
+        if not self.words <= found:
+            return False
+        for fits in self.wildcards:
+            budget.tick()
+            if not any(map(fits, found)):
+                return False
+        return True
 
-
-def matches(value: object, pattern: object) -> bool:
-    """`value match pattern`."""
-    return pattern_of(pattern).matches(value)
+    def score(self, value: object, budget: Budget) -> float:
+        """What a plain `match` adds inside score(): 1 for each word found, and less for each repeat."""
+        budget.tick()
+        found = words(_text_of(value))
+        repeats = list(Counter(filter(self.words.__contains__, found)).values())
+        for fits in self.wildcards:
+            budget.tick()
+            repeats.append(sum(map(fits, found)))
+        return fsum(count * (SATURATION + 1) / (count + SATURATION) for count in repeats)
 
 
 def pattern_of(value: object) -> Pattern:
@@ -62,7 +59,7 @@ def pattern_of(value: object) -> Pattern:
     return _short_pattern(value) if len(value) <= _CACHED_PATTERN_LENGTH else Pattern(wildcard_words(value))
 
 
-def text_of(value: object) -> str:
+def _text_of(value: object) -> str:
     """What `match` reads of its left side: a string, or the strings of an array."""
     if isinstance(value, list):
         return "\n".join([item for item in value if isinstance(item, str)])

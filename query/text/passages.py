@@ -3,8 +3,12 @@
 from typing import Any
 
 
-def passages(value: Any) -> list[str]:
-    """Every string at any depth, in order. A Portable Text block is one passage; `_id`, `_ref` and the like are none."""
+def passages(value: Any, names: set[str] | None = None) -> list[str]:
+    """Every string at any depth, in order, but for `_id`, `_ref` and the like. A Portable Text block is one passage.
+
+    `names` gains the attributes that the answer depends on.
+    """
+    names = set() if names is None else names
     found: list[str] = []
     pending = [value]
     while pending:
@@ -17,8 +21,11 @@ def passages(value: Any) -> list[str]:
             spans = item.get("children")
             if item.get("_type") == "block" and isinstance(spans, list):
                 found.append("".join(map(_span_text, spans)))
+                names.update(("_type", "children", "text"))
             else:
-                pending.extend(field for name, field in reversed(item.items()) if not name.startswith("_"))
+                read = [name for name in reversed(item) if not name.startswith("_")]
+                pending.extend(map(item.__getitem__, read))
+                names.update(read)
     return found
 
 

@@ -29,24 +29,27 @@ class OnnxModel:
 
         weights, vocabulary = _files(name)
         self.identity = f"{_digest(weights)} {_digest(vocabulary)} {CHUNK_TOKENS} {CHUNK_OVERLAP_TOKENS}"
-        self._tokenizer = Tokenizer.from_file(str(vocabulary))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(CHUNK_TOKENS, stride=CHUNK_OVERLAP_TOKENS)
+        tokenizer = Tokenizer.from_file(str(vocabulary))
+        tokenizer.padding = tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the other cores are for queries
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self._inputs = [model_input.name for model_input in self._session.get_inputs()]
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        well_formed = text.encode(errors="replace").decode()
-        (first,) = self._tokenizer.encode_batch([well_formed])  # unlike encode(), this lets go of the GIL
-        vectors = []
+        opening, *tokens, closing = self._tokenizer.encode(text.encode(errors="replace").decode()).ids
+        length = CHUNK_TOKENS - 2
+        starts = range(0, max(len(tokens) - CHUNK_OVERLAP_TOKENS, 1), length - CHUNK_OVERLAP_TOKENS)
         # One at a time: in a padded batch, a vector's last bits would depend on its neighbours.
-        for chunk in (first, *first.overflowing):
-            given = {"input_ids": chunk.ids, "attention_mask": chunk.attention_mask, "token_type_ids": chunk.type_ids}
-            layer = self._session.run(None, {name: np.array([given[name]], np.int64) for name in self._inputs})[0]
-            vectors.append(layer[0].mean(axis=0))
-        return np.array(vectors, np.float32)
+        return np.array([self._vector([opening, *tokens[start : start + length], closing]) for start in starts])
+
+    def _vector(self, tokens: list[int]) -> NDArray[np.float32]:
+        ids = np.array([tokens], np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        layer = self._session.run(None, {name: given[name] for name in self._inputs})[0]
+        vector: NDArray[np.float32] = layer[0].mean(axis=0)
+        return vector
 
 
 def _files(name: str) -> list[Path]:

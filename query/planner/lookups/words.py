@@ -1,8 +1,11 @@
-"""`key match pattern`."""
+"""`key match pattern` and `key match text::query(search)`."""
 
+from collections.abc import Sequence
+
+from query.compiler.frame import Run
+from query.compiler.matching import keywords_in, search_of
 from query.planner.keys import FIXED, is_key
 from query.planner.lookups.base import Found, Lookup, Search
-from query.sorting import paced_sort
 from query.syntax import Comparison, Node
 from query.text.index import WordIndex
 from query.text.matching import pattern_of
@@ -11,14 +14,27 @@ from query.text.matching import pattern_of
 def lookup(condition: Node) -> Lookup | None:
     if type(condition) is not Comparison or condition.operator != "match":
         return None
-    key, pattern = condition.left, condition.right
-    if type(pattern) not in FIXED or not is_key(key):
+    key, keywords = condition.left, search_of(condition)
+    right = keywords or condition.right
+    if type(right) not in FIXED or not is_key(key):
         return None
 
     def find(search: Search) -> Found:
-        index = search.index(key, WordIndex)
-        rows = index.matching(pattern_of(search.value(pattern)), search.budget)
-        ids = map(index.ids.__getitem__, search.budget.paced(rows))
-        return Found(len(rows), lambda: [paced_sort(list(ids), search.budget)], exact=index.is_flat)
+        run, budget, index = search.run, search.budget, word_index(search.run, key)
+        if keywords:
+            wanted = keywords_in(search.value(right), run)
+            rows, exact = index.satisfying(wanted, budget), not wanted.has_phrases
+        else:
+            rows, exact = index.matching(pattern_of(search.value(right)), budget), index.is_flat
+
+        def postings() -> list[Sequence[str]]:
+            return [run.dataset.ids_among(index.ids_of(rows, budget), search.type_name, budget)]
+
+        return Found(len(rows), postings, exact)
 
     return Lookup("words", key, find, cost=100)
+
+
+def word_index(run: Run, key: Node) -> WordIndex:
+    """It spans all types, as BM25's statistics do, so that filters and rankings share it."""
+    return Search(run, None).index(key, WordIndex)

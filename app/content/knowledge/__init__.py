@@ -1,0 +1,1 @@
+"""Knowledge bases: a folder of files, stored as a dataset of entries."""

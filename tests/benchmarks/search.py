@@ -1,0 +1,86 @@
+"""Top-10 keyword queries through the engine, beside bm25s: python -m tests.benchmarks.search [--sizes 50000 500000]
+
+In `papers` every document has about 50 words, drawn from the Cranfield abstracts, and the queries are its questions.
+In `films` 9% of the documents have text, bm25s is given only those, and the queries are words from overviews.
+"""
+
+import argparse
+import random
+import time
+from statistics import mean
+
+import bm25s
+import orjson
+import Stemmer
+
+from query import Dataset
+from tests.benchmarks.corpus import movies
+from tests.benchmarks.relevance import papers, questions
+
+QUERY = '*[_type == "{}"] | score([title, {}] match text::query($q)) | order(_score desc) [0...10]{{_id, _score}}'
+
+
+def paper_corpus(size, rng):
+    stream = [word for paper in papers() for word in paper["abstract"].split()]
+
+    def text(low, high):
+        return " ".join(rng.choices(stream, k=rng.randint(low, high)))
+
+    documents = [{"_id": f"p{n}", "_type": "paper", "title": text(3, 9), "abstract": text(15, 75)} for n in range(size)]
+    return documents, "paper", "abstract", [asked["query"] for asked in questions()]
+
+
+def film_corpus(size, rng):
+    with movies(size).open("rb") as lines:
+        documents = list(map(orjson.loads, lines))
+    overviews = [document["overview"].split() for document in documents if "overview" in document]
+    return documents, "movie", "overview", [" ".join(rng.sample(words, 5)) for words in rng.sample(overviews, 100)]
+
+
+def milliseconds(work, *arguments):
+    started = time.process_time()
+    work(*arguments)
+    return (time.process_time() - started) * 1000
+
+
+def compare(documents, kind, field, searches):
+    texts = [document for document in documents if document["_type"] == kind]
+    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    reference, dataset, query = bm25s.BM25(), Dataset(documents), QUERY.format(kind, field)
+
+    def index_theirs():
+        reference.index(bm25s.tokenize([f"{d['title']} {d[field]}" for d in texts], **options), show_progress=False)
+
+    def theirs(search):
+        return reference.retrieve(bm25s.tokenize(search, **options), k=10, show_progress=False)
+
+    def ours(search):
+        return dataset.query(query, {"q": search})
+
+    def edit_and_find(number):
+        nonlocal dataset
+        edited = texts[number] | {"title": f"edited{number}"}
+        dataset = dataset.apply([edited], [])
+        assert ours(edited["title"])[0]["_id"] == edited["_id"]
+
+    print(f"  first query {milliseconds(ours, 'first'):8.0f} ms   bm25s indexing {milliseconds(index_theirs):8.0f} ms")
+    # Each search is asked once, so that neither side has seen it before.
+    times = [(milliseconds(ours, search), milliseconds(theirs, search)) for search in searches]
+    our_time, their_time = map(mean, zip(*times, strict=True))
+    print(f"  warm query  {our_time:8.2f} ms   bm25s search   {their_time:8.2f} ms", end="   ")
+    print(f"ratio {our_time / their_time:.2f} (target: at most 2)")
+    edit = mean(milliseconds(edit_and_find, number) for number in range(20))
+    print(f"  edit a document and find it {edit:.2f} ms (target: nothing is rebuilt)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[50_000, 500_000])
+    for size in parser.parse_args().sizes:
+        for name, corpus in {"papers": paper_corpus, "films": film_corpus}.items():
+            print(f"{name}, {size:,} documents (CPU time)")
+            compare(*corpus(size, random.Random(1)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+from fnmatch import fnmatchcase
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from query import Dataset
+from query.text.words import words
+
+
+def matches(text, pattern):
+    return Dataset([]).query("$text match $pattern", {"text": text, "pattern": pattern})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Hello, FOO-bar!", ["hello", "foo", "bar"]),
+        ("node.js costs 3.14. Really...yes", ["node.js", "costs", "3.14", "really", "yes"]),
+        ("Don’t say 'snake_case'", ["don't", "say", "snake_case"]),
+        ("Straße cafe\u0301", ["strasse", "café"]),
+        ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
+        ("東京のホテル", ["東", "京", "の", "ホテル"]),
+        ("pizza🍕time", ["pizza", "🍕", "time"]),
+        ("half\ud800pair", ["half", "pair"]),
+    ],
+)
+def test_words(text, expected):
+    assert words(text) == expected
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_one_accented_letter_does_not_change_how_the_rest_is_cut(text):
+    assert words(f"{text} é") == [*words(text), "é"]
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern", "expected"),
+    [
+        ("The quick fox", "FOX quick", True),
+        ("The quick fox", "fox slow", False),
+        ("The quick foxes", "fox", False),
+        ("The quick foxes", "fox*", True),
+        ("quick fox", "qu*ox", False),
+        (["quick", 1, "fox"], ["fox", "q*"], True),
+        ("quick fox", ["fox", 1], False),
+        ([["fox"]], "fox", False),
+        ({"text": "fox"}, "fox", False),
+        ("fox", "?!", False),
+        ("", "*", False),
+        ("東京都", "東京", True),
+    ],
+)
+def test_every_word_of_the_pattern_must_be_found(text, pattern, expected):
+    assert matches(text, pattern) is expected
+
+
+@given(st.text("ab", min_size=1, max_size=8), st.text("ab*", min_size=1, max_size=8))
+def test_wildcards_agree_with_the_shell(word, pattern):
+    assert matches(word, pattern) == fnmatchcase(word, pattern)
+
+
+def test_a_pattern_that_would_make_a_regular_expression_backtrack_ends():
+    assert not matches("b " + "a" * 100_000, "*a" * 5000 + "*b*")

@@ -1,0 +1,7 @@
+from query import Dataset
+from tests.benchmarks.relevance import TARGETS, mean_ndcg, papers
+
+
+def test_keyword_ranking_meets_its_target_on_the_cranfield_collection():
+    ranking, target = TARGETS["keyword"]
+    assert mean_ndcg(Dataset(papers()), ranking) >= target
