@@ -16,9 +16,11 @@ PREFIX = "claim:"
 
 def json_or_text(text: str) -> Any:
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
+        value = orjson.loads(text)
+        orjson.dumps(value)  # which refuses nesting deep enough to overflow the stack later
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         return text
+    return value
 
 
 def claim_fields(page: Page, endpoint: Endpoint | None, before: Endpoint | None = None) -> dict[str, str]:

@@ -13,7 +13,7 @@ from starlette.responses import Response
 from app.access.rate_limits import TooMany
 from app.console import sign_ins
 from app.console.page import NotFound, Page
-from app.endpoints.endpoint import NAME
+from app.endpoints.endpoint import NAME, NAME_RULE
 from app.errors import Conflict, Forbidden, Problem, Unavailable, for_operator
 from app.gateway import Gateway
 
@@ -70,8 +70,10 @@ async def _answer(page: Page, audience: Audience, handler: str) -> Response:
             return page.go_to(f"/sign-in?{urlencode({'next': wanted})}" if wanted and not page.is_post else "/sign-in")
         if audience == "admin" and not page.is_admin:
             raise Forbidden("Only an admin may do this.")
-        if page.name and not (NAME.fullmatch(page.name) and page.caller.has(page.name)):
+        if page.name and not page.caller.has(page.name):
             raise Forbidden("Your token does not open an endpoint of that name.")
+        if page.name and not NAME.fullmatch(page.name):
+            raise NotFound(f"No endpoint can be served under that name: {NAME_RULE}.")
     if page.is_post:
         page.form = await _read_form(page.request)
         key = str(page.form.get("form_key", ""))

@@ -12,6 +12,7 @@ from app.content.view import Scope
 from app.endpoints.endpoint import Endpoint
 from app.errors import Forbidden, Unavailable
 from app.grant import grant
+from app.mcp.hang_up import UntilHangUp
 from query import QueryError
 
 
@@ -44,16 +45,9 @@ async def look_ahead(page: Page, draft: Draft) -> Outlook:
         return outlook
     outlook.widenings = [f"Starts to serve {what}." for what in _offers(after) if what not in _offers(before)]
     outlook.narrowings = [f"Stops serving {what}." for what in _offers(before) if what not in _offers(after)]
-    caller = with_claims(page.caller, outlook.claims)
     try:
-        for name in after.knowledge_bases:
-            async with page.gateway.sources[name].open(Scope("raw"), page.revisions) as view:
-                outlook.knowledge_bases[name] = cast(int, await view.query("count(*)"))
-        if after.dataset:
-            old = grant(caller, before, {}).scope if before and before.dataset == after.dataset else None
-            new = grant(caller, after, {}).scope
-            source, seconds = page.gateway.sources[after.dataset], page.gateway.settings.limits.query_seconds
-            outlook.preview = await preview(source, old, new, page.revisions, seconds)
+        with UntilHangUp(page.request.receive):  # the page hangs up on a preview at the next keystroke
+            await _read_sources(page, before, after, outlook)
     except Forbidden:
         outlook.obstacle = "Give each claim a value to see what such a token sees. A token that lacks one is refused."
     except (Unavailable, QueryError) as problem:
@@ -61,6 +55,18 @@ async def look_ahead(page: Page, draft: Draft) -> Outlook:
     if outlook.claims and before and before.settings.groq_filter != after.settings.groq_filter:
         outlook.widenings.append("May show more to tokens with other claims than those previewed.")
     return outlook
+
+
+async def _read_sources(page: Page, before: Endpoint | None, after: Endpoint, outlook: Outlook) -> None:
+    sources, seconds = page.gateway.sources, page.gateway.settings.limits.query_seconds
+    for name in after.knowledge_bases:
+        async with sources[name].open(Scope("raw"), page.revisions) as view:
+            outlook.knowledge_bases[name] = cast(int, await view.query("count(*)"))
+    if after.dataset:
+        caller = with_claims(page.caller, outlook.claims)
+        old = grant(caller, before, {}).scope if before and before.dataset == after.dataset else None
+        new = grant(caller, after, {}).scope
+        outlook.preview = await preview(sources[after.dataset], old, new, page.revisions, seconds)
 
 
 def _offers(endpoint: Endpoint | None) -> Iterator[str]:

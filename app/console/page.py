@@ -58,6 +58,10 @@ class Page:
         return f"{urlsplit(self.gateway.settings.public_url or '').path}/console"
 
     @property
+    def base_url(self) -> str:
+        return self.gateway.settings.public_url or str(self.request.base_url).rstrip("/")
+
+    @property
     def cookie(self) -> str:
         return self.request.cookies.get(COOKIE, "")
 

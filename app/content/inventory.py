@@ -55,6 +55,7 @@ class Inventory:
 
     def __init__(self) -> None:
         self.original_ids: dict[str, str] = {}  # where a draft or a release lies over the document
+        self.state = object()  # another after each change, so that a Mask can be known to fit
         self._rows = _Numbering[str]()
         self._fields: list[_Field] = []
         self._types: dict[str, _Field] = {}
@@ -81,12 +82,14 @@ class Inventory:
         self._shape_by_row.extend(repeat(ABSENT, new_rows))
         self._references_by_row.extend(repeat(b"", new_rows))
         self._shape_by_row[row], self._references_by_row[row] = shape, references.tobytes()
+        self.state = object()
         if "_originalId" in document:
             self.original_ids[document_id] = str(document["_originalId"])
 
     def remove(self, document: Document) -> None:
         document_id = str(document["_id"])
         self._shape_by_row[self._rows[document_id]] = ABSENT
+        self.state = object()
         self.original_ids.pop(document_id, None)
 
     def everything(self) -> Mask:

@@ -3,6 +3,7 @@
 Which documents are visible is asked of the same Views that agents get. The rest is arithmetic on an Inventory.
 """
 
+import asyncio
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from app.content.source import Source
 from app.content.view import Scope, View
 from app.cooperation import cooperatively, pause
 from app.database.revisions import Revisions
+from app.errors import Unavailable
 from query import Budget, Document
 
 SAMPLES = 6
@@ -110,17 +112,25 @@ class _Ids:
     """The summary of a View that says which documents it has."""
 
     def __init__(self) -> None:
-        self.ids: set[str] = set()
+        self._ids: set[str] = set()
+        self._known: tuple[object, Mask] | None = None
 
     @property
     def size(self) -> int:
-        return sys.getsizeof(self.ids)
+        return sys.getsizeof(self._ids)
 
     def add(self, document: Document) -> None:
-        self.ids.add(str(document["_id"]))
+        self._ids.add(str(document["_id"]))
+        self._known = None
 
     def remove(self, document: Document) -> None:
-        self.ids.discard(str(document["_id"]))
+        self._ids.discard(str(document["_id"]))
+        self._known = None
+
+    def within(self, inventory: Inventory) -> Mask:
+        if self._known is None or self._known[0] is not inventory.state:
+            self._known = inventory.state, inventory.mask(self._ids)
+        return self._known[1]
 
 
 async def contents(source: Source, perspective: str, revisions: Revisions) -> Contents:
@@ -142,8 +152,12 @@ async def preview(source: Source, before: Scope | None, after: Scope, revisions:
             whole = like.whole if like and same_whole else await _survey(await view_of(Scope(scope.perspective)))
             if scope.groq_filter is None:
                 return _Side(scope, await view_of(scope), whole, whole.inventory.everything())
-            ids = await _ids(await view_of(_selection(scope)), whole, seconds, lasting=scope is before)
-            return _Side(scope, await view_of(scope), whole, whole.inventory.mask(ids))
+            try:
+                async with asyncio.timeout(seconds):  # a summary may take minutes, and this page is where to mend that
+                    visible = await _visible(await view_of(_selection(scope)), whole, lasting=scope is before)
+            except TimeoutError:
+                raise Unavailable(f"A filter takes more than {seconds:g} seconds over the whole source.") from None
+            return _Side(scope, await view_of(scope), whole, visible)
 
         old = await side(before, None) if before else None
         new = await side(after, old)
@@ -193,12 +207,13 @@ async def _survey(view: View) -> _Whole:
     return _Whole(inventory, True, max(listed) if len(listing) > len(listed) else None)
 
 
-async def _ids(view: View, whole: _Whole, seconds: float, *, lasting: bool) -> Collection[str]:
-    """The saved filter's are kept. A draft's are streamed, so that typing pushes no agent's View out of memory."""
-    if lasting and isinstance(view, LocalView):
-        return (await view.summary("ids", _Ids)).ids
-    text, params = ("*[_id <= $last]._id", {"last": whole.last_id}) if whole.last_id else ("*._id", None)
-    return cast(list[str], list(chain(*[batch async for batch in view.rows(text, params, seconds)])))
+async def _visible(view: View, whole: _Whole, *, lasting: bool) -> Mask:
+    """The saved filter's answer is kept. A draft's is not, so that typing pushes no agent's View out of memory."""
+    inventory = whole.inventory
+    if isinstance(view, LocalView):
+        return (await view.summary("ids", _Ids)).within(inventory) if lasting else inventory.mask(await view.ids())
+    ids = await (view.query("*[_id <= $last]._id", {"last": whole.last_id}) if whole.last_id else view.query("*._id"))
+    return inventory.mask(cast(list[str], ids))
 
 
 async def _fetch(view: View, ids: Sequence[str]) -> list[Document]:

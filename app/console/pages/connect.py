@@ -10,8 +10,7 @@ from app.console.page import Page
 
 async def connect(page: Page) -> Response:
     await page.read_endpoint()
-    base = page.gateway.settings.public_url or str(page.request.base_url).rstrip("/")
-    url = f"{base}/mcp/{page.name}"
+    url = f"{page.base_url}/mcp/{page.name}"
     header = '"Authorization: Bearer $VITRINE_TOKEN"'
     server = {"type": "http", "url": url, "headers": {"Authorization": "Bearer YOUR_TOKEN"}}
     listing = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})

@@ -4,14 +4,16 @@ import heapq
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from starlette.responses import Response
 
-from app.console.draft import Draft, difference
+from app.console.draft import Draft
 from app.console.endpoint_form import EVERY_TYPE, EndpointForm
-from app.console.outlook import look_ahead
+from app.console.outlook import Outlook
 from app.console.page import Page
 from app.console.pages.endpoints import dataset_among
+from app.console.review import review
 from app.content.inventory import FieldPath
 from app.content.preview import Contents, contents
 from app.endpoints.store import Definition
@@ -46,24 +48,21 @@ async def edit(page: Page) -> Response:
     if "include" in page.form:
         with suppress(QueryError):  # which the draft reports
             form = replace(form, groq_filter=form.groq_filter.including(page.field("include")))
-    draft = _draft(page, stored, saved, form)
-    saving = "save" in page.form
-    if saving and await draft.save():
-        return page.go_to(f"/endpoints/{page.name}?saved")
-
-    outlook = await look_ahead(page, draft)
-    # An editor's form may name any source, and the choices below would show its types and fields.
+    # An editor's form may name any source, and the choices would show its types and fields.
     dataset = dataset_among(page, sorted(form.sources if page.is_admin else saved.sources))
-    offered = outlook.preview.contents if outlook.preview else await _contents(page, dataset, form.perspective)
-    return page.show(
+
+    async def choices(outlook: Outlook) -> dict[str, Any]:
+        offered = outlook.preview.contents if outlook.preview else await _contents(page, dataset, form.perspective)
+        return {"choices": _choices(offered, saved, form)}
+
+    return await review(
+        page,
+        _draft(page, stored, saved, form),
         "content.html",
-        draft.refusal_status if saving else 200,
-        draft=draft,
-        difference=difference(stored.text, draft.text),
-        outlook=outlook,
+        "",
+        choices,
         form=form,
         has_dataset=dataset is not None or saved.needs_dataset,
-        choices=_choices(offered, saved, form),
         perspectives={saved.perspective: f"The release {saved.perspective}"} | PERSPECTIVES,
     )
 

@@ -3,8 +3,8 @@
 from starlette.responses import Response
 
 from app.console.draft import Draft, difference
-from app.console.outlook import look_ahead
 from app.console.page import NotFound, Page
+from app.console.review import review
 
 PAGE_VERSIONS = 20
 
@@ -28,15 +28,4 @@ async def version(page: Page) -> Response:
     change = next((change for change in changes if change.version == page.request.path_params["version"]), None)
     if change is None or change.text is None:
         raise NotFound(f"The endpoint {page.name} has no such version.")
-    draft = Draft(page, stored, change.text)
-    saving = "save" in page.form
-    if saving and await draft.save():
-        return page.go_to(f"/endpoints/{page.name}/history?saved")
-    return page.show(
-        "version.html",
-        draft.refusal_status if saving else 200,
-        change=change,
-        draft=draft,
-        difference=difference(stored.text, draft.text),
-        outlook=await look_ahead(page, draft),
-    )
+    return await review(page, Draft(page, stored, change.text), "version.html", "/history", change=change)

@@ -65,7 +65,7 @@ async def _call(page: Page, caller: Caller, call: ToolCall) -> Reply:
     parameters = {"perspective": page.field("perspective")} if "perspective" in page.form else {}
     started = time.perf_counter()
     try:
-        service = await visit(page.gateway, caller, page.name, parameters, page.revisions)
+        service = await visit(page.gateway, caller, page.name, parameters, page.revisions, page.base_url)
         result = await service.call_tool(call)
     except Refusal as refusal:
         return Reply(refusal.message, True)

@@ -232,3 +232,11 @@ def test_rollback_restores_a_version_but_no_editor_gets_its_sources_that_way(tmp
         assert editor.save("/endpoints/default/history/3").status == 303
         assert agent.query("count(*)") == 4
         assert editor.open("/endpoints/default/history/9").status == 404
+
+
+def test_a_filter_too_slow_to_preview_can_still_be_mended(tmp_path):
+    documents = [{"_id": f"d{n}", "_type": "row", "n": n} for n in range(2000)]
+    slow = {"groqFilter": "count(*[count(*[n * ^.n > ^.^.n]) > 0]) > 0"}
+    with editing(shop(tmp_path, documents, slow, limits={"querySeconds": 0.05})) as (editor, _):
+        assert "There is no preview" in editor.open("/endpoints/default").text("preview")
+        assert editor.save(condition="n < 3").status == 303

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from app.console.charts import Chart
-from tests.app.console.editing import TOKENS, Editor, editing, shop
+from tests.app.console.editing import DOCUMENTS, TOKENS, Editor, editing, shop
+from tests.app.content.sanity.lake import running_lake
 from tests.serving import ADMIN_TOKEN, vitrine
 
 NEW_TOKEN = {"name": "widget", "role": "agent", "endpoint": "default", "claims": "", "days": "30"}
@@ -116,3 +117,26 @@ def test_an_endpoint_of_only_a_knowledge_base_is_previewed_saved_and_played(tmp_
         assert editor.save(instructions="Be brief.").status == 303
         assert "Be brief." in agent.text("initial_context")
         assert "returns" in editor.run("knowledge_base_search", knowledgeBase="handbook", query="send").text("answer")
+
+
+def test_a_live_sanity_source_is_previewed_and_refuses_what_it_cannot_guarantee(tmp_path):
+    with running_lake() as lake, editing(shop(tmp_path, sources={"content": lake.source()})) as (editor, agent):
+        lake.control(documents=DOCUMENTS)
+        page = editor.preview(which_types="ticked", type="product")
+        assert page.text("visible") == "2 of 4 documents"
+        assert "1 asset through product.image" in page.text("cut-off")
+        assert "cannot guarantee" in editor.save(hide="product cost").text("hiddenFields-fault")
+        editor.save(which_types="ticked", type="product")
+        assert agent.query("*._id") == ["kettle", "lamp"]
+
+
+def test_the_playground_starts_an_export(site):
+    site.write_endpoint("default", exports=True)
+    with editing(site) as (editor, _):
+        assert "job_id" in editor.run("groq_export", query="*", format="ndjson", idempotency_key="k").text("answer")
+
+
+def test_claims_nested_too_deep_are_taken_as_text(site):
+    site.write_endpoint("default", groqFilter="tenant == $claims.tenant")
+    with editing(site) as (editor, _):
+        assert editor.preview(**{"claim:tenant": "[" * 1000 + "]" * 1000}).text("visible") == "0 of 4 documents"

@@ -43,11 +43,11 @@ class Remote(Memory):
     @asynccontextmanager
     async def open(self, scope, revisions):
         async with super().open(scope, revisions) as view:
-            yield SimpleNamespace(query=view.query, rows=view.rows)
+            yield SimpleNamespace(query=view.query)
 
 
 def preview(before, after, source=None):
-    return asyncio.run(previews.preview(source or Memory(SHOP), before, after, None, 10))
+    return asyncio.run(previews.preview(source or Memory(SHOP), before, after, None, 60))
 
 
 def test_a_closed_endpoint_newly_exposes_all_that_it_shows_and_secrets_are_never_counted():
@@ -83,7 +83,8 @@ def test_documents_are_walked_once_however_many_previews_follow_and_a_write_show
     assert walked == ["a", "b", "i", "j"]
 
     source.perspectives.apply([{"_id": "a", "_type": "faq"}], ["i", "j"])
-    found = preview(None, Scope(groq_filter=PRODUCTS, hidden_fields={"*": ["cost"]}), source)
+    found = preview(Scope(groq_filter=PRODUCTS), Scope(groq_filter="_id == 'b'", hidden_fields={"*": ["cost"]}), source)
+    assert not found.withdrawn.counts
     assert found.contents.counts == {"faq": 1, "product": 1}
     assert (found.unmatched, found.cut_off) == ([("*", "cost")], [CutOff("faq", 1, ["product.related"])])
 
