@@ -8,7 +8,8 @@ Nodes are never changed once built. They are not `frozen` only because that woul
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, dataclass_transform
+from operator import attrgetter
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 N = TypeVar("N", bound="Node")
 
@@ -17,29 +18,36 @@ KEYWORDS = {"null": None, "true": True, "false": False}
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def node(cls: type[N]) -> type[N]:
-    cls.__doc__ = cls.__doc__ or cls.__name__  # or dataclass would work one out, at a cost to every start
-    return dataclass(slots=True, unsafe_hash=True, repr=False)(cls)
+    """All that dataclass would write besides `__init__` is shared instead, since writing it delays every start."""
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    cls = dataclass(slots=True, eq=False, repr=False)(cls)
+    cls._contents = attrgetter("__class__", *cls.__match_args__)
+    return cls
 
 
 @node
 class Node:
-    at: int = field(default=0, compare=False, kw_only=True)
-    """The offset in the query's text."""
+    _contents: ClassVar[Callable[[Any], object]]
+    at: int = field(default=0, kw_only=True)
+    """The offset in the query's text. It plays no part in equality."""
+
+    def __eq__(self, other: object) -> bool:
+        kind = type(self)
+        return type(other) is kind and kind._contents(self) == kind._contents(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self)._contents(self))
 
     def __repr__(self) -> str:
         names: tuple[str, ...] = self.__match_args__
         return f"{type(self).__name__}({', '.join(repr(getattr(self, name)) for name in names)})"
 
 
+@node
 class Literal(Node):
     """A null, boolean, number or string. A sign in front of a number is part of it."""
 
-    __slots__ = __match_args__ = ("value",)  # type: ignore[assignment]
     value: Any
-
-    def __init__(self, value: Any, *, at: int = 0) -> None:
-        self.value = value
-        self.at = at  # type: ignore[misc]
 
     def __eq__(self, other: object) -> bool:
         """`true` is not `1`, whatever Python thinks."""

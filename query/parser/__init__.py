@@ -57,8 +57,8 @@ def _read(reading: Reading) -> Node:
     tree: Node = automaton.run(lexer.tokens(reading))
     if reading.definitions is not None:
         tree = Inliner(reading).inline(tree)
-    # No character adds more than two levels, so a short query is spared the walk.
-    if reading.definitions is not None or len(reading.text) * 2 > MAX_DEPTH:
+    # No token adds three levels, so a short query is spared the walk.
+    if reading.definitions is not None or reading.token_count * 3 > MAX_DEPTH:
         check_depth(tree, reading.text)
     if reading.has_ranking:
         check_ranking(tree)

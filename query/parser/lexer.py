@@ -18,7 +18,7 @@ _CHARACTERS_PER_TICK = 256
 class Reading:
     """One parse: its input, and what it has learnt so far. The parser itself is shared and holds nothing."""
 
-    __slots__ = ("definitions", "has_ranking", "local", "params", "text", "tick")
+    __slots__ = ("definitions", "has_ranking", "local", "params", "text", "tick", "token_count")
 
     def __init__(self, text: str, params: Mapping[str, Json] | None, tick: Callable[[], None]) -> None:
         self.text = text
@@ -27,6 +27,7 @@ class Reading:
         self.definitions: dict[str, tuple[str, Node]] | None = None
         self.local: str | None = None  # the parameter of the custom function that is being read
         self.has_ranking = False
+        self.token_count = 0
 
 
 class Token:
@@ -52,9 +53,10 @@ class Lexer:
         symbols = self.symbols
         after_value = False
         next_tick = _CHARACTERS_PER_TICK
-        for found in self._scan(reading.text):
+        for count, found in enumerate(self._scan(reading.text)):
             kind = found.lastgroup
             if kind is None:
+                reading.token_count = count
                 yield Token(END, "", found.start(), reading)
                 return
             text, at = found[kind], found.start(kind)

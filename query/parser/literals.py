@@ -39,7 +39,7 @@ def constant(expression: Node, params: Mapping[str, Json]) -> Json:
     if type(expression) is Literal:
         return expression.value
     if type(expression) is Parameter:
-        value = params.get(expression.name)
+        value: Json = params.get(expression.name)
         if type(value) in NUMBERS:
             return number(value)
         return value if type(value) is str else None

@@ -19,7 +19,7 @@ from app.content.sanity.events import EventReader
 from app.content.sanity.sequencing import Mutation, Sequencer, revision_of
 from app.database.database import Database
 from app.errors import Problem, Unavailable, for_operator
-from query import Document
+from query import Document, Json
 
 HEARTBEAT_SECONDS = 0.5
 WELCOME_SECONDS = 30
@@ -99,7 +99,7 @@ class Mirror:
     def _documents(self, export: IO[bytes], revisions: dict[str, str]) -> Iterator[Document]:
         for number, line in enumerate(export, 1):
             try:
-                document = None if line.isspace() else parse_json(line, "Sanity's export", number)
+                document: Json = None if line.isspace() else parse_json(line, "Sanity's export", number)
             except Problem as problem:
                 raise Unavailable(str(problem)) from None
             match document:
