@@ -18,13 +18,14 @@ from app.cooperation import cooperatively, pause
 from app.watched import Watched
 from query import Budget, Dataset, Json
 from query.text.similarity import Similarity
+from query.upkeep import Summary
 
 if TYPE_CHECKING:
     from app.database.database import Revisions
     from app.endpoints.endpoint import EndpointSettings
     from app.settings import Limits, SourceSettings
 
-S = TypeVar("S")
+S = TypeVar("S", bound=Summary)
 
 SUMMARY_SECONDS = 300  # a View's summaries are made once, from every document, and then kept up by delta
 BATCH_ROWS = 200

@@ -1,6 +1,6 @@
 """score(): adding up its terms, and finding the best rows without scoring them all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from heapq import nlargest
 from itertools import chain, islice
@@ -29,8 +29,8 @@ _MOST_GUIDES = 32  # signals whose points are held at once without counting as t
 _ROWS_AT_ONCE = 2048
 
 
-@compiles(s.Score)
 @compiles(Ranked)
+@compiles(s.Score)
 def _score(node: s.Score, compile: Compiler) -> Evaluator:
     wanted = node if isinstance(node, Ranked) else Ranked(node.base, node.terms)
     steps = list(_steps(node.base))
@@ -55,7 +55,7 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
     def best(row: Frame) -> list[Value]:
         # Which documents are tried depends on the index, and so on hidden ones. The query must not sense that.
         unmetered = replace(row, run=row.run.unmetered())
-        readings = terms.read(unmetered) if terms.are_plain and not scanner.routes.others else []
+        readings = list(terms.read(unmetered)) if terms.are_plain and not scanner.routes.others else []
         if not readings or not all(reading.leaders for reading in readings):
             return ranked(row, list(scanner.documents(row)))
         return _best_first(*_contenders(scanner, terms, readings, wanted, unmetered), wanted, row.run.budget)
@@ -71,10 +71,11 @@ class _Terms:
         self.are_plain = len(self._signals) <= _MOST_GUIDES and all(signal.is_plain for signal in self._signals)
         self._fuses = {"keyword", "semantic"} <= {signal.scale for signal in self._signals}
 
-    def read(self, row: Frame) -> list[Reading]:
-        return [signal.read(row) for signal in self._signals]
+    def read(self, row: Frame) -> Iterator[Reading]:
+        """One at a time, since each may hold a score for every document."""
+        return (signal.read(row) for signal in self._signals)
 
-    def scores(self, readings: list[Reading], rows: list[Document], budget: Budget) -> list[float]:
+    def scores(self, readings: Iterable[Reading], rows: list[Document], budget: Budget) -> list[float]:
         mark, columns = budget.built, []
         for reading in readings:
             budget.spend(ENTRY_BYTES * len(rows))
@@ -89,7 +90,7 @@ class _Terms:
         return scores
 
     def _put_on_one_scale(self, columns: list[Points], budget: Budget) -> None:
-        """Stretches each kind over 0 to 1. BM25 has no upper bound, and a model's cosines may all lie close together."""
+        """Stretches each kind over 0 to 1. BM25 has no upper bound, and cosines may all lie close together."""
         for scale in ("keyword", "semantic"):
             places = [place for place, signal in enumerate(self._signals) if signal.scale == scale]
             for place in places if scale == "semantic" else ():

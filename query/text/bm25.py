@@ -8,13 +8,16 @@ So a score is the same to the last bit whatever else is in the index.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from functools import partial
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from query.budget import Budget
 from query.text.index import WordIndex
 from query.text.keywords import Keywords, Term
+from query.text.languages import Language
 from query.values import Document
 
 # The customary values, and those of bm25s.
@@ -23,9 +26,10 @@ B = 0.75
 
 _ABSENT = np.float32("inf")  # the length of a hidden or empty row, which makes its every weight zero
 _SETS = 512
+_TALLY_BYTES, _BYTES_PER_ROW = 400, 12
 
-Rows = NDArray[np.uint32]
-Scores = NDArray[np.float32]  # by row
+Rows = NDArray[np.intp]
+Scores = NDArray[np.float32]
 Fetch = Callable[[list[str]], Sequence[object | None]]
 
 
@@ -80,36 +84,28 @@ class Statistics:
         if not self._count:
             return scores
 
-        def rows_of(term: Term) -> Rows:
-            budget.tick()
-            return _occurrences(index, index.forms(term, keywords.language, budget))
-
-        for term in keywords.terms:
-            np.add.at(scores, *self._weights(rows_of(term)))
-        for term in keywords.excluded_terms:
-            scores[rows_of(term)] = 0
-        for stem in keywords.phrase_stems:
-            rows, kept = rows_of(stem), np.zeros_like(scores)
-            kept[rows] = scores[rows]
-            scores = kept
+        tally = partial(_tally, index, keywords.language, budget)
+        for rows, repeats in map(tally, keywords.terms):
+            np.add.at(scores, rows, self._weights(rows, repeats))
+        for rows, _ in map(tally, keywords.excluded_terms):
+            scores[rows] = 0
+        for rows, _ in map(tally, keywords.phrase_stems):
+            scores, all_scores = np.zeros_like(scores), scores
+            scores[rows] = all_scores[rows]
         return scores
 
-    def _weights(self, occurrences: Rows) -> tuple[NDArray[np.intp], Scores]:
-        """The distinct rows of one term, and what it earns in each."""
-        is_edge = np.ones(len(occurrences) + 1, np.bool_)
-        np.not_equal(occurrences[1:], occurrences[:-1], out=is_edge[1:-1])
-        edges = is_edge.nonzero()[0]
-        rows = occurrences.take(edges[:-1]).astype(np.intp)
-        repeats = (edges[1:] - edges[:-1]).astype(np.float32)
+    def _weights(self, rows: Rows, repeats: Scores) -> Scores:
+        """What one term earns in each of its rows."""
         weights = self._lengths.take(rows)
-        holders = np.count_nonzero(weights != _ABSENT)
+        holders = int(np.count_nonzero(weights != _ABSENT))
         rarity = math.log(1 + (self._count - holders + 0.5) / (holders + 0.5))
         # In place, this is rarity * (K1 + 1) * repeats / (repeats + K1 * (1 - B + B * length / average length)).
         weights *= K1 * B * self._count / self._words
         weights += K1 * (1 - B)
         weights += repeats
-        repeats *= rarity * (K1 + 1)
-        return rows, np.divide(repeats, weights, out=weights)
+        np.divide(repeats, weights, out=weights)
+        weights *= rarity * (K1 + 1)
+        return weights
 
 
 def scores_of(scores: Scores, index: WordIndex, ids: Iterable[str], budget: Budget) -> list[float]:
@@ -135,9 +131,23 @@ def _shown(ids: list[str], fetch: Fetch, budget: Budget) -> list[bool]:
     return [found is not None for batch in budget.batches(ids) for found in fetch(batch)]
 
 
-def _occurrences(index: WordIndex, forms: Sequence[str]) -> Rows:
-    # A copy, because an array that numpy holds a view of cannot grow.
-    rows = np.frombuffer(bytearray().join([index.postings[form] for form in forms]), np.uint32)
-    if len(forms) > 1:
-        rows.sort()
-    return rows
+def _tally(index: WordIndex, language: Language, budget: Budget, term: Term) -> tuple[Rows, Scores]:
+    """The distinct rows that have a term, and how often each has it."""
+    budget.tick()
+    if index.tallies is None:
+        index.tallies = LRUCache(index.room_for_tallies, lambda tally: _TALLY_BYTES + _BYTES_PER_ROW * len(tally[0]))
+    tallies = index.tallies
+    tally: tuple[Rows, Scores] | None = tallies.get(term)
+    if tally is None:
+        forms = index.forms(term, language, budget)
+        # A copy, because an array that numpy holds a view of cannot grow.
+        found = np.frombuffer(bytearray().join([index.postings[form] for form in forms]), np.uint32)
+        if len(forms) > 1:
+            found.sort()
+        is_edge = np.ones(len(found) + 1, np.bool_)
+        np.not_equal(found[1:], found[:-1], out=is_edge[1:-1])
+        edges = is_edge.nonzero()[0]
+        tally = found.take(edges[:-1]).astype(np.intp), (edges[1:] - edges[:-1]).astype(np.float32)
+        if forms and tallies.getsizeof(tally) <= tallies.maxsize:
+            tallies[term] = tally
+    return tally

@@ -8,6 +8,9 @@ from copy import copy
 from functools import partial
 from itertools import chain
 from operator import methodcaller
+from typing import Any
+
+from cachetools import LRUCache
 
 from query.budget import BATCH, Budget
 from query.text.keywords import Keywords, Prefix, Term
@@ -18,6 +21,7 @@ from query.text.words import words
 
 _BYTES_PER_ROW = 100
 _BYTES_PER_WORD = 250
+_BYTES_PER_OCCURRENCE = 5
 _FLAT_TYPES = frozenset({str, type(None)})
 
 
@@ -38,10 +42,17 @@ class WordIndex:
         self._names: set[str] = set()  # the attributes that have been read inside objects
         self._stems: dict[str, tuple[str, ...]] | None = None  # made at the first ranked search
         self._unstemmed: list[str] = []
+        self.tallies: LRUCache[Term, Any] | None = None
+        """The postings of recent search terms, as BM25 has merged and counted them. Any edit drops them."""
 
     @property
     def size(self) -> int:
-        return _BYTES_PER_ROW * len(self.ids) + _BYTES_PER_WORD * len(self.postings) + 5 * self._occurrences
+        entries = _BYTES_PER_ROW * len(self.ids) + _BYTES_PER_WORD * len(self.postings)
+        return entries + _BYTES_PER_OCCURRENCE * self._occurrences + self.room_for_tallies
+
+    @property
+    def room_for_tallies(self) -> int:
+        return _BYTES_PER_OCCURRENCE * self._occurrences
 
     def depends_on(self, fields: frozenset[str], *, added: bool) -> bool:
         """Whether removing these attributes from the indexed values, or adding them, could change their text."""
@@ -54,6 +65,7 @@ class WordIndex:
         if not found:
             return
         self._occurrences += len(found)
+        self.tallies = None
         postings = self.postings
         if self._stems is not None:
             self._unstemmed += {word for word in found if word not in postings}
@@ -72,6 +84,7 @@ class WordIndex:
     def remove(self, document_id: str, value: object) -> None:
         found = self._words(value)
         self._occurrences -= len(found)
+        self.tallies = None
         for word in set(found):
             row, rows = self.rows[document_id], self.postings[word]
             del rows[bisect_left(rows, row) : bisect_right(rows, row)]
@@ -79,6 +92,7 @@ class WordIndex:
 
     def copy(self) -> "WordIndex":
         twin = copy(self)
+        twin.tallies = None
         twin.ids, twin.rows, twin.lengths = self.ids[:], self.rows.copy(), self.lengths[:]
         twin.postings = defaultdict(self.postings.default_factory, {w: rows[:] for w, rows in self.postings.items()})
         twin._stems, twin._unstemmed, twin._names = copy(self._stems), self._unstemmed[:], self._names.copy()

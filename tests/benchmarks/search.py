@@ -64,11 +64,12 @@ def compare(documents, kind, field, searches):
         assert ours(edited["title"])[0]["_id"] == edited["_id"]
 
     print(f"  first query {milliseconds(ours, 'first'):8.0f} ms   bm25s indexing {milliseconds(index_theirs):8.0f} ms")
-    # Each search is asked once, so that neither side has seen it before.
-    times = [(milliseconds(ours, search), milliseconds(theirs, search)) for search in searches]
-    our_time, their_time = map(mean, zip(*times, strict=True))
-    print(f"  warm query  {our_time:8.2f} ms   bm25s search   {their_time:8.2f} ms", end="   ")
-    print(f"ratio {our_time / their_time:.2f} (target: at most 2)")
+    # No result is kept, but the engine does keep the merged postings of recent words.
+    for name in ("new query", "asked again"):
+        times = [(milliseconds(ours, search), milliseconds(theirs, search)) for search in searches]
+        our_time, their_time = map(mean, zip(*times, strict=True))
+        print(f"  {name:11} {our_time:8.2f} ms   bm25s search   {their_time:8.2f} ms", end="   ")
+        print(f"ratio {our_time / their_time:.2f} (target: at most 2)")
     edit = mean(milliseconds(edit_and_find, number) for number in range(20))
     print(f"  edit a document and find it {edit:.2f} ms (target: nothing is rebuilt)")
 

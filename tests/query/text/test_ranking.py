@@ -147,6 +147,7 @@ RANKINGS = [
     "boost(title match text::query($q), 3), body match text::query($q)",
     'boost(_type == "a" && title match text::query($q), 2), @ match text::query($q) || rank == 1',
     "boost(title match text::query($q), -1), body match text::query($q)",
+    "true && true, title match text::query($q)",
     "title match $q, body match text::query($q)",
 ]
 
@@ -218,3 +219,16 @@ def test_match_and_ranking_share_one_index_and_an_edit_touches_only_its_document
     rarity = math.log(1 + 298.5 / 1.5)
     assert dataset.where('_id != "n1"').query(query) == [{"_id": "n7", "_score": pytest.approx(rarity)}]
     assert added == ["n7"]
+
+
+def test_a_view_shares_the_index_unless_it_hides_text_that_the_index_has_read(monkeypatch):
+    dataset = notes([block("red fox"), {"_type": "image", "credit": "fox photos"}])
+    query = "count(*[@ match text::query($q)] | score(@ match text::query($q)) [_score > 0])"
+    assert dataset.query(query, {"q": "photos"}) == 1
+    assert dataset.without({"*": ["credit"]}).query(query, {"q": "photos"}) == 0
+    monkeypatch.delattr(WordIndex, "add")
+    assert dataset.without({"*": ["cost"]}).adding("_url", "_id").query(query, {"q": "photos"}) == 1
+
+
+def test_a_search_in_a_filter_uses_the_index():
+    assert "index (words)" in notes().explain('*[text match text::query("fox")]')

@@ -1,0 +1,36 @@
+"""This project's docs as a knowledge base. The questions are model-written, each about its page's main subject."""
+
+import re
+
+import pytest
+
+from tests.needs import ROOT
+from tests.serving import Site, vitrine
+
+QUESTIONS = {
+    "How are search results ranked by keyword and by meaning?": "search",
+    "How do I index a folder of PDF and Word files?": "knowledge-bases",
+    "How can an agent export a large result as a CSV file?": "exports",
+    "How do I connect Claude Desktop or Cursor?": "clients",
+    "How do I run several replicas behind a load balancer?": "deployment",
+    "Can I serve content from Strapi or Contentful?": "other-cms",
+    "How do I revoke a token, or sign in with OAuth?": "access",
+    "Where can an editor preview an endpoint in the browser?": "console",
+    "Can my own program write documents to PostgreSQL with SQL?": "database",
+    "What changes when I move from Sanity Context?": "sanity-context",
+}
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("site"), sources={"content": {"knowledgeBase": "docs"}})
+    indexing = vitrine("index", ROOT / "docs", "--knowledge-base", "docs", "--config", site.config)
+    assert indexing.returncode == 0, indexing.stderr
+    with site.in_process() as agent:
+        yield agent
+
+
+@pytest.mark.parametrize(("question", "page"), QUESTIONS.items())
+def test_a_question_finds_its_page_in_the_top_three(agent, question, page):
+    hits = agent.text("knowledge_base_search", {"knowledgeBase": "content", "query": question, "limit": 3})
+    assert page in re.findall(r"^- `([^`/]+)", hits, re.MULTILINE), hits
