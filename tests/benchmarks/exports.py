@@ -33,6 +33,7 @@ EXPORTS = [
     ("filter and hidden field", "scoped", "*", "ndjson"),
     ("projected, with a join", "default", '*{_id, "name": coalesce(title, name), "poster": poster->path}', "csv"),
     ("ordered", "default", "* | order(_createdAt desc)", "ndjson"),
+    ("ordered, scoped", "scoped", "* | order(_createdAt desc)", "ndjson"),
 ]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from app.database.engines import create_engine
+from app.database.database import Database
 from app.settings import load_settings
 from tests.databases import wait_until
 from tests.serving import Agent, Site
@@ -24,15 +24,13 @@ def shop(folder, endpoint=None, documents=PRODUCTS, **settings):
 
 
 def sql(site, statement):
-    engine = create_engine(load_settings(site.config).database)
+    database, reads = Database(load_settings(site.config).database), statement.startswith("SELECT")
     try:
-        with engine.connect().execution_options(deferred=statement.startswith("SELECT")) as connection:
+        with database.snapshot() if reads else database.transaction() as connection:
             result = connection.execute(sa.text(statement))
-            rows = result.all() if result.returns_rows else None
-            connection.commit()
-            return rows
+            return result.all() if reads else None
     finally:
-        engine.dispose()
+        database.engine.dispose()
 
 
 @contextmanager

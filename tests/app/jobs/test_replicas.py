@@ -17,26 +17,31 @@ from tests.databases import wait_until
 from tests.serving import TOKEN
 
 
-def killed_once_it_has_written(process, site):
+def kill_mid_job(process, site):
     """It runs only for moments between looks, so that it cannot finish unseen."""
-    process.send_signal(signal.SIGCONT)
-    time.sleep(0.01)
-    process.send_signal(signal.SIGSTOP)
-    if not sql(site, "SELECT count(*) FROM job_chunks")[0][0]:
-        return False
-    process.kill()
-    return True
+
+    def has_written():
+        process.send_signal(signal.SIGCONT)
+        time.sleep(0.03)
+        process.send_signal(signal.SIGSTOP)
+        return sql(site, "SELECT count(*) FROM job_chunks") != [(0,)]
+
+    try:
+        wait_until(has_written, "part of the file")
+    finally:
+        process.kill()
 
 
 def test_a_job_outlives_its_gateway(tmp_path, database_url):
     documents = [{"_id": f"n{n:05}", "_type": "note"} for n in range(20_000)]
     site = shop(tmp_path, documents=documents, database=database_url)
-    with site.serve() as second, site.serve() as first:
+    with site.serve() as first:
         job_id = Exporter(first.agent).submit('*{_id, "filler": $filler}', params={"filler": "x" * 1500})
-        wait_until(lambda: killed_once_it_has_written(first.process, site), "part of the file")
-        agent = Exporter(second.agent)
-        assert agent.status(job_id)["status"] == "running"
+        kill_mid_job(first.process, site)
+    assert sql(site, "SELECT status FROM jobs") == [("running",)]
 
+    with site.serve() as second:
+        agent = Exporter(second.agent)
         result = agent.result(job_id)
         assert result["rows"] == len(documents)
         assert [row["_id"] for row in agent.rows(result)] == [document["_id"] for document in documents]

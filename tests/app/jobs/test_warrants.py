@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.app.access.issuer import LoopbackIssuer
+from tests.app.content.sanity.lake import running_lake
 from tests.app.jobs.exporting import PRODUCTS, exporter, order, shop, sql
 from tests.databases import wait_until
 from tests.serving import TOKEN, vitrine
@@ -27,6 +28,13 @@ def test_a_job_sees_exactly_its_callers_view(tmp_path):
         ("Draft", 2, "p01", False),
         ("Item 3", 2, "p03", False),
     ]
+
+
+def test_so_does_a_job_on_a_live_sanity_source(tmp_path):
+    with running_lake() as lake:
+        lake.control(documents=PRODUCTS)
+        with exporter(shop(tmp_path, BY_TENANT, tokens=tokens(), sources={"content": lake.source()})) as agent:
+            assert agent.rows(agent.export("* | order(_id)")) == PRODUCTS[1::2]
 
 
 def test_a_narrower_url_does_not_reach_a_wider_job(site, agent):
