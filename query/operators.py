@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from datetime import datetime
 
-from query.values import NUMBERS, RANKS, Path, Value, add_seconds, comparable, equal, number
+from query.values import NUMBERS, Path, Value, add_seconds, comparable, equal, number, rounded
 
 Binary = Callable[[Value, Value], Value]
 
@@ -15,7 +15,7 @@ def add(left: Value, right: Value) -> Value:
     kind, other = type(left), type(right)
     if kind in NUMBERS:
         if other in NUMBERS:
-            return number(float(left) + right)
+            return _sum(left, right)
         return add_seconds(right, left) if other is datetime else None
     if kind is datetime:
         return add_seconds(left, right) if other in NUMBERS else None
@@ -29,12 +29,19 @@ def add(left: Value, right: Value) -> Value:
 def subtract(left: Value, right: Value) -> Value:
     kind, other = type(left), type(right)
     if kind in NUMBERS:
-        return number(float(left) - right) if other in NUMBERS else None
+        return _sum(left, -right) if other in NUMBERS else None
     if kind is not datetime:
         return None
     if other is datetime:
         return number((left - right).total_seconds())
     return add_seconds(left, -right) if other in NUMBERS else None
+
+
+def _sum(left: float, right: float) -> Value:
+    try:
+        return number(float(left) + right)
+    except OverflowError:
+        return None
 
 
 def _numeric(calculate: Callable[[float, float], float]) -> Binary:
@@ -51,7 +58,7 @@ def _numeric(calculate: Callable[[float, float], float]) -> Binary:
 
 def _ordering(holds: Callable[[Value, Value], bool]) -> Binary:
     def apply(left: Value, right: Value) -> bool | None:
-        return holds(left, right) if RANKS.get(type(left), 0) == RANKS.get(type(right)) else None
+        return holds(rounded(left), rounded(right)) if comparable(left, right) else None
 
     return apply
 
@@ -74,6 +81,7 @@ def is_in(value: Value, collection: Value) -> bool | None:
 def in_range(value: Value, start: Value, end: Value, inclusive: bool) -> bool | None:
     if not (comparable(value, start) and comparable(value, end)):
         return None
+    value, start, end = rounded(value), rounded(start), rounded(end)
     return bool(start <= value <= end if inclusive else start <= value < end)
 
 

@@ -7,7 +7,7 @@ because Python's `True` is an `int`. A condition holds only where its value `is 
 import re
 from collections.abc import Callable, Hashable
 from datetime import UTC, datetime, timedelta
-from math import isfinite
+from math import inf, isfinite
 from typing import Any, TypeAlias
 
 from query.errors import LimitError
@@ -71,6 +71,13 @@ def number(value: float) -> int | float | None:
         return None
 
 
+def rounded(value: Value) -> Value:
+    """JSON can hold an integer that a double cannot. It is passed on as written, but compares as the nearest double."""
+    if type(value) is not int or -MAX_EXACT_INTEGER <= value <= MAX_EXACT_INTEGER:
+        return value
+    return number(value) or (inf if value > 0 else -inf)
+
+
 RANKS: dict[type, int] = {datetime: 1, int: 2, float: 2, str: 3, bool: 4}
 """The types that can be compared. Two values can be if their ranks are the same, and `order()` sorts by rank first."""
 
@@ -85,7 +92,7 @@ def equal(left: Value, right: Value) -> bool:
     """Arrays, objects and paths equal nothing, not even themselves."""
     if left is None:
         return right is None
-    return RANKS.get(type(left), 0) == RANKS.get(type(right)) and bool(left == right)
+    return RANKS.get(type(left), 0) == RANKS.get(type(right)) and bool(left == right or rounded(left) == rounded(right))
 
 
 def equality_key(value: Value) -> Hashable:
@@ -93,12 +100,14 @@ def equality_key(value: Value) -> Hashable:
     kind = type(value)
     if kind is bool or value is None:
         return (value,)
+    if kind is int and not -MAX_EXACT_INTEGER <= value <= MAX_EXACT_INTEGER:
+        value = rounded(value)
     return value if kind in RANKS else None
 
 
 def sort_key(value: Value) -> tuple[int, Any]:
     rank = RANKS.get(type(value))
-    return _UNORDERED if rank is None else (rank, value)
+    return _UNORDERED if rank is None else (rank, rounded(value))
 
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)
@@ -134,7 +143,7 @@ def format_number(value: float) -> str:
     """As JavaScript prints it: positional from 1e-6 up to 1e21, and an exponent outside."""
     if type(value) is int and abs(value) <= MAX_EXACT_INTEGER:
         return str(value)
-    mantissa, _, exponent = repr(float(value) + 0.0).partition("e")
+    mantissa, _, exponent = repr(rounded(value) + 0.0).partition("e")
     if not exponent:
         return mantissa.removesuffix(".0")
     power = int(exponent)

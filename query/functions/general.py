@@ -53,7 +53,7 @@ def round_half_away(value: Value, digits: Value = 0) -> Value:
     """Halves go away from zero, where Python's `round` takes them to the even side."""
     if type(value) not in NUMBERS or type(digits) not in NUMBERS or digits < 0 or digits % 1:
         return None
-    if value % 1 == 0 or digits > _DIGITS_OF_ANY_DOUBLE:
+    if value % 1 == 0 or not math.isfinite(value) or digits > _DIGITS_OF_ANY_DOUBLE:
         return number(value)
     numerator, denominator = abs(value).as_integer_ratio()
     scale = 10 ** int(digits)

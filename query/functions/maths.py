@@ -1,6 +1,7 @@
 """`math::`. Nulls are passed over; anything else that is not a number makes the result null."""
 
 from functools import reduce
+from math import inf
 from operator import add
 
 from query.budget import Budget
@@ -41,4 +42,7 @@ def _numbers(budget: Budget, items: Value) -> list[float] | None:
 
 def _sum(numbers: list[float]) -> float:
     """From the left, in doubles. `sum` compensates for rounding from Python 3.12 on, so its result would vary."""
-    return reduce(add, numbers, 0.0)
+    try:
+        return reduce(add, numbers, 0.0)
+    except OverflowError:  # an integer beyond any double
+        return inf

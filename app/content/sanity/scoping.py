@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from app.content.boundary import SECRET_IDS, SECRET_TYPES, UNPUBLISHED_IDS
 from app.content.view import Params, Scope
+from app.errors import Unavailable
 from query import Json, LimitError, QueryError, parse, to_groq
 from query import syntax as s
 from query.functions.general import IDENTITY
@@ -54,7 +55,12 @@ def _visible(scope: Scope, tick: Tick) -> s.And:
     """Steps 2, 3 and 5 of the boundary as one condition. Each sees only what the steps before it left."""
     visible = _not_secret(scope.perspective)
     if scope.groq_filter is not None:
-        kept = _confined(scope.groq_filter, {"claims": dict(scope.claims)}, visible, tick, None)
+        try:
+            kept = _confined(scope.groq_filter, {"claims": dict(scope.claims)}, visible, tick, None)
+        except QueryError as error:  # which quotes the filter
+            unusable = Unavailable("The endpoint's filter cannot be sent to Sanity.")
+            unusable.detail = str(error)
+            raise unusable from None
         visible = s.And((*visible.operands, _self_contained(kept)))
     if scope.narrowing is not None:
         kept = _confined(scope.narrowing, {}, visible, tick, scope.groq_filter)

@@ -13,7 +13,7 @@ from app.content.view import Params, Scope
 from app.cooperation import cooperatively, pause
 from app.database.database import Revisions
 from app.endpoints.endpoint import EndpointSettings
-from app.errors import BadSetting
+from app.errors import BadSetting, Unavailable, for_operator
 from app.settings import Limits, SourceSettings
 from app.watched import Watched
 from query import Budget, Json, QueryError
@@ -91,8 +91,8 @@ class SanitySource:
 def _check_query(text: str, params: Params, scope: Scope, *keys: str) -> None:
     try:
         scoped(text, params, scope)
-    except QueryError as error:
-        raise BadSetting(str(error), *keys) from None
+    except (QueryError, Unavailable) as error:
+        raise BadSetting(for_operator(error), *keys) from None
 
 
 def _refuse_unenforceable(scope: Scope) -> None:

@@ -60,6 +60,23 @@ def test_results(query, expected):
     assert json.dumps(run(query, square=SQUARE, block=BLOCK)) == expected
 
 
+@pytest.mark.parametrize(
+    "condition",
+    ["n == N", "n == $n", "n in [N]", "N in [n]", "n >= N && n <= N", "n in N..N", "n == m", "n >= m && n <= m"],
+)
+def test_a_stored_integer_too_long_for_a_double_is_found_by_the_same_digits(condition):
+    n = 1234567890123456789
+    dataset = Dataset([{"_id": "a", "n": n, "m": n + 1}, *({"_id": f"b{i}", "n": i, "m": -1} for i in range(300))])
+    condition = condition.replace("N", str(n))
+    assert dataset.query(f"*[{condition}].n", {"n": n + 2}) == [n]
+    assert dataset.query(f"*[0]{{'holds': {condition}}}", {"n": n + 2}) == {"holds": True}
+
+
+def test_python_numbers_that_no_double_holds_give_null_in_arithmetic():
+    query = "[$n + 1, 1 - $n, $n * 1, -$n, round($n), math::sum([$n]), math::avg([$n]), dateTime::now() + $n]"
+    assert run(query, n=10**400) == run(query, n=float("inf")) == [None] * 8
+
+
 def doubled(times, leaf):
     """One value that stands for 2 ** times copies of the leaf."""
     return f"{{'v': {leaf}}}" + "{'v': [v, v]}" * times + ".v"

@@ -1,5 +1,12 @@
-"""The rewritten query over the whole dataset equals the original over the View."""
+"""The rewritten query over the whole dataset equals the original over the View.
 
+Most of the suite's queries are generated, and differ only in their literals, which the rewrite does not touch. A few of
+each such form are tried, or all of them if VITRINE_TEST_EVERY_QUERY is set.
+"""
+
+import os
+import re
+from collections import Counter
 from datetime import UTC, datetime
 from itertools import groupby
 from random import Random
@@ -10,6 +17,7 @@ from app.content.boundary import restricted
 from app.content.perspectives import Perspectives
 from app.content.sanity.scoping import scoped
 from app.content.view import Scope
+from app.errors import Unavailable
 from query import Dataset, LimitError, QueryError, parse, syntax
 from tests.query import suite
 from tests.query.chance import PARAMS, Chance
@@ -49,15 +57,26 @@ DEREFERENCES = [
 
 
 def reaches_documents(case):
-    """The rewrite leaves any other query as it is. The test of that is quick, and this one need not be slow."""
+    """The rewrite leaves any other query as it is, which has a quicker test of its own."""
     query = case["query"]
     return case["valid"] and ("*" in query or "->" in query or "releases::" in query)
+
+
+def a_few_of_each_form(cases):
+    seen = Counter()
+    for case in cases:
+        form = re.sub(r"""[\d.]*\d|"[^"]*"|'[^']*'""", "", case["query"])
+        seen[form] += 1
+        if seen[form] <= 2 or os.environ.get("VITRINE_TEST_EVERY_QUERY"):
+            yield case
 
 
 def suite_trials():
     """Each dataset of the suite, with its queries, each under a scope drawn at random."""
     chance = Random(6)
-    cases = sorted(filter(reaches_documents, suite.cases()), key=lambda case: case["dataset"]["_ref"])
+    cases = sorted(
+        a_few_of_each_form(filter(reaches_documents, suite.cases())), key=lambda case: case["dataset"]["_ref"]
+    )
     for dataset_id, group in groupby(cases, lambda case: case["dataset"]["_ref"]):
         trials = []
         for case in group:
@@ -199,3 +218,10 @@ def test_a_rewrite_that_would_be_huge_is_refused_before_it_is_made():
     narrowing = " || ".join(["a->b"] * 300)
     with pytest.raises(LimitError, match="too many"):
         scoped("[" + "*," * 20_000 + "]", {}, Scope(narrowing=narrowing))
+
+
+def test_a_fault_in_the_endpoints_filter_does_not_quote_it_to_the_agent():
+    with pytest.raises(Unavailable) as failure:
+        scoped("*", {}, Scope(groq_filter=" || ".join(["tenant->a"] * 1500)))
+    assert "tenant" not in str(failure.value)
+    assert "too many" in failure.value.detail
