@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from app.content.boundary import shown, shown_id
 from query import Dataset, Document
 
+MAX_PERSPECTIVES = 16  # releases come and go, so the oldest is dropped, and built again if it is asked for
 LARGE_LOAD = 200_000  # objects and arrays
 
 
@@ -36,10 +37,12 @@ class Perspectives:
         return perspective in self._datasets
 
     def dataset(self, perspective: str) -> Dataset:
-        if perspective not in self._datasets:
+        if (dataset := self._datasets.get(perspective)) is None:
             documents = filter(None, self._shown(perspective, self._stored).values())
-            self._datasets[perspective] = Dataset(documents, language=self._language)
-        return self._datasets[perspective]
+            dataset = Dataset(documents, language=self._language)
+            # Replaced and not changed, since this may run in a thread while calls read the others.
+            self._datasets = dict([*self._datasets.items(), (perspective, dataset)][-MAX_PERSPECTIVES:])
+        return dataset
 
     def apply(self, upserts: Iterable[Document], deletes: Collection[str]) -> None:
         """Takes one whole change. Calls under way keep the snapshot that they have."""
