@@ -1,18 +1,18 @@
 """The word index of one expression, which serves both plain `match` and BM25."""
 
 from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from itertools import chain
-from operator import methodcaller
 from typing import Any
 
 from cachetools import LRUCache
 
 from query.budget import BATCH, Budget
+from query.sorting import paced_sort
 from query.text.keywords import Keywords, Prefix, Term
 from query.text.languages import Language
 from query.text.matching import Pattern
@@ -22,6 +22,7 @@ from query.text.words import words
 _BYTES_PER_ROW = 100
 _BYTES_PER_WORD = 250
 _BYTES_PER_OCCURRENCE = 5
+_PAST_ANY_LETTER = "\U0010ffff"
 _FLAT_TYPES = frozenset({str, type(None)})
 
 
@@ -42,6 +43,7 @@ class WordIndex:
         self._names: set[str] = set()  # the attributes that have been read inside objects
         self._stems: dict[str, tuple[str, ...]] | None = None  # made at the first ranked search
         self._unstemmed: list[str] = []
+        self._sorted: list[str] | None = None  # made at the first search for a prefix
         self.tallies: LRUCache[Term, Any] | None = None
         """The postings of recent search terms, as BM25 has merged and counted them. Any edit drops them."""
 
@@ -67,8 +69,8 @@ class WordIndex:
         self._occurrences += len(found)
         self.tallies = None
         postings = self.postings
-        if self._stems is not None:
-            self._unstemmed += {word for word in found if word not in postings}
+        if self._stems is not None or self._sorted is not None:
+            self._note({word for word in found if word not in postings})
         row = self.rows.setdefault(document_id, len(self.ids))
         if row == len(self.ids):
             self.ids.append(document_id)
@@ -92,7 +94,7 @@ class WordIndex:
 
     def copy(self) -> "WordIndex":
         twin = copy(self)
-        twin.tallies = None
+        twin.tallies, twin._sorted = None, copy(self._sorted)
         twin.ids, twin.rows, twin.lengths = self.ids[:], self.rows.copy(), self.lengths[:]
         twin.postings = defaultdict(self.postings.default_factory, {w: rows[:] for w, rows in self.postings.items()})
         twin._stems, twin._unstemmed, twin._names = copy(self._stems), self._unstemmed[:], self._names.copy()
@@ -124,7 +126,8 @@ class WordIndex:
     def choices(self, pattern: Pattern, budget: Budget) -> Iterator[list[str]]:
         """For each word of the pattern, the indexed words that fit it."""
         yield from ([word] for word in pattern.words)
-        yield from (self._words_that(fits, budget) for fits in pattern.wildcards)
+        for term, fits in pattern.wildcards.items():
+            yield list(filter(fits, budget.paced(self._starting_with(term.partition("*")[0], budget))))
 
     def holding(self, alternatives: Iterable[str], budget: Budget) -> set[int]:
         """The rows that have any of these words."""
@@ -137,7 +140,7 @@ class WordIndex:
     def forms(self, term: Term, language: Language, budget: Budget) -> Sequence[str]:
         """The indexed words that a stem or a prefix stands for."""
         if isinstance(term, Prefix):
-            return self._words_that(methodcaller("startswith", term.letters), budget)
+            return self._starting_with(term.letters, budget)
         if self._stems is None:
             self._stems, self._unstemmed = {}, list(self.postings)
         # Queries that interleave here share the work, and none reads the stems until it is all done.
@@ -148,8 +151,17 @@ class WordIndex:
             budget.tick()
         return self._stems.get(term, ())
 
-    def _words_that(self, fit: Callable[[str], bool], budget: Budget) -> list[str]:
-        return list(filter(fit, budget.paced(self.postings)))
+    def _starting_with(self, letters: str, budget: Budget) -> list[str]:
+        if self._sorted is None:
+            self._sorted = paced_sort(list(self.postings), budget)
+        return self._sorted[bisect_left(self._sorted, letters) : bisect_left(self._sorted, letters + _PAST_ANY_LETTER)]
+
+    def _note(self, new_words: set[str]) -> None:
+        if self._stems is not None:
+            self._unstemmed += new_words
+        if self._sorted is not None:
+            for word in new_words:
+                insort(self._sorted, word)
 
     def _words(self, value: object) -> list[str]:
         if type(value) is list and _FLAT_TYPES.issuperset(map(type, value)):

@@ -20,7 +20,7 @@ class Pattern:
     def __init__(self, terms: Iterable[str]) -> None:
         distinct = dict.fromkeys(terms)
         self.words = frozenset(term for term in distinct if "*" not in term)
-        self.wildcards = [_wildcard(term) for term in distinct if "*" in term]
+        self.wildcards = {term: _wildcard(term) for term in distinct if "*" in term}
         self._is_empty = not distinct
         self._longest_piece = max((piece for term in distinct for piece in term.split("*")), key=len, default="")
 
@@ -33,7 +33,7 @@ class Pattern:
         found = set(words(text))
         if not self.words <= found:
             return False
-        for fits in self.wildcards:
+        for fits in self.wildcards.values():
             budget.tick()
             if not any(map(fits, found)):
                 return False
@@ -44,7 +44,7 @@ class Pattern:
         budget.tick()
         found = words(_text_of(value))
         repeats = list(Counter(filter(self.words.__contains__, found)).values())
-        for fits in self.wildcards:
+        for fits in self.wildcards.values():
             budget.tick()
             repeats.append(sum(map(fits, found)))
         return fsum(count * (SATURATION + 1) / (count + SATURATION) for count in repeats)
