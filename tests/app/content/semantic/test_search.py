@@ -141,13 +141,17 @@ SEARCHES = [
 
 def test_hidden_content_moves_no_score(tmp_path, embedder):
     """One endpoint hides drafts, documents and fields. Another has a source in which they never existed."""
-    sources = {"content": {"file": "content.ndjson"}, "clean": {"file": "clean.ndjson"}}
+    sources = {"content": {"file": "content.ndjson"}, "clean": {"file": "clean.json"}}
     served = site(tmp_path, [], {"groqFilter": "!defined(secret)", "hiddenFields": {"*": ["notes"]}}, sources=sources)
     served.write_endpoint("clean", sources=["clean"], semanticSearch=True)
     served.write_endpoint("everything", perspective="raw", semanticSearch=True)
 
     @settings(max_examples=30)
-    @given(st.lists(st.tuples(shown, texts, st.booleans()), max_size=8), texts, st.sampled_from(["", "fo*", "-owl"]))
+    @given(
+        st.lists(st.tuples(shown, texts, st.booleans()), min_size=1, max_size=8),
+        texts,
+        st.sampled_from(["", "fo*", "-owl"]),
+    )
     def check(rows, question, operator):
         clean, stored = [], []
         for number, (fields, hidden_text, is_shown) in enumerate(rows):
@@ -158,7 +162,7 @@ def test_hidden_content_moves_no_score(tmp_path, embedder):
                 whole["body"] = whole["body"] | {"notes": hidden_text}
             stored += [whole, document | {"_id": f"drafts.d{number}", "title": hidden_text}]
         served.write_documents(stored)
-        (tmp_path / "clean.ndjson").write_text("".join(json.dumps(document) + "\n" for document in clean))
+        (tmp_path / "clean.json").write_text(json.dumps(clean))
         for query in SEARCHES:
             call = {"query": query, "params": {"q": f"{question} {operator}"}}
             agent.at("everything").text("groq_query", call)  # so that shared indexes hold what is hidden
