@@ -11,7 +11,7 @@ from query.budget import Budget
 from query.compiler.frame import BATCH, Fetch, Run
 from query.layers import Adding, Layer, Where, Without, through
 from query.planner.explain import explain
-from query.planner.indexes import Postings, ValueIndex
+from query.planner.indexes import ValueIndex
 from query.planner.keys import names_read
 from query.planner.lookups.base import TYPE
 from query.program import program_for, within_stack
@@ -20,6 +20,7 @@ from query.storage.cache import Cache, Replay, Sized
 from query.storage.memo import Memo
 from query.storage.table import Table
 from query.syntax import Node
+from query.text.index import WordIndex
 from query.text.similarity import Similarity
 from query.upkeep import AnyIndex, AnySummary, IndexUpkeep, SummaryUpkeep, present
 from query.values import Document, Json, Value
@@ -205,7 +206,8 @@ class Dataset:
             if not layer.fields or layer.fields.isdisjoint(names_read(key)):
                 index = parent.index(key, type_name, kind, budget)
                 # An index of the text inside objects may have read the layer's fields there.
-                if not layer.fields or isinstance(index, Postings) or getattr(index, "is_flat", False):
+                added = isinstance(layer, Adding)
+                if not (layer.fields and isinstance(index, WordIndex) and index.depends_on(layer.fields, added=added)):
                     return index
         upkeep = IndexUpkeep(self, key, type_name, kind, budget)
         cache = self._table.derived if self._derivation else self._table.indexes

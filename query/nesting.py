@@ -2,7 +2,6 @@
 
 from gc import get_referents
 from math import inf
-from operator import length_hint
 
 from query.budget import Budget
 from query.values import Value
@@ -11,7 +10,6 @@ VALUE_BYTES = 24
 _CHUNK = 8192
 _MOST_CHILDREN = 200_000
 _SIZED = frozenset({str, list, dict})
-_JSON = _SIZED | {int, float, bool, type(None)}
 
 
 def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: int = VALUE_BYTES) -> int:
@@ -25,9 +23,11 @@ def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: 
             pending += [level[start : start + _CHUNK] for start in range(0, len(level), _CHUNK)]
             continue
         filled = list(filter(None, level))
-        if not _JSON.issuperset(map(type, filled)):
+        try:
+            length = sum(map(len, filled))
+        except TypeError:
             filled = [value for value in filled if type(value) in _SIZED]
-        length = sum(map(length_hint, filled))
+            length = sum(map(len, filled))
         if length > _MOST_CHILDREN and len(level) > 1:
             pending += [level[: len(level) // 2], level[len(level) // 2 :]]
             continue

@@ -15,7 +15,7 @@ from query.errors import LimitError
 from query.functions import FUNCTIONS
 from query.nesting import VALUE_BYTES, longest_key, weigh
 from query.parser import parse
-from query.planner import plan
+from query.planner import make_plan
 from query.planner.keys import is_plain
 from query.planner.plan import Scan
 from query.syntax import Element, Node, Slice
@@ -116,7 +116,7 @@ def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped
     if (entry := cache.get((text, looped))) and all(name in params for name in entry[0].parameters):
         return entry[0]
     watched = WatchedParams(params)
-    program = Program(plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
+    program = Program(make_plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
     program.is_for_these_params = bool(watched.read)
     if not watched.read and (size := len(text) + 20) <= CACHED_CHARACTERS:
         cache[text, looped] = program, size

@@ -7,7 +7,7 @@ from itertools import accumulate, chain, compress, pairwise, repeat
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import BATCH, Evaluator, Frame
-from query.syntax import Array, ArrayCoerce, Filter, FlatMap, Map, Node, Slice, Spread
+from query.syntax import Array, ArrayCoerce, Filter, FlatMap, Literal, Map, Node, Slice, Spread
 from query.values import Value
 
 # Arrays with more elements than this between them are taken one array at a time.
@@ -20,6 +20,9 @@ Traverse = Callable[[Frame, list[list[Value]]], list[Value]]
 
 @compiles(Array)
 def _array(node: Array, compile: Compiler) -> Evaluator:
+    literals = [item.value for item in node.items if type(item) is Literal]
+    if len(literals) == len(node.items):
+        return lambda frame: [literals.copy()] * len(frame.values)
     items = [(type(item) is Spread, compile(item.value if type(item) is Spread else item)) for item in node.items]
 
     def evaluate(frame: Frame) -> list[Value]:

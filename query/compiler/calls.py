@@ -3,22 +3,26 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
+from math import inf
 from operator import length_hint
 
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES, ENTRY_BYTES, Budget
 from query.compiler.arrays import discarding
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import Evaluator, Frame, evaluate_rows, fill
+from query.errors import LimitError
 from query.functions import FUNCTIONS, diff
 from query.functions.general import reference_targets, referenced_ids
 from query.planner.plan import Given, Once
 from query.syntax import Call, Diff, Literal, Node, Parameter
 from query.values import Value
 
+# Comparing two strings cannot be interrupted, so their length is what bounds the time between ticks.
+MAX_STRING_LENGTH = 8_000_000
 # A batch whose strings and arrays are no longer than this between them is quick, whatever the function.
 LIGHT_BATCH_LENGTH = 8192
 _CONSTANTS = (Literal, Parameter, Given, Once)
-_BYTES_PER_LENGTH = {str: 1, list: ELEMENT_BYTES, dict: ENTRY_BYTES}
+_BYTES_PER_LENGTH: dict[type, int] = {str: 1, list: ELEMENT_BYTES, dict: ENTRY_BYTES}
 
 
 def apply_to_rows(function: Callable[..., Value], columns: Sequence[list[Value]], budget: Budget) -> list[Value]:
@@ -28,6 +32,8 @@ def apply_to_rows(function: Callable[..., Value], columns: Sequence[list[Value]]
         results = []
         for result in map(function, *columns):
             budget.spend(length_hint(result) * _BYTES_PER_LENGTH.get(type(result), 0))
+            if type(result) is str and len(result) > MAX_STRING_LENGTH and budget.limit < inf:
+                raise LimitError(f"The query builds a string of more than {MAX_STRING_LENGTH:,} characters.")
             results.append(result)
         return results
     results = list(map(function, *columns))

@@ -9,7 +9,7 @@ from query.planner.plan import Given, Once
 from query.syntax import And, Comparison, InRange, Literal, Node, Not, Or, Parameter
 from query.values import Value
 
-N = TypeVar("N", bound=Node)
+Rule = TypeVar("Rule", bound=Callable[[Any, "Compiler"], Evaluator])
 Constant = Callable[[Frame], Value]
 
 _RULES: dict[type[Node], Callable[[Any, "Compiler"], Evaluator]] = {}
@@ -17,10 +17,8 @@ _TESTS: dict[type[Node], Callable[[Any, "Compiler"], Evaluator]] = {}
 _TRUE_FALSE_OR_NULL = frozenset({And, Or, Not, Comparison, InRange})
 
 
-def compiles(
-    kind: type[N], *, as_test: bool = False
-) -> Callable[[Callable[[N, "Compiler"], Evaluator]], Callable[[N, "Compiler"], Evaluator]]:
-    def declare(rule: Callable[[N, "Compiler"], Evaluator]) -> Callable[[N, "Compiler"], Evaluator]:
+def compiles(kind: type[Node], *, as_test: bool = False) -> Callable[[Rule], Rule]:
+    def declare(rule: Rule) -> Rule:
         (_TESTS if as_test else _RULES)[kind] = rule
         return rule
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from query.dataset import Dataset
 
 # Enough rows to spread the cost of calling a closure, and few enough that they stay in the processor's cache.
-BATCH = 256
+BATCH = 512
 
 Fetch = Callable[[Sequence[Any]], list[Document | None]]
 

@@ -1,29 +1,39 @@
 """Building objects."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import compress, groupby
 
 from query.budget import ENTRY_BYTES, OBJECT_BYTES
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import Evaluator, Frame, evaluate_rows, fill, pick
-from query.syntax import Attribute, Entry, Node, Object, Pair, Projection, Spread, This
+from query.syntax import Attribute, Dereference, Entry, Node, Object, Pair, Projection, Spread, This
 from query.values import Document, Value
 
 Writer = Callable[[Frame, list[Document]], None]
 
 _FIELDS_A_TICK = 64
+# Most objects are this small, and a display makes one twice as fast as assignments do.
+_BUILDERS: dict[int, Callable[..., list[Value]]] = {
+    1: lambda a, xs: [{a: x} for x in xs],
+    2: lambda a, b, xs, ys: [{a: x, b: y} for x, y in zip(xs, ys, strict=True)],
+    3: lambda a, b, c, xs, ys, zs: [{a: x, b: y, c: z} for x, y, z in zip(xs, ys, zs, strict=True)],
+}
 
 
 @compiles(Projection)
 def _projection(node: Projection, compile: Compiler) -> Evaluator:
     base, body = compile(node.base), _object(node.body, compile, of_objects=True)
+    gives_documents = type(node.base) is Dereference  # Or nulls, and a document is never empty.
 
     def evaluate(frame: Frame) -> list[Value]:
         values = base(frame)
         scope = Frame(frame.run, values, frame)
-        if set(map(type, values)) == {dict}:
+        if all(values) if gives_documents else set(map(type, values)) == {dict}:
             return body(scope)
-        rows = [row for row, value in enumerate(values) if type(value) is dict]
+        rows = list(
+            compress(range(len(values)), values if gives_documents else [type(each) is dict for each in values])
+        )
         return fill([None] * len(values), rows, evaluate_rows(body, scope, rows))
 
     return evaluate
@@ -36,6 +46,11 @@ def _literal(node: Object, compile: Compiler) -> Evaluator:
 
 def _object(node: Object, compile: Compiler, *, of_objects: bool) -> Evaluator:
     """`of_objects` says that `@` is sure to be one."""
+    entries = [entry for entry in node.entries if type(entry) is Entry]
+    compile.longest_key = max([compile.longest_key, *(len(entry.name) for entry in entries)])
+    size = OBJECT_BYTES + ENTRY_BYTES * len(node.entries)
+    if len(entries) == len(node.entries) and len(entries) in _BUILDERS:
+        return _small(entries, size, compile)
     writers: list[Writer] = []
     for are_fields, group in groupby(node.entries, lambda entry: of_objects and _is_field(entry)):
         if are_fields:
@@ -45,8 +60,6 @@ def _object(node: Object, compile: Compiler, *, of_objects: bool) -> Evaluator:
             ]
         else:
             writers += [_entry(entry, compile) if type(entry) is Entry else _spread(entry, compile) for entry in group]
-    compile.longest_key = max([compile.longest_key, *(len(each.name) for each in node.entries if type(each) is Entry)])
-    size = OBJECT_BYTES + ENTRY_BYTES * len(node.entries)
 
     def evaluate(frame: Frame) -> list[Value]:
         budget = frame.run.budget
@@ -56,6 +69,17 @@ def _object(node: Object, compile: Compiler, *, of_objects: bool) -> Evaluator:
             write(frame, objects)
             budget.tick()
         return objects
+
+    return evaluate
+
+
+def _small(entries: list[Entry], size: int, compile: Compiler) -> Evaluator:
+    build = partial(_BUILDERS[len(entries)], *[entry.name for entry in entries])
+    columns = [compile(entry.value) for entry in entries]
+
+    def evaluate(frame: Frame) -> list[Value]:
+        frame.run.budget.spend(size * len(frame.values))
+        return build(*[column(frame) for column in columns])
 
     return evaluate
 

@@ -8,8 +8,9 @@ from query import operators
 from query.budget import Budget
 from query.compiler.calls import apply_to_rows
 from query.compiler.dispatch import Compiler, Constant, compiles
-from query.compiler.frame import Evaluator, Frame
+from query.compiler.frame import BATCH, Evaluator, Frame
 from query.compiler.matching import compile_match
+from query.compiler.ordering import are_exact
 from query.planner.indexes import equality_keys, literal_start
 from query.planner.plan import MIRRORED
 from query.syntax import Arithmetic, Comparison, InRange, Sign
@@ -35,20 +36,31 @@ def _comparison(node: Comparison, compile: Compiler) -> Evaluator:
         return lambda frame: _against(MIRRORED[name], right(frame), other(frame))
     left = compile(node.left)
     if name == "in":
-        return lambda frame: apply_to_rows(operators.is_in, (left(frame), right(frame)), frame.run.budget)
+        return lambda frame: _among(left(frame), right(frame), frame.run.budget)
     return lambda frame: _between(name, left(frame), right(frame))
+
+
+def _among(values: list[Value], collections: list[Value], budget: Budget) -> list[Value]:
+    def is_in(value: Value, collection: Value) -> Value:
+        if type(collection) is list and len(collection) > BATCH:
+            return any(operators.is_in(value, batch) for batch in budget.batches(collection, BATCH))
+        return operators.is_in(value, collection)
+
+    return apply_to_rows(is_in, (values, collections), budget)
 
 
 def _between(name: str, lefts: list[Value], rights: list[Value]) -> list[Value]:
     kinds = {*map(type, lefts), *map(type, rights)}
     if name not in _ORDERINGS:
         kinds.discard(NoneType)
-    is_native = kinds <= NUMBERS or kinds == {str}
+    is_native = kinds == {str} or (kinds <= NUMBERS and are_exact(rights))
     return list(map(_NATIVE[name] if is_native else operators.COMPARISONS[name], lefts, rights))
 
 
 def _against(name: str, values: list[Value], constant: Value) -> list[Value]:
     kind = type(constant)
+    if kind in NUMBERS and abs(constant) >= MAX_EXACT_INTEGER:  # Python would not round the values to doubles.
+        return list(map(operators.COMPARISONS[name], values, repeat(constant)))
     if name in _ORDERINGS and (kind is str or kind in NUMBERS):
         holds, kinds = _ORDERINGS[name], (str,) if kind is str else (int, float)
         return [holds(value, constant) if type(value) in kinds else None for value in values]
@@ -116,7 +128,7 @@ def _calculate(name: str, lefts: list[Value], rights: list[Value], budget: Budge
     budget.tick()
     if name in _NATIVE_ARITHMETIC and kinds == {int} == set(map(type, rights)):
         results = list(map(_NATIVE_ARITHMETIC[name], lefts, rights))
-        if max(map(abs, chain(lefts, rights, results))) <= MAX_EXACT_INTEGER:
+        if are_exact(chain(lefts, rights, results)):
             return results
     return [
         None if left is None or right is None else calculate(left, right)

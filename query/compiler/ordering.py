@@ -1,10 +1,10 @@
 """order(), and its form that keeps only the first few."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import compress, repeat
 from math import inf
-from operator import eq, gt, lt
+from operator import eq, gt, length_hint, lt
 from types import NoneType
 
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
@@ -14,59 +14,67 @@ from query.compiler.frame import BATCH, Evaluator, Frame
 from query.planner.plan import Top
 from query.sorting import paced_sort
 from query.syntax import Order, SortKey
-from query.values import NUMBERS, Value, sort_key
+from query.values import MAX_EXACT_INTEGER, NUMBERS, Value, sort_key
 
-# Sorts the elements of one row's array, and keeps as many as the limit says.
-Sorter = Callable[[Frame, list[Value], int | None], list[Value]]
+Key = tuple[Evaluator, bool]  # and whether it descends
 
 
 @compiles(Order)
 @compiles(Top)
 def _order(node: Order | Top, compile: Compiler) -> Evaluator:
-    sort, limit = sorter(node.keys, compile), node.limit if type(node) is Top else None
+    keys, limit = compile_keys(node.keys, compile), node.limit if type(node) is Top else None
 
     def ordered(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
         results = []
         for row, array in zip(frame.rows(), arrays, strict=True):
-            results.append(sort(row, array, limit))
+            results.append(sort(row, array, keys, limit))
             frame.run.budget.spend(ARRAY_BYTES + ELEMENT_BYTES * len(results[-1]))
         return results
 
     return over_arrays(node.base, ordered, compile)
 
 
-def sorter(keys: Sequence[SortKey], compile: Compiler) -> Sorter:
-    compiled = [(compile(key.value), key.descending) for key in keys]
+def compile_keys(keys: Sequence[SortKey], compile: Compiler) -> list[Key]:
+    return [(compile(key.value), key.descending) for key in keys]
 
-    def sort(frame: Frame, items: list[Value], limit: int | None) -> list[Value]:
-        if len(items) < 2 or limit == 0:
-            return items[:limit]
-        budget = frame.run.budget
-        mark = budget.built
-        if limit is not None and len(items) > 4 * limit:
-            items = _contenders(frame, items, compiled, limit)
-        order: Sequence[int] = range(len(items))
-        for evaluate, descending in reversed(compiled):  # Stable sorts, from the last key to the first.
-            order = paced_sort(order, budget, _column(frame, items, evaluate).__getitem__, reverse=descending)
-        budget.built = mark
-        return _picked(items, order[:limit], budget)
 
-    return sort
+def sort(frame: Frame, items: list[Value], keys: list[Key], limit: int | None = None) -> list[Value]:
+    """The elements of one row's array in order, up to the limit."""
+    if len(items) < 2 or limit == 0:
+        return items[:limit]
+    budget = frame.run.budget
+    if limit is not None and len(items) > 4 * limit:
+        items = _contenders(frame, items, keys, limit)
+    order: Sequence[int] = range(len(items))
+    for evaluate, descending in reversed(keys):  # Stable sorts, from the last key to the first.
+        order = paced_sort(order, budget, _column(frame, items, evaluate).__getitem__, reverse=descending)
+    return _picked(items, order[:limit], budget)
 
 
 def _column(frame: Frame, items: list[Value], evaluate: Evaluator) -> list[Value]:
     """A sort key for each item, as values that Python orders as GROQ does."""
-    values, paced = each_element(frame, [items], evaluate), partial(frame.run.budget.paced, size=2048)
+    budget = frame.run.budget
+    mark = budget.built
+    values, paced = each_element(frame, [items], evaluate), partial(budget.paced, size=2048)
     kinds = set(map(type, paced(values)))
-    if kinds == {str} or kinds <= NUMBERS:
+    if str in kinds:  # Keys that share one long string take no memory, but as long to compare as if they did.
+        budget.spend(sum(map(length_hint, paced(values))))
+    budget.built = mark  # One column is held at a time.
+    others = kinds - {NoneType}
+    if not (others == {str} or (others <= NUMBERS and are_exact(paced(values)))):
+        return list(map(sort_key, paced(values)))
+    if NoneType not in kinds:
         return values
-    if kinds == {str, NoneType} or kinds <= NUMBERS | {NoneType}:
-        last = max(filter(None, paced(values)), default="") + "~" if str in kinds else inf
-        return [last if value is None else value for value in paced(values)]
-    return list(map(sort_key, paced(values)))
+    last = max(filter(None, paced(values)), default="") + "~" if str in kinds else inf
+    return [last if value is None else value for value in paced(values)]
 
 
-def _contenders(frame: Frame, items: list[Value], keys: list[tuple[Evaluator, bool]], limit: int) -> list[Value]:
+def are_exact(numbers: Iterable[Value]) -> bool:
+    """Whether Python compares these as it would compare doubles. Nulls are passed over."""
+    return max(map(abs, filter(None, numbers)), default=0) < MAX_EXACT_INTEGER
+
+
+def _contenders(frame: Frame, items: list[Value], keys: list[Key], limit: int) -> list[Value]:
     """Few of the items, still in their order, and among them the first `limit`. Later keys only settle ties."""
     budget = frame.run.budget
     sure: list[int] = []

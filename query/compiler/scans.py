@@ -1,14 +1,16 @@
 """Running `*` and the scans that the planner makes of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, islice, starmap
+from typing import Any
 
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES
 from query.compiler.arrays import SUBQUERY_BATCH, discarding
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import BATCH, Evaluator, Frame, Run
-from query.compiler.ordering import sorter
+from query.compiler.ordering import Key, compile_keys, sort
 from query.planner.indexes import ValueIndex
 from query.planner.lookups.base import Search
 from query.planner.plan import Count, Given, Scan
@@ -54,8 +56,8 @@ class Scanner:
         self._plain = [compile.test(condition) for condition in routes.plain]
         self._others = [discarding(compile.test(condition)) for condition in routes.others]
         self._has_subqueries = compile.scans > scans
-        self._sort = sorter(routes.order, compile) if routes.order else None
-        self._needs_rows = bool(self._others or self._sort)
+        self._keys = compile_keys(routes.order, compile)
+        self._needs_rows = bool(self._others or self._keys)
         compile.scans += 1
 
     def starts(self, frame: Frame) -> Iterator[tuple[Frame, Search]]:
@@ -82,6 +84,16 @@ class Scanner:
     def documents(self, row: Frame) -> Iterable[Document]:
         return self.found(row, self.start(row))
 
+    def streamed(self, row: Frame) -> Iterable[Document]:
+        """Like `documents`. Where those are copies, it sorts their ids, and so never holds them all."""
+        run, search = row.run, self.start(row)
+        if not (self._keys and self._limit is None and run.dataset.altered_fields and run.dataset.has_unique_ids):
+            return self.found(row, search)
+        ids = [document["_id"] for document in self._matching(self.routes.choose(search), row)]
+        keys: list[Key] = [(partial(_of_fetched, evaluate), descending) for evaluate, descending in self._keys]
+        batches: Iterable[Any] = map(run.fetch, run.budget.batches(sort(row, ids, keys)))
+        return chain.from_iterable(batches)
+
     def among(self, ids: Sequence[str], row: Frame) -> Iterable[Document]:
         """Those of these documents that meet the conditions, once the scan has started."""
         return self._matching(Route([ids]), row)
@@ -90,11 +102,11 @@ class Scanner:
         if self._distinct is not None and len(self._plain) + len(self._others) == (search.type_name is not None):
             return _first_of_each(self._distinct, search)
         found = self._matching(self.routes.choose(search), row)
-        if self._sort is None or not self.routes.needs_sorting(search):
+        if not self.routes.needs_sorting(search):
             return found if self._limit is None else islice(found, self._limit)
         # Where a route may skip documents, the sort keys are plain too.
         frame = row if self.routes.limit is None else Frame(row.run.unmetered(), row.values)
-        return self._sort(frame, list(found), self._limit)
+        return sort(frame, list(found), self._keys, self._limit)
 
     def count(self, row: Frame, search: Search) -> int:
         route = self.routes.choose(search, ordered=bool(self._others))
@@ -147,6 +159,10 @@ class Scanner:
             size = min(2 * size, BATCH)
 
 
+def _of_fetched(evaluate: Evaluator, ids: Frame) -> list[Value]:
+    return evaluate(replace(ids, values=ids.run.fetch(ids.values)))
+
+
 def _givens(nodes: Iterable[Node]) -> Iterator[Given]:
     for node in nodes:
         if type(node) is Given:
@@ -189,5 +205,5 @@ def _first_of_each(key: Node, search: Search) -> Iterator[Document]:
                 if visible := list(compress(some, fetch(some))):
                     firsts.append(visible[0])
                     break
-    for batch in budget.batches(paced_sort(firsts, budget)):
-        yield from (document for document in fetch(batch) if document is not None)
+    for some in budget.batches(paced_sort(firsts, budget)):
+        yield from (document for document in fetch(some) if document is not None)

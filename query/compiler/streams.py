@@ -22,7 +22,7 @@ Stream = Callable[[Frame], Iterable[Value]]
 def compile_stream(node: Node, compile: Compiler) -> Stream | None:
     """None unless the node is a scan, followed by steps that each take one element at a time."""
     if type(node) is Scan:
-        return Scanner(node, compile).documents
+        return Scanner(node, compile).streamed
     if type(node) is Slice and node.start >= 0 and node.end >= 0:
         source, part = compile_stream(node.base, compile), bounds(node)
         return source and (lambda root: islice(source(root), min(part.start, maxsize), min(part.stop, maxsize)))

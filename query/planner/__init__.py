@@ -5,6 +5,7 @@ from typing import Any
 
 from query import syntax as s
 from query.budget import Budget
+from query.planner.plan import is_leaf
 from query.planner.rules import (
     count_documents,
     distinct_values,
@@ -31,7 +32,7 @@ RULES: dict[type[s.Node], tuple[Rule, ...]] = {
 }
 
 
-def plan(tree: s.Node, budget: Budget, *, looped: bool = False) -> s.Node:
+def make_plan(tree: s.Node, budget: Budget, *, looped: bool = False) -> s.Node:
     """`looped` says that the whole tree will be evaluated for many values of `@`."""
 
     def rewrite(node: s.Node) -> s.Node:
@@ -41,4 +42,7 @@ def plan(tree: s.Node, budget: Budget, *, looped: bool = False) -> s.Node:
                 return rewrite(better)
         return node
 
-    return hoist_invariants.hoist(s.transform(tree, rewrite), budget, looped=looped)
+    def visit(node: s.Node) -> s.Node:
+        return node if is_leaf(node) else rewrite(s.rebuild(node, visit))
+
+    return hoist_invariants.hoist(visit(tree), budget, looped=looped)

@@ -104,7 +104,8 @@ class ValueIndex(Postings):
         super().remove(document_id, value)
         if self._sorted is not None and type(value) in RANKS and equality_key(value) not in self.postings:
             terms = self._sorted[RANKS[type(value)]]
-            del terms[bisect_left(terms, equality_key(value))]
+            term: Any = equality_key(value)
+            del terms[bisect_left(terms, term)]
 
     def copy(self) -> Self:
         twin = super().copy()

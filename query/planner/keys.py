@@ -54,7 +54,7 @@ def is_plain(condition: s.Node) -> bool:
 
 def _is_plain_test(condition: s.Node) -> bool:
     match condition:
-        case s.Comparison("match", left, right):
+        case s.Comparison("match", left, s.Call("text::query", (right,))) | s.Comparison("match", left, right):
             return _is_operand(left) and type(right) in FIXED
         case s.Comparison() | s.InRange() | s.Call("references" | "string::startsWith" | "array::intersects"):
             return all(map(_is_operand, s.children(condition)))

@@ -1,6 +1,6 @@
 """The nodes that only plans have. A plan is a syntax tree in which some parts have been replaced by these."""
 
-from query.syntax import SCOPED_FIELDS, Node, SortKey, node
+from query.syntax import SCOPED_FIELDS, Attribute, Entry, Item, Literal, Node, Parameter, Parent, SortKey, This, node
 
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 """Each comparison with its sides swapped."""
@@ -66,3 +66,12 @@ class Given(Node):
 
 SCOPED_FIELDS[Scan] = "clauses"
 SCOPED_FIELDS[Top] = "keys"
+
+_LEAVES = frozenset({Literal, Parameter, This, Item, Parent})
+
+
+def is_leaf(part: Node) -> bool:
+    """Whether there is nothing in it to plan. Most of a query is like that."""
+    if type(part) is Entry:
+        part = part.value
+    return type(part) in _LEAVES or (type(part) is Attribute and type(part.base) in (This, Item))

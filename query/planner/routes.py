@@ -45,7 +45,9 @@ class Routes:
                 condition
             )
         types = [(place, name) for place, condition in enumerate(self.plain) if (name := _type_named(condition))]
-        self.typed, self.type = types[0] if types else (-1, None)
+        self.type = types[0][1] if types else None
+        self.typed = types[0][0] if types else -1
+        """The position of the plain condition that names the type."""
         self.lookups = lookups_for(self.plain, skip=self.typed)[:MOST_LOOKUPS]
         self.order = scan.order
         # The other conditions, and sort keys like them, must meet the same documents on any route.

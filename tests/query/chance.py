@@ -6,6 +6,7 @@ from random import Random
 FIELDS = ["a", "b", "c", "tags", "link", "links", "box"]
 TYPES = ["post", "post", "person", "tag"]
 SCALARS = [None, True, False, 0, 1, 1.0, 2, 2.5, -1, "", "a", "ab", "B", "red fox", "post", "d1", "d2"]
+SCALARS += [2**53 + 1, 2.0**53]  # Equal as doubles.
 DATES = ["2020-01-01T00:00:00Z", "2020-01-01T01:00:00+01:00", "2030-06-01T00:00:00Z"]
 PARAMS = {"one": 1, "text": "a", "nothing": None, "type": "post", "some": ["d1", "d3", 2, None, True, []]}
 

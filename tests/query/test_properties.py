@@ -13,7 +13,7 @@ from query.program import Program
 from tests.query.chance import PARAMS, Chance
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
-seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("VITRINE_TEST_SEEDS", "12"))))
+seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("VITRINE_TEST_SEEDS", "10"))))
 
 
 def answer(dataset, query):

@@ -18,9 +18,11 @@ _SAMPLED_TERMS = 16
 
 def bounds(condition: Node) -> tuple[Node, list[Bound]] | None:
     """The key that the condition bounds, and each bound as an operator and a fixed value."""
+    found: list[Bound]
     match condition:
         case Comparison("<" | "<=" | ">" | ">=" as operator, left, right):
-            key, found = (right, [(MIRRORED[operator], left)]) if type(left) in FIXED else (left, [(operator, right)])
+            key, fixed = (right, left) if type(left) in FIXED else (left, right)
+            found = [(operator if key is left else MIRRORED[operator], fixed)]
         case InRange(key, start, end, inclusive):
             found = [(">=", start), ("<=" if inclusive else "<", end)]
         case Call("string::startsWith", (key, prefix)):

@@ -8,12 +8,12 @@ from query import syntax as s
 from query.budget import Budget
 from query.functions import FUNCTIONS
 from query.planner.keys import needs_this
-from query.planner.plan import Distinct, Given, Once, Scan
+from query.planner.plan import Distinct, Given, Once, Scan, is_leaf
 
 # What a node reads, as bits: the element of a Map, `@`, then `^`, `^.^` and so on.
 _ITEM, _THIS = 1, 2
+_READ_BY_LEAVES = {s.This: _THIS, s.Item: _ITEM, s.Literal: 0, s.Parameter: 0}
 _NOT_VALUES = (s.Entry, s.Spread, s.Pair, s.SortKey, Distinct, s.Selector)
-_LEAVES = frozenset({s.Literal, s.Parameter, s.This, s.Item, s.Parent})
 
 
 def hoist(tree: s.Node, budget: Budget, *, looped: bool) -> s.Node:
@@ -27,9 +27,9 @@ class _Hoister:
         self._reads: dict[int, int] = {}
 
     def in_loop(self, node: s.Node) -> s.Node:
-        if _is_leaf(node):
+        if is_leaf(node):
             return node
-        if self.reads(node) or isinstance(node, _NOT_VALUES):
+        if isinstance(node, _NOT_VALUES) or self.reads(node):
             return self.inside(node, looped=True)
         return Once(self.inside(node, looped=False))
 
@@ -37,7 +37,7 @@ class _Hoister:
         """Hoists from the node's children, but not the node itself."""
         self._tick()
         outer = self.in_loop if looped else self.inside
-        if _is_leaf(node):
+        if is_leaf(node):
             return node
         if type(node) is Scan:
             return s.rebuild(node, self._in_scan)
@@ -45,7 +45,7 @@ class _Hoister:
             return type(node)(outer(node.base), self.in_loop(node.each))
         if type(node) is s.Projection:
             return s.rebuild(node, outer, lambda body: self.inside(body, looped=True))
-        if type(node) is s.Score:
+        if isinstance(node, s.Score):
             return s.rebuild(node, outer, self._in_score)
         return s.rebuild(node, outer, self.in_loop)
 
@@ -67,34 +67,27 @@ class _Hoister:
         return self.in_loop(node)
 
     def reads(self, node: s.Node) -> int:
-        found = self._reads.get(id(node))
+        while type(node) is s.Attribute or type(node) is s.Dereference or type(node) is s.ArrayCoerce:
+            node = node.base
+        found = _READ_BY_LEAVES.get(type(node), self._reads.get(id(node)))
         if found is None:
             found = self._reads[id(node)] = self._work_out_reads(node)
         return found
 
     def _work_out_reads(self, node: s.Node) -> int:
         self._tick()
-        match node:
-            case s.Attribute(base):
-                return self.reads(base)
-            case s.This():
-                return _THIS
-            case s.Item():
-                return _ITEM
-            case s.Parent(levels):
-                return _THIS << levels
-            case s.Map(base, each) | s.FlatMap(base, each):
-                return self.reads(base) | self.reads(each) & ~_ITEM
+        if type(node) is s.Parent:
+            return _THIS << node.levels
+        if type(node) is s.Entry:
+            return self.reads(node.value)
+        if type(node) is s.Map or type(node) is s.FlatMap:
+            return self.reads(node.base) | self.reads(node.each) & ~_ITEM
         found = _THIS if type(node) is s.Call and needs_this(node) else 0
         scoped = getattr(node, s.SCOPED_FIELDS[type(node)]) if type(node) in s.SCOPED_FIELDS else ()
         inner = set(map(id, scoped)) if type(scoped) is tuple else {id(scoped)}
         for child in s.children(node):
             found |= self.reads(child) >> 1 & ~_ITEM if id(child) in inner else self.reads(child)
         return found & ~_ITEM if type(node) is s.Diff else found
-
-
-def _is_leaf(node: s.Node) -> bool:
-    return type(node) in _LEAVES or (type(node) is s.Attribute and type(node.base) in (s.This, s.Item))
 
 
 def _is_ranking(node: s.Node) -> bool:

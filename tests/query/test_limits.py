@@ -1,0 +1,104 @@
+"""A query that would run away is stopped with a clear error, and one that only churns is not."""
+
+import pytest
+
+from query import Budget, Dataset, LimitError
+from query.sorting import MOST_AT_ONCE, paced_sort
+
+DATASET = Dataset([{"_id": f"d{number}", "n": number} for number in range(2000)])
+RUNAWAY = "count(*[count(*[count(*[n + ^.n == ^.^.n]) > 0]) > 1e6])"
+
+
+def small():
+    return Budget(memory=2 * 2**20)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        '{"s": "ab"}' + '{"s": s + s}' * 60,
+        '{"s": [1]}' + '{"s": s + s}' * 60,
+        '{"s": [1]}' + '{"s": [...s, ...s]}' * 60,
+        '{"s": "ab"}' + '{"s": array::join([s, s], s)}' * 40,
+        '*{"all": *{"outer": ^._id}}',
+        '*{"others": *[_id != ^._id]}',
+        "count([" + "*[0]{'all': *}, " * 200 + "])",
+    ],
+)
+def test_building_too_much_is_refused(query):
+    with pytest.raises(LimitError, match="builds more than 2 MB"):
+        DATASET.query(query, budget=small())
+
+
+@pytest.mark.parametrize(
+    ("query", "params"),
+    [
+        ('{"s": 1}' + '{"s": [s, s]}' * 60, {}),
+        ('{"s": 1}' + '{"a": @, "b": @}' * 60, {}),
+        ('*{"all": *}', {}),
+        ('*{"text": $text}', {"text": "x" * 5000}),
+        ('*{"object": $object}', {"object": {"k" * 5000: 1}}),
+        ('*{"' + "k" * 5000 + '": 1}', {}),
+    ],
+)
+def test_a_result_that_is_small_only_because_it_is_shared_is_refused(query, params):
+    with pytest.raises(LimitError, match="result is larger than 2 MB"):
+        DATASET.query(query, params, budget=small())
+
+
+def test_without_a_budget_memory_is_still_limited():
+    with pytest.raises(LimitError, match="a string of more than 8,000,000 characters"):
+        DATASET.query('{"s": "ab"}' + '{"s": s + s}' * 60)
+
+
+@pytest.mark.parametrize(
+    ("query", "result"),
+    [
+        ("count(*[count(*[n > ^.n]._id + []) == 1999])", 1),
+        ('math::sum(*[0...8]{"n": count(*{"a": ^.n, "b": n} + [])}[0...1].n)', 2000),
+    ],
+)
+def test_what_is_thrown_away_does_not_count(query, result):
+    assert DATASET.query(query, budget=small()) == result
+
+
+def test_rows_hold_only_a_batch_at_a_time():
+    query = '*{"text": _id + $padding}'
+    params = {"padding": "x" * 5000}
+    with pytest.raises(LimitError):
+        DATASET.query(query, params, budget=small())
+    assert sum(1 for _ in DATASET.rows(query, params, budget=small())) == 2000
+
+
+def test_a_query_stops_at_its_deadline():
+    with pytest.raises(LimitError, match=r"limit of 0\.05 seconds"):
+        DATASET.query(RUNAWAY, budget=Budget(0.05))
+
+
+def test_other_queries_run_during_a_pause_and_the_pause_can_stop_the_query():
+    answers = []
+
+    def pause():
+        answers.append(DATASET.query("*[n == $n][0]._id", {"n": len(answers)}))
+        if len(answers) == 3:
+            raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        DATASET.query(RUNAWAY, budget=Budget(60, pause))
+    assert answers == ["d0", "d1", "d2"]
+
+
+def test_data_too_deep_for_the_stack_is_a_limit_error():
+    nested = []
+    for _ in range(5000):
+        nested = [nested]
+    with pytest.raises(LimitError, match="nested too deeply"):
+        Dataset([{"_id": "a", "nested": nested}]).query('*{nested, "at": dateTime::now()}')
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_long_sort_is_the_same_stable_sort(reverse):
+    numbers = [number * 7919 % 10007 for number in range(3 * MOST_AT_ONCE)]
+    assert paced_sort(numbers, Budget(), lambda n: n % 500, reverse=reverse) == sorted(
+        numbers, key=lambda n: n % 500, reverse=reverse
+    )
