@@ -5,8 +5,9 @@ the other costly work, one slice to a turn of the loop, so a new call waits for 
 """
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from greenlet import getcurrent, greenlet
@@ -14,6 +15,15 @@ from greenlet import getcurrent, greenlet
 T = TypeVar("T")
 
 _queues: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+
+class _Idle(threading.local):
+    """A finished greenlet is used again: a new one maps memory for its frames, which costs more than a cheap query."""
+
+    worker: greenlet | None = None
+
+
+_idle = _Idle()
 
 
 def pause() -> None:
@@ -28,16 +38,27 @@ def wait(awaitable: Awaitable[object]) -> None:
 
 async def cooperatively(work: Callable[[], T]) -> T:
     """The result of the work. Cancelling the caller ends the work where it last paused."""
-    worker = greenlet(work)
-    outcome = worker.switch()
+    worker, _idle.worker = _idle.worker or greenlet(_work_on), None
+    worker.parent = getcurrent()
+    tray: list[Any] = [work]
+    outcome = worker.switch(tray)
     try:
-        while not worker.dead:
+        while not tray:
             if outcome:
                 await outcome
             async with _queues.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
                 await asyncio.sleep(0)
                 outcome = worker.switch()
     finally:
-        if not worker.dead:
+        if not tray and not worker.dead:
             worker.throw()
-    return cast(T, outcome)
+    _idle.worker = worker
+    result: T = tray.pop()
+    return result
+
+
+def _work_on(tray: list[Any]) -> None:
+    """Swaps the work in each tray for its result, and keeps neither while it waits for the next."""
+    while True:
+        tray.append(tray.pop()())
+        tray = cast(greenlet, getcurrent().parent).switch()

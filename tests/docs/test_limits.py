@@ -34,7 +34,7 @@ def doubled(start, times):
 QUERIES = {
     "length": (lambda n: f'length("{"x" * (n - 10)}")', 102_400, 900_000, "limit is 102,400"),
     "depth": (lambda n: "[" * n + "]" * n, 190, 40_000, "nested"),
-    "doubling strings": (lambda n: f"length({doubled(repr('x' * 1000), n)}.v)", 15, 60, "256 MB"),
+    "doubling strings": (lambda n: f"length({doubled(repr('x' * 1000), n)}.v)", 12, 60, "8,000,000"),
     "doubling arrays": (lambda n: f"count({doubled('*', n)}.v)", 15, 60, "256 MB"),
     "nested copies of *": (lambda n: "*" + '{"all": *' * n + "}" * n, 1, 8, "256 MB"),
     "path": (lambda n: f'"a" in path("{".".join(["**"] * n)}")', 128, 20_000, "128 segments"),
