@@ -57,7 +57,8 @@ def command(
         # An export that fails upstream of a pipe looks like this, and must not wipe the dataset.
         if replace and not first and not allow_empty:
             raise Problem(f"{name}: has no documents, so --replace would delete them all. Add --allow-empty to do so.")
-        outcome = import_documents(Database(settings.database), dataset, chain(first, documents), replace=replace)
+        database, local = Database(settings.database), stream.seekable()
+        outcome = import_documents(database, dataset, chain(first, documents), replace=replace, local=local)
     _report(dataset, outcome)
 
 

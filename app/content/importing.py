@@ -3,8 +3,9 @@
 import re
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -17,14 +18,16 @@ from app.database.revisions import dataset_key, heartbeat_key
 from app.errors import Conflict, Problem
 from query import Document
 
-Row = tuple[str, str]  # a document's id and JSON
+Row = tuple[str, str, str]  # as in `documents`
 
 MAX_ID_BYTES = 1024  # well within what PostgreSQL can index
+INSERT_ROWS = 300
 
 _DIFFERENT = """
     FROM staged WHERE NOT EXISTS (
         SELECT 1 FROM documents
-        WHERE dataset = :dataset AND documents.id = staged.id AND CAST(documents.document AS text) = staged.document
+        WHERE documents.dataset = :dataset AND documents.id = staged.id
+        AND CAST(documents.document AS text) = staged.document
     )"""
 _MERGE = """
     INSERT INTO documents (dataset, id, document) SELECT :dataset, id, {document} {rows}
@@ -47,20 +50,25 @@ def check_dataset_name(name: str) -> str:
 
 
 def import_documents(
-    database: Database, dataset: str, documents: Iterable[Document], *, replace: bool = False, followed: bool = False
+    database: Database,
+    dataset: str,
+    documents: Iterable[Document],
+    *,
+    replace: bool = False,
+    followed: bool = False,
+    local: bool = False,
 ) -> Outcome:
     """Upserts documents of distinct ids in one transaction. `replace` also deletes all others.
 
     `followed` starts the dataset's heartbeat in the same transaction; a replacement that is not followed ends it.
+    `local` says that the documents come without waiting, so SQLite's one write lock may be held while they do.
     """
-    with database.transaction(sqlite_begin="BEGIN DEFERRED") as connection:
-        rows = map(_row, documents)
-        if _is_pg(connection) and _is_empty_once_claimed(connection, dataset):
+    with database.transaction(sqlite_begin="BEGIN IMMEDIATE" if local else "BEGIN DEFERRED") as connection:
+        rows = _rows(dataset, documents)
+        if (local or _is_pg(connection)) and _is_empty_once_claimed(connection, dataset):
             outcome = _fill(connection, dataset, rows)
         else:
             outcome = _reconcile(connection, dataset, rows, replace=replace)
-        if not outcome.read:
-            _declare(connection, dataset)
         if followed:
             record_heartbeat(connection, dataset)
         elif replace:
@@ -75,7 +83,7 @@ def write_changes(
     if deletes:
         delete = sa.text("DELETE FROM documents WHERE dataset = :dataset AND id = :id")
         connection.execute(delete, [{"dataset": dataset, "id": id} for id in deletes])
-    if rows := [{"dataset": dataset, "id": id, "document": text} for id, text in map(_row, upserts)]:
+    if rows := [{"dataset": dataset, "id": id, "document": text} for _, id, text in _rows(dataset, upserts)]:
         upsert = sa.text("""
             INSERT INTO documents (dataset, id, document) VALUES (:dataset, :id, :document)
             ON CONFLICT (dataset, id) DO UPDATE SET document = excluded.document""")
@@ -98,64 +106,76 @@ def _is_pg(connection: sa.Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
-def _row(document: Document) -> Row:
-    document_id = str(document["_id"])
-    if "\0" in document_id or (len(document_id) > MAX_ID_BYTES // 4 and len(document_id.encode()) > MAX_ID_BYTES):
-        raise Problem(f"The _id {document_id[:60]!r} cannot be stored: an id has no NUL, and at most 1,024 bytes.")
-    return document_id, orjson.dumps(document).decode()
+def _rows(dataset: str, documents: Iterable[Document]) -> Iterator[Row]:
+    for document in documents:
+        id = str(document["_id"])
+        if "\0" in id or len(id.encode()) > MAX_ID_BYTES:
+            raise Problem(f"The _id {id[:60]!r} cannot be stored: an id has no NUL, and at most 1,024 bytes.")
+        yield dataset, id, orjson.dumps(document).decode()
 
 
 def _is_empty_once_claimed(connection: sa.Connection, dataset: str) -> bool:
     """Waits for other imports of the dataset, since two replacements at once would leave a mixture."""
-    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(dataset_key(dataset)))))
+    if _is_pg(connection):
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(dataset_key(dataset)))))
     return not connection.scalar(sa.select(sa.exists().where(tables.documents.c.dataset == dataset)))
 
 
-def _fill(connection: sa.Connection, dataset: str, rows: Iterable[Row]) -> Outcome:
-    """With nothing to compare them with, rows go straight in, while the next are still being parsed."""
+def _fill(connection: sa.Connection, dataset: str, rows: Iterator[Row]) -> Outcome:
+    """With nothing to compare them with, rows go straight in."""
     try:
-        count = _copy(connection, "documents (dataset, id, document)", ((dataset, *row) for row in rows))
+        with _noted_whole(connection, dataset):
+            count = _load(connection, "documents", rows)
     except connection.dialect.loaded_dbapi.IntegrityError:
         raise Conflict(f"Another writer added one of these ids to {dataset} meanwhile. Import again.") from None
     return Outcome(count, count, 0)
 
 
-def _reconcile(connection: sa.Connection, dataset: str, rows: Iterable[Row], *, replace: bool) -> Outcome:
+def _reconcile(connection: sa.Connection, dataset: str, rows: Iterator[Row], *, replace: bool) -> Outcome:
     """Rows go to a temporary table first, so that a slow producer keeps no other writer waiting."""
-    if _is_pg(connection):
-        connection.exec_driver_sql('CREATE TEMPORARY TABLE staged (id text COLLATE "C", document text)')
-        read = _copy(connection, "staged", rows)
-    else:
-        connection.exec_driver_sql("CREATE TEMPORARY TABLE staged (id text, document text)")
-        cursor: Any = connection.connection.cursor()  # the driver's own takes a stream
-        read = cursor.executemany("INSERT INTO staged VALUES (?, ?)", rows).rowcount
+    collation = 'COLLATE "C"' if _is_pg(connection) else ""
+    connection.exec_driver_sql(f"CREATE TEMPORARY TABLE staged (dataset text, id text {collation}, document text)")
+    read = _load(connection, "staged", rows)
+    whole = not read  # which gives a dataset with no documents a revision, to tell it from a misspelt name
+    if not _is_pg(connection):
         connection.exec_driver_sql("DELETE FROM pending_changes WHERE false")  # takes the write lock before any read
-    with _noted_in_bulk(connection, dataset, replace=replace):
+        whole = whole or _is_beyond_delta(connection, dataset, replace=replace)
+    with _noted_whole(connection, dataset) if whole else nullcontext():
         deleted = _delete_lacking(connection, dataset) if replace else 0
         written = _merge(connection, dataset)
     connection.exec_driver_sql("DROP TABLE staged")
     return Outcome(read, written, deleted)
 
 
-def _copy(connection: sa.Connection, target: str, rows: Iterable[tuple[str, ...]]) -> int:
-    cursor = connection.connection.cursor()
-    with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row(row)
-    return cursor.rowcount
+def _load(connection: sa.Connection, table: str, rows: Iterator[Row]) -> int:
+    """Through each driver's quickest path. On SQLite, many rows to a statement beat `executemany`."""
+    cursor: Any = connection.connection.cursor()
+    target = f"{table} (dataset, id, document)"
+    if _is_pg(connection):
+        with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+        return int(cursor.rowcount)
+    count = 0
+    while batch := list(islice(rows, INSERT_ROWS)):
+        cursor.execute(f"INSERT INTO {target} VALUES {', '.join(['(?, ?, ?)'] * len(batch))}", list(chain(*batch)))
+        count += len(batch)
+    return count
 
 
 @contextmanager
-def _noted_in_bulk(connection: sa.Connection, dataset: str, *, replace: bool) -> Iterator[None]:
-    """SQLite's triggers log each row. Past the size of a delta, one pending note stands in for them all."""
-    touched = f"SELECT id {_DIFFERENT}" + (f" UNION ALL SELECT id FROM ({_LACKING})" if replace else "")
-    beyond_delta = sa.text(f"SELECT 1 FROM ({touched}) LIMIT 1 OFFSET {MAX_DELTA}")
-    bulk = not _is_pg(connection) and connection.scalar(beyond_delta, {"dataset": dataset})
-    if bulk:
-        connection.execute(tables.pending_changes.insert().values(name=dataset_key(dataset)))
+def _noted_whole(connection: sa.Connection, dataset: str) -> Iterator[None]:
+    """Notes that anything may have changed. While that is pending, SQLite's triggers do not log each row."""
+    connection.execute(tables.pending_changes.insert().values(name=dataset_key(dataset)))
     yield
-    if bulk:
-        connection.execute(tables.pending_changes.delete())
+    if not _is_pg(connection):
+        connection.execute(tables.pending_changes.delete())  # which publishes it, as PostgreSQL's commit does
+
+
+def _is_beyond_delta(connection: sa.Connection, dataset: str, *, replace: bool) -> bool:
+    touched = f"SELECT id {_DIFFERENT}" + (f" UNION ALL SELECT id FROM ({_LACKING})" if replace else "")
+    query = sa.text(f"SELECT 1 FROM ({touched}) LIMIT 1 OFFSET {MAX_DELTA}")
+    return bool(connection.scalar(query, {"dataset": dataset}))
 
 
 def _delete_lacking(connection: sa.Connection, dataset: str) -> int:
@@ -166,10 +186,3 @@ def _delete_lacking(connection: sa.Connection, dataset: str) -> int:
 def _merge(connection: sa.Connection, dataset: str) -> int:
     merge = _MERGE.format(document="document::json" if _is_pg(connection) else "document", rows=_DIFFERENT)
     return connection.execute(sa.text(merge), {"dataset": dataset}).rowcount
-
-
-def _declare(connection: sa.Connection, dataset: str) -> None:
-    """Gives a dataset with no documents a revision, which tells it from a misspelt name."""
-    connection.execute(tables.pending_changes.insert().values(name=dataset_key(dataset)))
-    if not _is_pg(connection):
-        connection.execute(tables.pending_changes.delete())

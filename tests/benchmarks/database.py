@@ -67,7 +67,7 @@ def measure_import(kind, site, url, corpus):
     rows = [("films", document["_id"], orjson.dumps(document).decode()) for document in read_documents(corpus)]
     bulk = bulk_load(url, rows)
     del rows
-    seconds = timed(import_documents, database, "films", read_documents(corpus))
+    seconds = timed(lambda: import_documents(database, "films", read_documents(corpus), local=True))
     report(f"{kind}: import, from the file / bulk load", seconds, bulk, "s", 3)
     command = ["import", corpus, "--dataset", "copy", "--config", site.config]
     report(f"{kind}: the same as a command, with its start-up", timed(lambda: vitrine(*command, check=True)), bulk, "s")

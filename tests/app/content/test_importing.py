@@ -39,9 +39,10 @@ def site(tmp_path, database, database_url):
     return Site(tmp_path, database=database_url)
 
 
-async def test_an_import_upserts_and_replace_also_deletes(database):
+@pytest.mark.parametrize("local", [False, True])
+async def test_an_import_upserts_and_replace_also_deletes(database, local):
     import_documents(database, "other", [A])
-    assert import_documents(database, "shop", [A, B]) == Outcome(read=2, written=2, deleted=0)
+    assert import_documents(database, "shop", [A, B], local=local) == Outcome(read=2, written=2, deleted=0)
     assert import_documents(database, "shop", [B | {"n": 1}, C]) == Outcome(read=2, written=2, deleted=0)
     assert state(database)[1] == [A, B | {"n": 1}, C]
     assert import_documents(database, "shop", [C], replace=True) == Outcome(read=1, written=0, deleted=2)
@@ -167,7 +168,7 @@ def import_killed_at(step, url, documents):
         database = Database(url)
         database.migrate()
         sa.event.listen(database.engine, "after_cursor_execute", advance)
-        import_documents(database, "shop", stream(), replace=True)
+        import_documents(database, "shop", stream(), replace=True, local=True)
 
     process = multiprocessing.get_context("fork").Process(target=run)
     process.start()
