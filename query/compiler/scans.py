@@ -11,12 +11,12 @@ from query.compiler.arrays import SUBQUERY_BATCH, discarding
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import BATCH, Evaluator, Frame, Run
 from query.compiler.ordering import Key, compile_keys, sort
-from query.planner.indexes import ValueIndex
+from query.planner.indexes import ElementIndex, Postings, ValueIndex
 from query.planner.lookups.base import Search
 from query.planner.plan import Count, Given, Scan
 from query.planner.routes import FEW, Route, Routes
 from query.sorting import paced_sort
-from query.syntax import Everything, Node, children
+from query.syntax import ArrayCoerce, Everything, Node, children
 from query.values import Document, Value
 
 
@@ -50,7 +50,7 @@ class Scanner:
 
     def __init__(self, scan: Scan, compile: Compiler) -> None:
         self.routes = routes = Routes(scan)
-        self._limit, self._distinct = scan.limit, scan.distinct
+        self._limit, self._from_end, self._distinct = scan.limit, scan.from_end, scan.distinct
         scans = compile.scans
         self._given = [(id(node), compile(node.value)) for node in _givens(scan.conditions)]
         self._plain = [compile.test(condition) for condition in routes.plain]
@@ -106,6 +106,8 @@ class Scanner:
             return found if self._limit is None else islice(found, self._limit)
         # Where a route may skip documents, the sort keys are plain too.
         frame = row if self.routes.limit is None else Frame(row.run.unmetered(), row.values)
+        if self._from_end and self._limit:
+            return sort(frame, list(found), self._keys)[-self._limit :]
         return sort(frame, list(found), self._keys, self._limit)
 
     def count(self, row: Frame, search: Search) -> int:
@@ -154,7 +156,7 @@ class Scanner:
             for ids in _growing_batches(chain(*stretch), max(size, FEW), BATCH):
                 yield (documents := self._tested(route, run, ids))
                 missing -= len(documents)
-                if missing <= 0 and len(self.routes.order) == 1:
+                if missing <= 0 and len(self._keys) == 1 and not self._from_end:
                     return
             size = min(2 * size, BATCH)
 
@@ -192,18 +194,20 @@ def _take_groups(groups: Iterator[Sequence[str]], size: int) -> list[Sequence[st
 
 
 def _first_of_each(key: Node, search: Search) -> Iterator[Document]:
-    """The first document for each value of the key, and all those where it is an array or object."""
+    """The first document for each value or element of the key, and all those where that is an array or object."""
     fetch, budget = search.run.fetch, search.budget
-    index = search.index(key, ValueIndex)
-    firsts = list(index.get(None))
+    index: Postings = (
+        search.index(key.base, ElementIndex) if type(key) is ArrayCoerce else search.index(key, ValueIndex)
+    )
+    firsts = set(index.get(None))
     for batch in budget.batches(ids for term, ids in index.postings.items() if term is not None):
         for ids, document in zip(batch, fetch([ids[0] for ids in batch]), strict=True):
             if document is not None:
-                firsts.append(ids[0])
+                firsts.add(ids[0])
                 continue
             for some in _growing_batches(budget.paced(ids), 4, BATCH):
                 if visible := list(compress(some, fetch(some))):
-                    firsts.append(visible[0])
+                    firsts.add(visible[0])
                     break
-    for some in budget.batches(paced_sort(firsts, budget)):
+    for some in budget.batches(paced_sort(list(firsts), budget)):
         yield from (document for document in fetch(some) if document is not None)

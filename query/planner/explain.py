@@ -41,7 +41,7 @@ class _Explainer:
         if scan.distinct:
             yield f"first for each: {self.text(scan.distinct)}"
         if scan.limit is not None:
-            yield f"stop after {scan.limit}"
+            yield f"keep the last {scan.limit}" if scan.from_end else f"stop after {scan.limit}"
 
     def _printable(self, node: s.Node) -> s.Node:
         if type(node) is Scan:

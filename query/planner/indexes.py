@@ -11,6 +11,7 @@ from query.sorting import paced_sort
 from query.values import RANKS, Path, Value, equality_key
 
 NULL = equality_key(None)
+_NO_ARRAY = ()
 _BYTES_PER_TERM, _BYTES_PER_ID = 120, 8
 
 
@@ -137,14 +138,12 @@ class ValueIndex(Postings):
 
 
 class ElementIndex(Postings):
-    """For `value in key`."""
+    """For `value in key`. What is no array is under a term of its own, and arrays and objects in one under None."""
 
     def terms(self, value: Value) -> Iterable[Hashable]:
         if type(value) is not list:
-            return ()
-        terms = {item if type(item) is str else equality_key(item) for item in value}
-        terms.discard(None)
-        return terms
+            return (_NO_ARRAY,)
+        return {item if type(item) is str else equality_key(item) for item in value}
 
 
 class ReferenceIndex(Postings):

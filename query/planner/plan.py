@@ -8,7 +8,7 @@ MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 @node
 class Distinct(Node):
-    """A clause of a Scan: only the first document for each value of `key` is needed."""
+    """A clause of a Scan: only the first document for each value of `key` (or element of `key[]`) is needed."""
 
     key: Node
 
@@ -20,6 +20,8 @@ class Scan(Node):
     clauses: tuple[Node, ...] = ()
     """Conditions, then any SortKeys or one Distinct."""
     limit: int | None = None
+    from_end: bool = False
+    """Whether the limit keeps the last documents of an order, and not the first."""
 
     @property
     def conditions(self) -> tuple[Node, ...]:

@@ -52,10 +52,15 @@ class Routes:
         self.order = scan.order
         # The other conditions, and sort keys like them, must meet the same documents on any route.
         self.limit = scan.limit if not self.others and all(is_key(key.value) for key in self.order) else None
-        self.walk = self.order[0] if self.order and self.limit is not None else None
+        self._from_end = scan.from_end
+        self.walk = None
+        if self.order and self.limit is not None:
+            self.walk = SortKey(self.order[0].value, self.order[0].descending != scan.from_end)
 
     def needs_sorting(self, search: Search) -> bool:
-        return bool(self.order) and not (_is_by_id(self.order[0], search) and not self.order[0].descending)
+        if not self.order:
+            return False
+        return self._from_end or self.order[0].descending or not _is_by_id(self.order[0], search)
 
     def choose(self, search: Search, *, ordered: bool = True) -> Route:
         """The cheapest route. `ordered` is false where the candidates may come in any order."""
@@ -104,7 +109,7 @@ class Routes:
     @staticmethod
     def _walk(first: SortKey, search: Search, options: list[_Option]) -> Route:
         if _is_by_id(first, search):
-            return Route(zip(reversed(search.all_ids())), walks=True)
+            return Route(zip(reversed(search.all_ids()) if first.descending else search.all_ids()), walks=True)
         for option in options:
             if option.found.in_order and option.lookup.key == first.value:
                 route = Route(option.found.in_order(first.descending), walks=True)

@@ -148,7 +148,7 @@ class Chance(Random):
         return f" | order({', '.join(keys)})"
 
     def slice(self):
-        start, end = self.choice([0, 0, 0, 1, 3, -4]), self.choice([0, 1, 2, 3, 5, 30, -1, -2])
+        start, end = self.choice([0, 0, 0, 1, 3, -4, -2]), self.choice([0, 1, 2, 3, 5, 30, -1, -1, -2])
         return f"[{start}{self.choice(['..', '...'])}{end}]"
 
     def query(self, depth=1):
@@ -173,6 +173,7 @@ class Chance(Random):
             self.query,
             lambda: f"count({self.query()})",
             lambda: f"array::unique(*{self.choice(['', '[_type == $type]', self.filter(0)])}.{self.path()})",
+            lambda: f"array::unique(*{self.choice(['', '[_type == $type]'])}.{self.choice(FIELDS)}[])",
             lambda: f'*[0...9]{{_id, "inner": {self.query()}}}',
         )
 

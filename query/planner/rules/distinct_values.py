@@ -1,21 +1,26 @@
 """`array::unique(*[a].key)` needs only the first document for each value, which the key's index has at hand."""
 
+from dataclasses import replace
+
 from query.planner.keys import is_key
 from query.planner.plan import Distinct, Scan
-from query.syntax import Attribute, Call, Item, Map, Node, This
+from query.syntax import ArrayCoerce, Attribute, Call, FlatMap, Item, Map, Node, This
 
 
 def first_of_each(node: Call) -> Node | None:
-    match node:
-        case Call("array::unique", (Map(Scan(clauses, None) as scan, each),)) if clauses == scan.conditions:
-            key = _from_this(each)
-            if key is not None and is_key(key):
-                return Call(node.name, (Map(Scan((*clauses, Distinct(key))), each),))
-    return None
+    values = node.arguments[0] if node.name == "array::unique" else None
+    if not isinstance(values, Map | FlatMap) or isinstance(values, FlatMap) != (type(values.each) is ArrayCoerce):
+        return None
+    scan, key = values.base, _from_this(values.each)
+    if type(scan) is not Scan or scan != Scan(scan.conditions) or key is None or not is_key(key):
+        return None
+    return Call(node.name, (replace(values, base=Scan((*scan.clauses, Distinct(key)))),))
 
 
 def _from_this(path: Node) -> Node | None:
-    if type(path) is Attribute:
-        base = This() if type(path.base) is Item else _from_this(path.base)
-        return None if base is None else Attribute(base, path.name)
+    if type(path) is Item:
+        return This()
+    if type(path) is Attribute or type(path) is ArrayCoerce:
+        base = _from_this(path.base)
+        return base and replace(path, base=base)
     return None

@@ -5,14 +5,14 @@ from query.syntax import Comparison, Element, Literal, Map, Node, Order, Slice
 
 
 def under_slice(node: Slice) -> Node | None:
-    if node.start < 0 or node.end < 0:
+    if (node.start < 0) != (node.end < 0):
         return None
-    base = _limited(node.base, node.end + node.inclusive)
+    base = _limited(node.base, node.start if node.start < 0 else node.end + node.inclusive)
     return None if base is None else Slice(base, node.start, node.end, node.inclusive)
 
 
 def under_element(node: Element) -> Node | None:
-    base = _limited(node.base, node.index + 1) if node.index >= 0 else None
+    base = _limited(node.base, node.index + (node.index >= 0))
     return None if base is None else Element(base, node.index)
 
 
@@ -25,10 +25,11 @@ def under_comparison(node: Comparison) -> Node | None:
 
 
 def _limited(array: Node, limit: int) -> Node | None:
+    """A negative limit counts from the end."""
     match array:
-        case Scan(clauses, None):
-            return Scan(clauses, limit)
-        case Order(base, keys):
+        case Scan(clauses, None) if limit >= 0 or array.order:
+            return Scan(clauses, abs(limit), from_end=limit < 0)
+        case Order(base, keys) if limit >= 0:
             return Top(base, keys, limit)
         case Map(base, each):
             inner = _limited(base, limit)

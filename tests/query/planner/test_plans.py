@@ -47,6 +47,8 @@ def blog():
         '*[_type == "post"]{"score": rank}[score > 5] | order(score)[0...5]',
         '*[_type == "person"][0...3]{"posts": *[author._ref == ^._id]}',
         "array::unique(*._type)",
+        'array::unique(*[_type == "person"].tags[])',
+        '*[_type == "post"] | order(title)[-3..-1]',
     ],
 )
 def test_a_query_reads_few_documents_even_through_a_view(blog, query, monkeypatch):
