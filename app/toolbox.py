@@ -36,8 +36,14 @@ def toolbox(endpoint: Endpoint, dataset: bool, knowledge_bases: bool) -> Toolbox
         if name not in possible:
             raise BadSetting(f"this endpoint cannot have {name}; it can have {', '.join(possible)}", "tools")
     # `savedQueries` and `exports` are each an editor's word for their own tools, so `tools` need not repeat them.
-    wanted = {*listed, *endpoint.settings.saved_queries, *JOB_TOOLS}
+    # Where it does name some of the job tools, it has chosen among them.
+    wanted = {*listed, *endpoint.settings.saved_queries, *(JOB_TOOLS.keys() & listed or JOB_TOOLS)}
     return {name: tool for name, tool in supported.items() if name in wanted}
+
+
+def endpoint_tools(endpoint: Endpoint) -> Toolbox:
+    """Before any URL narrows them."""
+    return toolbox(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))
 
 
 def granted_tools(grant: Grant) -> Toolbox:

@@ -39,8 +39,7 @@ class Desk:
 
     async def submit(self, order: Order) -> Job:
         store = self.jobs.store
-        for void in await self.jobs.warrants.void(await store.holding_room(self.grant.caller)):
-            await store.withdraw(void)  # so that it does not count toward the caps
+        await self.jobs.withdraw_void(await store.holding_room(self.grant.caller))  # or they count toward the caps
         job = await store.submit(order)
         self.jobs.wake()
         return job

@@ -37,8 +37,10 @@ def _refusal(status: int, message: str) -> Response:
 
 async def _standing(jobs: Jobs, job_id: str) -> Job | None:
     for job in await jobs.store.find([job_id]):
-        if job.status == "completed" and await jobs.warrants.honour(job.warrant):
-            return job
+        if job.status == "completed":
+            if await jobs.warrants.honour(job.warrant):
+                return job
+            await jobs.withdraw_void([job])
     return None
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 from app.access.callers import Callers
 from app.content.source import Source
 from app.database.database import Database
+from app.endpoints.endpoint import Endpoint
 from app.endpoints.endpoints import Endpoints
 from app.errors import Problem, Unavailable
+from app.jobs.job import Job
 from app.jobs.warrants import Granting, Warrants
 from app.settings import Settings
 
@@ -48,6 +50,7 @@ class Jobs:
         self._watching: asyncio.Task[None] | None = None
         self._runner: Runner | None = None
         self._swept = monotonic()
+        self._exporting: dict[str, Endpoint] = {}  # as of the last poll
 
     @cached_property
     def store(self) -> "JobStore":
@@ -62,6 +65,11 @@ class Jobs:
         """Looks for work now, and not at the next poll."""
         self.start()
         self._woken.set()
+
+    async def withdraw_void(self, jobs: Iterable[Job]) -> None:
+        """Erases those whose scope has changed. Restoring it must not bring back what it was changed to take away."""
+        for job in await self.warrants.void(jobs):
+            await self.store.withdraw(job)
 
     async def close(self) -> None:
         """Hands unfinished jobs back to the queue."""
@@ -85,7 +93,12 @@ class Jobs:
                 log.exception("Looking for jobs failed")
 
     async def _poll(self) -> None:
-        if self._runner is None and await self._has_exports():
+        exporting = await self._exporting_now()
+        # Only on seeing a change, so that a replica whose settings lag behind leaves newer jobs alone.
+        if changed := {name for name, endpoint in self._exporting.items() if exporting.get(name) is not endpoint}:
+            await self.withdraw_void(job for job in await self.store.holding_room() if job.warrant.endpoint in changed)
+        self._exporting = exporting
+        if self._runner is None and exporting:
             for module in ("app.jobs.runner", "app.access.keys"):  # on the loop, loading these would stall every call
                 await asyncio.to_thread(import_module, module)
             from app.jobs.runner import Runner
@@ -98,12 +111,14 @@ class Jobs:
             self._swept = monotonic()
             await self.store.sweep()
 
-    async def _has_exports(self) -> bool:
-        revisions = self.database.revisions()
+    async def _exporting_now(self) -> dict[str, Endpoint]:
+        revisions, exporting = self.database.revisions(), {}
         for name in await self._endpoints.store.names():
-            with suppress(Problem):
+            try:
                 endpoint = await self._endpoints.get(name, revisions)
-                if endpoint and endpoint.settings.exports:
-                    return True
+            except Problem:
+                endpoint = self._exporting.get(name)  # its mending may be a change of scope
+            if endpoint and endpoint.settings.exports:
+                exporting[name] = endpoint
             await asyncio.sleep(0)  # the first look validates every endpoint
-        return False
+        return exporting

@@ -43,9 +43,10 @@ class JobStore:
     async def find(self, ids: Collection[str]) -> list[Job]:
         return await self._database.read(lambda connection: records.read(connection, jobs.c.id.in_(ids)))
 
-    async def holding_room(self, caller: Caller) -> list[Job]:
-        """The caller's jobs that count toward its caps on open jobs and on bytes."""
-        held = (jobs.c.owner == fingerprint(caller.id), jobs.c.status.in_((*OPEN, "completed")))
+    async def holding_room(self, caller: Caller | None = None) -> list[Job]:
+        """The jobs that are open or have a file, of one caller or of all."""
+        held: list[sa.ColumnElement[bool]] = [jobs.c.status.in_((*OPEN, "completed"))]
+        held += [jobs.c.owner == fingerprint(caller.id)] if caller else []
         return await self._database.read(lambda connection: records.read(connection, *held))
 
     async def due(self) -> list[Job]:

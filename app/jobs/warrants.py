@@ -39,9 +39,9 @@ class Warrants:
     async def void(self, jobs: Iterable[Job]) -> list[Job]:
         """Those whose scope has changed. An expired token is not that, since its owner may refresh it."""
         revisions = self._database.revisions()
-        alike: dict[tuple[str, str], list[Job]] = {}
+        alike: dict[tuple[str, ...], list[Job]] = {}
         for job in jobs:
-            alike.setdefault((job.warrant.endpoint, job.warrant.scope), []).append(job)
+            alike.setdefault((job.warrant.caller.id, job.warrant.endpoint, job.warrant.scope), []).append(job)
         void = []
         for group in alike.values():
             warrant = group[0].warrant

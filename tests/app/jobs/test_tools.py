@@ -44,6 +44,9 @@ def test_only_exports_true_brings_the_tools(site, agent):
     assert tool_names(agent, tools="jobs_wait") == {"jobs_wait"}
     site.write_endpoint("default", exports=True, tools=["groq_query"])
     assert tool_names(agent) == {"groq_query", *JOB_TOOLS}
+    site.write_endpoint("default", exports=True, tools=["groq_export", "jobs_wait"])
+    assert tool_names(agent) == {"groq_export", "jobs_wait"}
+    assert agent.agent.post("tools/call", {"name": "jobs_cancel"}).json()["error"]["code"] == -32602
     site.write_endpoint("default")
     assert tool_names(agent).isdisjoint(JOB_TOOLS)
     assert agent.agent.post("tools/call", {"name": "groq_export"}).json()["error"]["code"] == -32602

@@ -76,6 +76,26 @@ def test_a_change_of_scope_withdraws_all_that_the_job_found(site, agent, change)
     assert sql(site, "SELECT * FROM job_chunks") == []
 
 
+def test_a_link_that_has_answered_410_stays_gone_when_the_scope_is_restored(site, agent):
+    url = agent.export()["url"]
+    for change in ({"groqFilter": "cost < 5"}, {}):
+        site.write_endpoint("default", exports=True, **change)
+        assert agent.get(url).status_code == 410
+
+
+@pytest.mark.parametrize("change", [{"exports": True, "groqFilter": "cost < 5"}, {"exports": False}])
+def test_a_withdrawn_file_is_erased_though_nobody_asks_and_other_files_stay(site, monkeypatch, change):
+    monkeypatch.setattr("app.jobs.jobs.POLL_SECONDS", 0.05)
+    site.write_endpoint("second", exports=True)
+    with exporter(site) as agent:
+        url, other_url = agent.export()["url"], agent.at("second").export()["url"]
+        site.write_endpoint("second", exports=True, title="Renamed")
+        site.write_endpoint("default", **change)
+        wait_until(lambda: len(sql(site, "SELECT * FROM job_chunks")) < 2, "the file to be erased")
+        site.write_endpoint("default", exports=True)
+        assert (agent.get(url).status_code, agent.get(other_url).status_code) == (410, 200)
+
+
 def test_a_change_of_scope_withdraws_an_error_too(tmp_path):
     site = shop(tmp_path, limits={"storedExportBytes": 100})
     with exporter(site) as agent:
