@@ -49,6 +49,7 @@ class Draft:
             if self.is_changed:
                 endpoints, author = self._page.gateway.endpoints, self._page.caller.name
                 await endpoints.save(self._page.name, self.text, seen=self.stored.version, author=author)
+                self._page.gateway.jobs.wake()  # to withdraw the exports of the old scope
         except Conflict:
             self.conflict = True
         return not self.conflict

@@ -11,8 +11,11 @@ from app.console import endpoint_text
 from app.console.page import Page
 from app.console.type_filter import TypeFilter
 from app.endpoints.endpoints import DATASET_SETTINGS
+from app.errors import BadSetting
+from query import QueryError
 
 EVERY_TYPE = "*"
+MAX_ENTRY = 50_000  # characters; writing and reading a megabyte of YAML would hold up every call for seconds
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class EndpointForm:
         )
 
     def written_over(self, text: str, before: "EndpointForm") -> str:
-        """Raises QueryError where the filter's condition does not parse."""
+        """Raises BadSetting for an entry that cannot be written."""
         names = [field.name for field in fields(self) if getattr(self, field.name) != getattr(before, field.name)]
         return endpoint_text.changed(text, {to_camel(name): self._setting(name) or None for name in names})
 
@@ -76,11 +79,16 @@ class EndpointForm:
         return sorted(path for of, path in self.hidden_fields if of == kind)
 
     def _setting(self, name: str) -> Any:
+        value = getattr(self, name)
+        if len(str(value)) > MAX_ENTRY:
+            raise BadSetting("is far too long", to_camel(name))
         if name == "groq_filter":
-            return self.groq_filter.text()
+            try:
+                return self.groq_filter.text()
+            except QueryError as error:
+                raise BadSetting(str(error), "groqFilter") from None
         if name == "hidden_fields":
             return {kind: self.hidden_in(kind) for kind in sorted({kind for kind, _ in self.hidden_fields})}
-        value = getattr(self, name)
         return sorted(value) if isinstance(value, frozenset) else value
 
 

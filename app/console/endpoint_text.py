@@ -15,8 +15,8 @@ _ENTRY = r"""^["']?{key}["']?[ \t]*:.*\n(?:(?:(?:\#.*|[ \t\r]*)\n)*(?:[ \t]+\S|-
 
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.Node:
-        # YAML takes these three for line breaks unless they are escaped.
-        style = '"' if re.search("[\x85\u2028\u2029]", text) else "|" if "\n" in text else None
+        # YAML takes these three for line breaks unless they are escaped, and a no-break space may not start a line.
+        style = '"' if re.search("[\x85\u2028\u2029\xa0]", text) else "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
     def represent_row(self, items: list[Any]) -> yaml.Node:

@@ -7,13 +7,16 @@ from typing import cast
 from app.console.claims import claim_fields, with_claims
 from app.console.draft import Draft
 from app.console.page import Page
-from app.content.preview import Preview, preview
+from app.content.preview import Preview, hiding, hiding_point, preview
 from app.content.view import Scope
 from app.endpoints.endpoint import Endpoint
 from app.errors import Forbidden, Unavailable
 from app.grant import grant
 from app.mcp.hang_up import UntilHangUp
+from app.toolbox import endpoint_tools
 from query import QueryError
+
+MAX_OTHER_PERSPECTIVES = 3  # counting one costs as much as the preview itself
 
 
 @dataclass
@@ -43,8 +46,9 @@ async def look_ahead(page: Page, draft: Draft) -> Outlook:
     outlook = Outlook(claim_fields(page, after, before))
     if after is None:
         return outlook
-    outlook.widenings = [f"Starts to serve {what}." for what in _offers(after) if what not in _offers(before)]
-    outlook.narrowings = [f"Stops serving {what}." for what in _offers(before) if what not in _offers(after)]
+    had, has = dict.fromkeys(_offers(before)), dict.fromkeys(_offers(after))
+    outlook.widenings = [f"Starts to serve {what}." for what in has if what not in had]
+    outlook.narrowings = [f"Stops serving {what}." for what in had if what not in has]
     try:
         with UntilHangUp(page.request.receive):  # the page hangs up on a preview at the next keystroke
             await _read_sources(page, before, after, outlook)
@@ -52,8 +56,11 @@ async def look_ahead(page: Page, draft: Draft) -> Outlook:
         outlook.obstacle = "Give each claim a value to see what such a token sees. A token that lacks one is refused."
     except (Unavailable, QueryError) as problem:
         outlook.obstacle = f"There is no preview: {problem}"
-    if outlook.claims and before and before.settings.groq_filter != after.settings.groq_filter:
-        outlook.widenings.append("May show more to tokens with other claims than those previewed.")
+    if before:
+        outlook.widenings += _tools_beyond(before, after, "Starts to offer")
+        outlook.narrowings += _tools_beyond(after, before, "Stops offering")
+        if before.dataset == after.dataset:
+            outlook.widenings += _uncounted(before, after, outlook)
     return outlook
 
 
@@ -62,17 +69,68 @@ async def _read_sources(page: Page, before: Endpoint | None, after: Endpoint, ou
     for name in after.knowledge_bases:
         async with sources[name].open(Scope("raw"), page.revisions) as view:
             outlook.knowledge_bases[name] = cast(int, await view.query("count(*)"))
-    if after.dataset:
-        caller = with_claims(page.caller, outlook.claims)
-        old = grant(caller, before, {}).scope if before and before.dataset == after.dataset else None
-        new = grant(caller, after, {}).scope
-        outlook.preview = await preview(sources[after.dataset], old, new, page.revisions, seconds)
+    if after.dataset is None:
+        return
+    source, caller = sources[after.dataset], with_claims(page.caller, outlook.claims)
+    before = before if before and before.dataset == after.dataset else None
+
+    async def compare(url: dict[str, str]) -> Preview:
+        old = grant(caller, before, url).scope if before else None
+        return await preview(source, old, grant(caller, after, url).scope, page.revisions, seconds)
+
+    outlook.preview = await compare({})
+    for name in _also_refiltered(before, after)[:MAX_OTHER_PERSPECTIVES]:
+        if counts := (await compare({"perspective": name})).exposed.counts:
+            listed = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+            outlook.widenings.append(f"In the {name} perspective: {listed}.")
 
 
 def _offers(endpoint: Endpoint | None) -> Iterator[str]:
     if endpoint:
-        settings = endpoint.settings
         yield from (f"the whole knowledge base {name}" for name in endpoint.knowledge_bases)
         if endpoint.dataset:
             yield f"the source {endpoint.dataset}"
-            yield from (f"the {name} perspective" for name in (settings.perspective, *settings.allow_perspectives))
+            yield from (f"the {name} perspective" for name in _perspectives(endpoint))
+
+
+def _perspectives(endpoint: Endpoint) -> dict[str, None]:
+    """Its own first."""
+    return dict.fromkeys((endpoint.settings.perspective, *endpoint.settings.allow_perspectives))
+
+
+def _also_refiltered(before: Endpoint | None, after: Endpoint) -> list[str]:
+    """The perspectives, beside the endpoint's own, that callers may go on asking for under a changed filter."""
+    if before is None or before.settings.groq_filter == after.settings.groq_filter:
+        return []
+    _, *others = _perspectives(after)
+    return list(filter(_perspectives(before).__contains__, others))
+
+
+def _tools_beyond(one: Endpoint, other: Endpoint, verb: str) -> Iterator[str]:
+    if names := [name for name in endpoint_tools(other) if name not in endpoint_tools(one)]:
+        yield f"{verb} {', '.join(names)}."
+
+
+def _uncounted(before: Endpoint, after: Endpoint, outlook: Outlook) -> Iterator[str]:
+    """Widenings that the documents previewed need not show, though other tokens' or tomorrow's would."""
+    old, new, found = before.settings, after.settings, outlook.preview
+    counted = {(change.type, change.path) for change in (found.exposed_fields if found else ())}
+    hidden = hiding(new.hidden_fields)
+    for kind, paths in old.hidden_fields.items():
+        for path in paths:
+            if (kind, path) not in counted and not hiding_point(hidden, kind, tuple(path.split("."))):
+                yield f"Stops hiding {path} in {'every type' if kind == '*' else kind}."
+    if "groq_query" not in endpoint_tools(after):  # then the saved queries bound what agents read
+        for name, saved in new.saved_queries.items():
+            if saved.query != old.saved_queries.get(name, saved).query:
+                yield f"May show more through the saved query {name}."
+    if old.groq_filter == new.groq_filter:
+        return
+    if new.groq_filter is None:
+        yield "Has no filter any more, so all that is added to the source will show too."
+    if outlook.claims:
+        yield "May show more to tokens with other claims than those previewed."
+    if found and found.contents.partial:
+        yield "May show more of the documents that were not counted."
+    if others := _also_refiltered(before, after)[MAX_OTHER_PERSPECTIVES:]:
+        yield f"May show more in the perspectives that were not counted: {', '.join(others)}."

@@ -29,7 +29,7 @@ MAX_REMOTE_DOCUMENTS = 50_000
 REMOTE_SAMPLES_PER_TYPE = 20
 MAX_REMOTE_SAMPLES = 500
 
-HiddenFields = Mapping[str, Sequence[str]]
+Hiding = Mapping[str, Collection[FieldPath]]  # hidden fields, split at their dots: a name in content may hold one
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ async def _compare(old: _Side, new: _Side) -> Preview:
     overlaid = (
         () if old.whole is new.whole else old.whole.inventory.original_ids.items() ^ inventory.original_ids.items()
     )
-    shapes, hid, hides = inventory.shapes(kept), old.scope.hidden_fields, new.scope.hidden_fields
+    shapes, hid, hides = inventory.shapes(kept), hiding(old.scope.hidden_fields), hiding(new.scope.hidden_fields)
     return Preview(
         contents=offered,
         visible=await new.documents(new.visible, _one_of_each_type(new)),
@@ -180,7 +180,7 @@ async def _compare(old: _Side, new: _Side) -> Preview:
         replaced=await new.documents(kept & inventory.mask(document_id for document_id, _ in overlaid)),
         exposed_fields=await cooperatively(lambda: _uncovered(shapes, hid, hides, offered, budget)),
         withdrawn_fields=await cooperatively(lambda: _uncovered(shapes, hides, hid, offered, budget)),
-        cut_off=await cooperatively(lambda: _cut_off(new, budget)),
+        cut_off=await cooperatively(lambda: _cut_off(new, hides, budget)),
         unmatched=await cooperatively(lambda: list(_unmatched(hides, offered, budget))),
     )
 
@@ -229,18 +229,22 @@ def _one_of_each_type(side: _Side) -> list[str]:
     return list(fullest.values())[:SAMPLES]
 
 
-def _hiding_point(hidden: HiddenFields, kind: str, path: FieldPath) -> FieldPath | None:
+def hiding(hidden_fields: Mapping[str, Sequence[str]]) -> Hiding:
+    return {kind: dict.fromkeys(tuple(path.split(".")) for path in paths) for kind, paths in hidden_fields.items()}
+
+
+def hiding_point(hidden: Hiding, kind: str, path: FieldPath) -> FieldPath | None:
     """The start of the path that these hidden fields remove from documents of a type, if they remove any of it."""
     everywhere, here = hidden.get("*", ()), hidden.get(kind, ())
     for depth, name in enumerate(path, 1):
-        dotted = ".".join(path[:depth])
-        if name in everywhere or dotted in everywhere or dotted in here:
-            return path[:depth]
+        start = path[:depth]
+        if (name,) in everywhere or start in everywhere or start in here:
+            return start
     return None
 
 
 def _uncovered(
-    shapes: Mapping[Shape, int], covering: HiddenFields, other: HiddenFields, offered: Contents, budget: Budget
+    shapes: Mapping[Shape, int], covering: Hiding, other: Hiding, offered: Contents, budget: Budget
 ) -> list[FieldChange]:
     """The fields of these documents that `covering` hides and `other` does not."""
     if covering == other:
@@ -249,7 +253,7 @@ def _uncovered(
         kind: {
             path
             for path in budget.paced(paths)
-            if _hiding_point(covering, kind, path) == path and not _hiding_point(other, kind, path)
+            if hiding_point(covering, kind, path) == path and not hiding_point(other, kind, path)
         }
         for kind, paths in offered.paths.items()
     }
@@ -260,22 +264,21 @@ def _uncovered(
     return [FieldChange(kind, ".".join(path), count) for (kind, path), count in sorted(counts.items())]
 
 
-def _cut_off(side: _Side, budget: Budget) -> list[CutOff]:
+def _cut_off(side: _Side, hidden: Hiding, budget: Budget) -> list[CutOff]:
     inventory = side.whole.inventory
     cut = np.zeros_like(side.visible)
     through: defaultdict[str, list[str]] = defaultdict(list)
     for kind, path, reached in inventory.references(side.visible, inventory.everything() & ~side.visible):
         budget.tick()
-        if not _hiding_point(side.scope.hidden_fields, kind, path):
+        if not hiding_point(hidden, kind, path):
             cut |= reached
             for target_type in inventory.counts(reached):
                 through[target_type].append(".".join((kind, *path[:-1])))
     return [CutOff(kind, count, sorted(through[kind])) for kind, count in inventory.counts(cut).most_common()]
 
 
-def _unmatched(hidden: HiddenFields, offered: Contents, budget: Budget) -> Iterator[tuple[str, str]]:
+def _unmatched(hidden: Hiding, offered: Contents, budget: Budget) -> Iterator[tuple[str, str]]:
     for kind, rules in hidden.items():
-        paths = list(chain(*offered.paths.values()) if kind == "*" else offered.paths.get(kind, ()))
-        known = {".".join(path) for path in budget.paced(paths)}
-        known.update(path[-1] for path in paths if kind == "*")
-        yield from ((kind, rule) for rule in rules if rule not in known)
+        known = set(budget.paced(chain(*offered.paths.values()) if kind == "*" else offered.paths.get(kind, ())))
+        known |= {path[-1:] for path in known if kind == "*"}
+        yield from ((kind, ".".join(rule)) for rule in rules if rule not in known)

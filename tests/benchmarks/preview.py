@@ -42,6 +42,11 @@ async def milliseconds(work):
     return (time.process_time() - started) * 1000
 
 
+def report(name, cost, target, note=""):
+    print(f"  {name:32}{cost:8.1f} ms {cost / target:6.2f} passes  {'met' if cost <= target else 'MISSED'}  {note}")
+    return cost <= target
+
+
 async def measure(count):
     path = movies(count)
     source = FileSource(path, SourceSettings(file=path), Limits())
@@ -54,15 +59,11 @@ async def measure(count):
     target = statistics.median([await milliseconds(one_pass()) for _ in range(RUNS)])
     inventory = await milliseconds(contents(source, "published", None))
     print(f"{count:,} documents, CPU time. Target: one pass, {target:.0f} ms")
-    print(f"  {'inventory, once a source':32}{inventory:8.1f} ms {inventory / target:6.2f} passes")
-    met = True
+    met = report("inventory, once a source", inventory, target)
     for name, (groq_filter, hidden_fields) in CHANGES.items():
         scopes = [Scope(groq_filter=groq_filter.format(run=run), hidden_fields=hidden_fields) for run in range(RUNS)]
         times = [await milliseconds(preview(source, SAVED, scope, None, Limits().query_seconds)) for scope in scopes]
-        median = statistics.median(times)
-        met &= median <= target
-        verdict = "met" if median <= target else "MISSED"
-        print(f"  {name:32}{median:8.1f} ms {median / target:6.2f} passes  {verdict}  (first {times[0]:.0f} ms)")
+        met &= report(name, statistics.median(times), target, f"(first {times[0]:.0f} ms)")
     return met
 
 

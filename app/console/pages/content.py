@@ -17,7 +17,7 @@ from app.console.review import review
 from app.content.inventory import FieldPath
 from app.content.preview import Contents, contents
 from app.endpoints.store import Definition
-from app.errors import Conflict, Unavailable
+from app.errors import BadSetting, Conflict, Unavailable
 from app.yaml_files import Misconfigured
 from query import QueryError
 
@@ -70,8 +70,8 @@ async def edit(page: Page) -> Response:
 def _draft(page: Page, stored: Definition, saved: EndpointForm, form: EndpointForm) -> Draft:
     try:
         return Draft(page, stored, form.written_over(stored.text, saved))
-    except QueryError as error:
-        return Draft(page, stored, stored.text, Misconfigured(f"{page.name}.yaml", 1, str(error), ["groqFilter"]))
+    except BadSetting as fault:
+        return Draft(page, stored, stored.text, Misconfigured(f"{page.name}.yaml", 1, str(fault), fault.keys))
 
 
 async def _contents(page: Page, dataset: str | None, perspective: str) -> Contents:

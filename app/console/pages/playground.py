@@ -11,11 +11,13 @@ from app.access.caller import Caller
 from app.console.claims import claim_fields, json_or_text, with_claims
 from app.console.page import Page
 from app.console.rendering import pretty
+from app.jobs.tools import JOB_TOOLS
 from app.mcp.service import Refusal, ToolCall, ToolResult
-from app.toolbox import toolbox
+from app.toolbox import endpoint_tools
 from app.visit import visit
 
 FIRST_QUERY = "*[0...3]"
+OWN_CLAIMS_ONLY = "A job runs with its token's own claims, so the job tools cannot be tried with typed ones."
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,7 @@ async def playground(page: Page) -> Response:
     endpoint = page.endpoint
     if endpoint is None:
         return page.go_to(f"/endpoints/{page.name}")
-    offered = toolbox(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))
-    tools = {name: tool.definition for name, tool in offered.items()}
+    tools = {name: tool.definition for name, tool in endpoint_tools(endpoint).items()}
     asked = page.request.query_params
     tool = tools.get(asked.get("tool", "groq_query")) or next(iter(tools.values()), None)
     properties: dict[str, Any] = tool["inputSchema"].get("properties", {}) if tool else {}
@@ -61,6 +62,8 @@ def _value(text: str, schema: dict[str, Any]) -> Any:
 
 
 async def _call(page: Page, caller: Caller, call: ToolCall) -> Reply:
+    if call.name in JOB_TOOLS and any(page.caller.claims.get(name) != value for name, value in caller.claims.items()):
+        return Reply(OWN_CLAIMS_ONLY, True)
     await page.gateway.limits.count_call(caller)
     parameters = {"perspective": page.field("perspective")} if "perspective" in page.form else {}
     started = time.perf_counter()

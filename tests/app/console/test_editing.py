@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.app.console.editing import Editor, editing, shop
@@ -99,6 +101,7 @@ def test_the_form_keeps_its_ticks_while_the_source_is_unreadable(site, file):
         ({"condition": "{a, b}"}, "groqFilter-fault", "true or false"),
         ({"hide_everywhere": "_id"}, "hiddenFields-fault", "cannot be hidden"),
         ({"title": "x" * 101}, "title-fault", "100 characters"),
+        ({"instructions": "x" * 1_000_000}, "instructions-fault", "far too long"),
         ({"link_resolver": "$nothing"}, "linkResolver-fault", "$nothing"),
         ({"allow_perspectives": "a/b"}, "alerts", "allowPerspectives"),
     ],
@@ -215,6 +218,64 @@ def test_other_perspectives_count_as_exposure(site):
     with editing(site) as (editor, _):
         assert "1 product Toaster" in editor.preview(perspective="drafts").text("exposes")
         assert "the raw perspective" in editor.preview(allow_perspectives="raw").text("exposes")
+
+
+ONE_QUERY = {"tools": [], "savedQueries": {"faq": {"description": "A question", "query": "*[_id == 'faq']"}}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "exposed"),
+    [
+        (
+            {"allowPerspectives": ["drafts"], "groqFilter": "title != 'Toaster'"},
+            {"groqFilter": "true"},
+            "In the drafts perspective: 1 product.",
+        ),
+        ({"allowPerspectives": ["drafts"]}, {"groqFilter": "title != 'Toaster'"}, ""),
+        (
+            {"allowPerspectives": ["r1", "r2", "r3", "drafts"], "groqFilter": "title != 'Toaster'"},
+            {"groqFilter": "true"},
+            "May show more in the perspectives that were not counted: drafts.",
+        ),
+        ({"hiddenFields": {"faq": ["notes"]}}, {"hiddenFields": {}}, "Stops hiding notes in faq."),
+        ({"hiddenFields": {"*": ["notes"]}}, {"hiddenFields": {"faq": ["notes"]}}, "Stops hiding notes in every type."),
+        ({"hiddenFields": {"faq": ["notes.text"]}}, {"hiddenFields": {"*": ["notes"]}}, ""),
+        ({"hiddenFields": {"product": ["cost"]}}, {"hiddenFields": {}}, "The field product.cost, in 2 documents"),
+        (
+            {"groqFilter": "_type != 'invoice'"},
+            {"groqFilter": None},
+            "Has no filter any more, so all that is added to the source will show too.",
+        ),
+        (ONE_QUERY, {"tools": ["groq_query"]}, "Starts to offer groq_query."),
+        (ONE_QUERY, {"tools": ["groq_export"], "exports": True}, "Starts to offer groq_export."),
+        (
+            ONE_QUERY,
+            {"savedQueries": {"faq": {"description": "A question", "query": "*"}}},
+            "May show more through the saved query faq.",
+        ),
+    ],
+)
+def test_a_widening_is_named_though_no_count_changes(site, before, after, exposed):
+    site.write_endpoint("default", **before)
+    settings = {key: value for key, value in ({"sources": ["content"]} | before | after).items() if value is not None}
+    with editing(site) as (editor, _):
+        page = editor.preview(YAML, text=json.dumps(settings))
+    assert "Unsaved changes" in page.text("status")
+    assert page.text("exposes").removeprefix("This change newly exposes ") == exposed
+
+
+def test_instructions_pasted_with_no_break_spaces_are_saved(site):
+    pasted = "Soyez bref.\n\xa0\nNote:\xa0citez la FAQ."
+    with editing(site) as (editor, agent):
+        assert editor.save(instructions=pasted).status == 303
+        assert pasted in agent.text("initial_context")
+
+
+def test_the_playground_makes_no_job_that_typed_claims_would_void(site):
+    site.write_endpoint("default", groqFilter="tenant == $claims.tenant", exports=True)
+    with editing(site) as (editor, _):
+        page = editor.run("groq_export", query="*", format="csv", idempotency_key="a", **{"claim:tenant": "acme"})
+    assert "token's own claims" in page.text("answer")
 
 
 def test_rollback_restores_a_version_but_no_editor_gets_its_sources_that_way(tmp_path, database_url):

@@ -69,6 +69,13 @@ def test_fields_are_named_where_hiding_starts():
     assert found.visible.examples[0] == {"_id": "a", "_type": "product", "cost": 1}
 
 
+def test_a_name_with_a_dot_in_it_is_not_taken_for_the_path_that_is_hidden():
+    document = {"_id": "a", "_type": "product", "price.cost": 1}
+    found = preview(Scope(), Scope(hidden_fields={"product": ["price.cost"]}), Memory([document]))
+    assert found.visible.examples == [document]
+    assert (found.withdrawn_fields, found.unmatched) == ([], [("product", "price.cost")])
+
+
 def test_a_draft_over_a_visible_document_is_a_change():
     found = preview(Scope(), Scope("drafts"))
     assert (found.exposed.counts, found.replaced.counts) == ({}, {"product": 1})
