@@ -22,7 +22,7 @@ from query.storage.table import Table
 from query.syntax import Node
 from query.text.index import WordIndex
 from query.text.similarity import Similarity
-from query.upkeep import AnyIndex, AnySummary, IndexUpkeep, SummaryUpkeep, present
+from query.upkeep import AnyIndex, AnySummary, IndexUpkeep, Upkeep, present
 from query.values import Document, Json, Value
 
 AnySized = TypeVar("AnySized", bound=Sized)
@@ -42,7 +42,7 @@ class Dataset:
         self._table = Table(documents)
         self._derivation: tuple[Dataset, Layer] | None = None
         self._identity = b""
-        self._is_local = True
+        self._is_local = True  # If a layer reads other documents, a change to one may affect any.
 
     def query(
         self,
@@ -87,8 +87,9 @@ class Dataset:
     def documents(self, budget: Budget | None = None) -> Iterator[Document]:
         with self.reading():
             budget = budget or Budget()
-            for _, documents in self._prepared(budget).batches(None, budget):
-                yield from documents
+            read = self._prepared(budget).reader(budget, remember=False)
+            for ids in budget.batches(self._table.ids, BATCH):
+                yield from present(ids, read(ids))[1]
 
     def where(
         self, predicate: str, params: Params | None = None, *, now: datetime | None = None, trusted: bool = False
@@ -147,7 +148,7 @@ class Dataset:
         table = self._table
         if self._derivation is None:
             return lambda ids: list(map(table.by_id.get, ids))
-        memo = self._kept(table.derived, Memo, Memo, Memo.replay)
+        memo = table.derived.get((self._identity, Memo), table.revision, Memo, Memo.replay if self._is_local else None)
         room = table.derived.capacity if remember else 0
         source: Fetch | None = None
 
@@ -164,13 +165,6 @@ class Dataset:
             return documents
 
         return read
-
-    def batches(self, type_name: str | None, budget: Budget) -> Iterator[tuple[list[str], list[Document]]]:
-        """All the documents of a type, or of any, with their ids."""
-        read = self.reader(budget, remember=False)
-        for ids in budget.batches(self.ids(type_name, budget), BATCH):
-            documents: list[Any] = read(ids)
-            yield present(ids, documents) if self.narrows else (ids, documents)
 
     def shaped(self, originals: list[Document | None], budget: Budget) -> list[Document | None]:
         """What this dataset makes of documents of the root's, from any revision. Its layers must be local."""
@@ -209,22 +203,21 @@ class Dataset:
                 added = isinstance(layer, Adding)
                 if not (layer.fields and isinstance(index, WordIndex) and index.depends_on(layer.fields, added=added)):
                     return index
-        upkeep = IndexUpkeep(self, key, type_name, kind, budget)
         cache = self._table.derived if self._derivation else self._table.indexes
-        return self._kept(cache, (key, type_name, kind), upkeep.build, upkeep.replay)
+        return self._kept(cache, (key, type_name, kind), kind, IndexUpkeep(self, key, type_name, budget))
 
     def cached(self, key: Hashable, build: Callable[[], AnySized], *, local: bool = False) -> AnySized:
         """Kept until the documents change, or, if `local` says that it does not depend on them, beyond that."""
         replay: Replay | None = (lambda changes: []) if local else None
         return self._table.derived.get((self._identity, key), self._table.revision, build, replay)
 
-    def _kept(self, cache: Cache, key: Hashable, build: Callable[[], AnySized], replay: Replay) -> AnySized:
-        """If a layer reads other documents, any change may affect any document, so replaying is not enough."""
-        return cache.get((self._identity, key), self._table.revision, build, replay if self._is_local else None)
+    def _kept(self, cache: Cache, key: Hashable, create: Callable[[], AnySized], upkeep: Upkeep) -> AnySized:
+        replay = upkeep.replay if self._is_local else None
+        kept: AnySized = cache.get((self._identity, key), self._table.revision, create, replay, upkeep.fill)
+        return kept
 
     def _summary(self, key: Hashable, create: Callable[[], AnySummary], budget: Budget) -> AnySummary:
-        upkeep = SummaryUpkeep(self, create, budget)
-        return self._kept(self._table.summaries, key, upkeep.build, upkeep.replay)
+        return self._kept(self._table.summaries, key, create, Upkeep(self, None, budget))
 
     def _derive(self, layer: Layer) -> "Dataset":
         derived = copy(self)

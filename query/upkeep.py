@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import compress
 from math import inf
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from query.budget import Budget
-from query.compiler.frame import Frame, Run
+from query.compiler.frame import BATCH, Frame, Run
 from query.planner.indexes import Index, Postings
 from query.program import Program
-from query.storage.cache import Sized
+from query.storage.cache import Progress, Sized
 from query.storage.revision import Change
 from query.syntax import Node
 from query.values import Document, Value
@@ -31,14 +31,35 @@ AnySummary = TypeVar("AnySummary", bound=Summary)
 AnyIndex = TypeVar("AnyIndex", bound=Index)
 Arguments = tuple[Any, ...]
 
+_LOADED_A_TICK = 64
+
 
 class Upkeep:
+    """Of a summary."""
+
     def __init__(self, dataset: "Dataset", type_name: str | None, budget: Budget) -> None:
         self.dataset, self.type_name, self.budget = dataset, type_name, budget
 
     def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
         """What the structure's `add` and `remove` take for each document."""
-        raise NotImplementedError
+        return list(zip(documents))
+
+    def fill(self, structure: Any, progress: Progress) -> None:
+        """At any tick, another query may take the same work further, or this one may be stopped."""
+        ids, read = self.dataset.ids(self.type_name, self.budget), self.dataset.reader(self.budget, remember=False)
+        while progress.pending or progress.position < len(ids):
+            if progress.pending:
+                self._add_some(structure, progress.pending)
+            else:
+                start = progress.position
+                batch = list(ids[start : start + BATCH])
+                arguments = self.arguments(*present(batch, read(batch)))
+                if progress.position == start:
+                    progress.position += len(batch)
+                    progress.pending += arguments
+            self.budget.tick()
+        if isinstance(structure, Postings):
+            structure.settle(self.budget)
 
     def replay(self, changes: list[Change]) -> list[tuple[Arguments | None, Arguments | None]]:
         ids, olds, news = map(list, zip(*changes, strict=True))
@@ -46,52 +67,29 @@ class Upkeep:
         pairs = [(before.get(name), after.get(name)) for name in ids]
         return [(old, new) for old, new in pairs if not (old and new and _is_same(old[-1], new[-1]))]
 
+    def _add_some(self, structure: Any, pending: list[Arguments]) -> None:
+        if isinstance(structure, Postings):
+            structure.load(pending[:_LOADED_A_TICK])
+            del pending[:_LOADED_A_TICK]
+            return
+        while pending:
+            structure.add(*pending[0])
+            del pending[0]
+            self.budget.tick()
+
     def _arguments_by_id(self, ids: list[str], originals: list[Document | None]) -> dict[str, Arguments]:
         typed = [each if each and self.type_name in (None, each.get("_type")) else None for each in originals]
         ids, documents = present(ids, self.dataset.shaped(typed, self.budget))
-        return dict(zip(ids, self.arguments(ids, documents), strict=True)) if ids else {}
+        return dict(zip(ids, self.arguments(ids, documents), strict=True))
 
 
-class SummaryUpkeep(Upkeep, Generic[AnySummary]):
-    def __init__(self, dataset: "Dataset", create: Callable[[], AnySummary], budget: Budget) -> None:
-        super().__init__(dataset, None, budget)
-        self._create = create
-
-    def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
-        return list(zip(documents))
-
-    def build(self) -> AnySummary:
-        summary = self._create()
-        for _, documents in self.dataset.batches(None, self.budget):
-            for document in documents:
-                self.budget.tick()
-                summary.add(document)
-        return summary
-
-
-class IndexUpkeep(Upkeep, Generic[AnyIndex]):
-    def __init__(
-        self, dataset: "Dataset", key: Node, type_name: str | None, kind: type[AnyIndex], budget: Budget
-    ) -> None:
+class IndexUpkeep(Upkeep):
+    def __init__(self, dataset: "Dataset", key: Node, type_name: str | None, budget: Budget) -> None:
         super().__init__(dataset, type_name, budget)
-        self._key, self._kind = key, kind
+        self._key = key
 
     def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
-        return list(zip(ids, self._evaluate(documents), strict=True))
-
-    def build(self) -> AnyIndex:
-        index = self._kind()
-        for ids, documents in self.dataset.batches(self.type_name, self.budget):
-            for entries in self.budget.batches(zip(ids, self._evaluate(documents), strict=True), 32):
-                if isinstance(index, Postings):
-                    index.load(entries)
-                    continue
-                for entry in entries:
-                    self.budget.tick()
-                    index.add(*entry)
-        if isinstance(index, Postings):
-            index.settle(self.budget)
-        return index
+        return list(zip(ids, self._evaluate(documents), strict=True)) if ids else []
 
     @cached_property
     def _evaluate(self) -> Callable[[list[Document]], list[Value]]:

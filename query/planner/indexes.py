@@ -63,7 +63,7 @@ class Postings:
                 ids = self.postings[term] = list(ids)
             del ids[bisect_left(ids, document_id)]
 
-    def load(self, entries: Iterable[tuple[str, Value]]) -> None:
+    def load(self, entries: Iterable[tuple[Any, ...]]) -> None:
         """Fills an empty index faster than `add`. Call `settle` after the last."""
         postings: Any = self.postings
         terms = self.terms
@@ -76,9 +76,11 @@ class Postings:
 
     def settle(self, budget: Budget) -> None:
         """Until they change, ids are kept in tuples, which the garbage collector learns to pass over."""
+        total = 0
         for term, ids in budget.paced(self.postings.items()):
             self.postings[term] = tuple(ids)
-            self._ids += len(ids)
+            total += len(ids)
+        self._ids = total
 
     def copy(self) -> Self:
         twin = copy(self)

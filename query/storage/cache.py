@@ -1,7 +1,7 @@
 """A cache, bounded in bytes, of structures that follow a table's revisions."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from cachetools import LRUCache
@@ -24,9 +24,19 @@ Replay = Callable[[list[Change]], Sequence[tuple[tuple[Any, ...] | None, tuple[A
 
 
 @dataclass(slots=True)
+class Progress:
+    """How far a structure has been filled."""
+
+    position: int = 0
+    pending: list[tuple[Any, ...]] = field(default_factory=list)
+    """Arguments for `add`, of documents before `position`."""
+
+
+@dataclass(slots=True)
 class Entry:
     value: Any
     revision: Revision
+    progress: Progress | None = None  # None once it is whole.
     size: int = 0
 
 
@@ -36,16 +46,32 @@ class Cache:
         # An oversized entry counts as a third, since refusing it would mean building it again for every query.
         self._entries: LRUCache[Hashable, Entry] = LRUCache(capacity, lambda entry: min(entry.size, capacity // 3))
 
-    def get(self, key: Hashable, revision: Revision, build: Callable[[], S], replay: Replay | None = None) -> S:
-        """The structure as of `revision`. Without `replay`, any change means building it again."""
+    def get(
+        self,
+        key: Hashable,
+        revision: Revision,
+        create: Callable[[], S],
+        replay: Replay | None = None,
+        fill: Callable[[S, Progress], None] | None = None,
+    ) -> S:
+        """The structure as of `revision`. Without `replay`, any change means starting again.
+
+        With `fill`, `create` makes it empty. Callers then share the work, and go on from where an earlier one stopped.
+        """
         entry = self._entries.get(key)
         if entry is not None and entry.revision is not revision:
-            entry = _catch_up(entry, revision, replay) if replay else None
+            entry = _catch_up(entry, revision, replay) if replay and entry.progress is None else None
             if entry is not None:
                 self._store(key, entry)
         if entry is None:
-            entry = Entry(build(), revision)
+            entry = Entry(create(), revision, Progress() if fill else None)
             self._store(key, entry)
+        if fill and entry.progress:
+            try:
+                fill(entry.value, entry.progress)
+                entry.progress = None
+            finally:
+                self._store(key, entry)
         value: S = entry.value
         return value
 

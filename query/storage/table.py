@@ -83,7 +83,7 @@ class Table:
         sample = [self.by_id[name] for name in self.ids[:: len(self.ids) // 200 + 1]]
         content = weigh(sample, Budget()) * len(self.ids) // max(len(sample), 1)
         # Three caches, so that many endpoints cannot push out the indexes that they all use.
-        self.indexes = Cache(max(2 * content, 4 * MIN_CACHE_BYTES))
+        self.indexes = Cache(max(content * 3 // 4, 4 * MIN_CACHE_BYTES))
         self.derived = Cache(max(content // 2, MIN_CACHE_BYTES))
         self.summaries = Cache(max(content // 2, MIN_CACHE_BYTES))
 

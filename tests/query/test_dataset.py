@@ -158,6 +158,48 @@ def test_a_query_keeps_its_snapshot_while_others_build_indexes_and_apply_changes
     assert written > 10
 
 
+def test_a_build_that_is_stopped_is_taken_up_where_it_was_left():
+    root = Dataset([{"_id": f"d{number:04}"} for number in range(2000)])
+
+    class Short(Budget):
+        ticks = 0
+
+        def tick(self):
+            self.ticks += 1
+            if self.ticks > 900:
+                raise TimeoutError
+
+    for _ in range(2):
+        with pytest.raises(TimeoutError):
+            root.summary("ids", Ids, Short())
+    assert root.summary("ids", Ids, Short()).calls == [f"+d{number:04}" for number in range(2000)]
+
+
+def test_a_half_built_index_is_never_read_and_does_not_outlive_a_change():
+    root = Dataset([{"_id": f"d{number:04}", "n": number % 2} for number in range(2000)])
+
+    def count_during_a_build(other):
+        class Interrupted(Budget):
+            ticks = 0
+
+            def tick(self):
+                self.ticks += 1
+                if self.ticks == 30:
+                    other()
+
+        return root.query("count(*[n == 1])", budget=Interrupted())
+
+    def hang_up():
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        count_during_a_build(hang_up)
+    root.apply([{"_id": "a", "n": 1}], [])
+    others = []
+    assert count_during_a_build(lambda: others.append(root.query("count(*[n == 1])"))) == 1001
+    assert others == [1001]
+
+
 def test_many_different_filters_take_bounded_memory(monkeypatch):
     monkeypatch.setattr(table, "MIN_CACHE_BYTES", 100_000)
     root = Dataset([{"_id": f"d{number}", "n": number} for number in range(200)])
