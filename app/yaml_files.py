@@ -18,7 +18,7 @@ from app.spelling import nearest
 
 M = TypeVar("M", bound=BaseModel)
 
-MAX_BYTES = 1 << 20
+MAX_CHARACTERS = 250_000
 MAX_DEPTH = 20
 GROQ_KEYS = {"groqFilter", "linkResolver", "query", "map"}
 PROSE_KEYS = {"title", "instructions", "description"}
@@ -62,7 +62,7 @@ class Misconfigured(Problem):
 def read_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return file.read(MAX_BYTES + 1)
+            return file.read(MAX_CHARACTERS + 1)
     except UnicodeDecodeError as error:
         raise Misconfigured(str(path), error.object[: error.start].count(b"\n") + 1, "is not UTF-8 text") from error
     except OSError as error:
@@ -99,28 +99,28 @@ class YamlFile:
             raise Misconfigured(self._origin, line, cause, fault.keys) from None
 
     def _compose(self) -> yaml.Node | None:
-        if len(self._text) > MAX_BYTES:
-            raise Misconfigured(self._origin, 1, f"is longer than {MAX_BYTES:,} characters")
+        if len(self._text) > MAX_CHARACTERS:
+            raise Misconfigured(self._origin, 1, f"is longer than {MAX_CHARACTERS:,} characters")
         if pasted := re.search(r"^[ \xa0]*(\xa0|\w+:\xa0)", self._text, re.MULTILINE):
             line = self._text.count("\n", 0, pasted.start()) + 1
             raise Misconfigured(self._origin, line, "has a no-break space where YAML needs a plain one; type it again")
         try:
             self._refuse_markup()
-            root: yaml.Node | None = yaml.compose(self._text, yaml.BaseLoader)
+            root: yaml.Node | None = yaml.compose(self._text, yaml.CBaseLoader)
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             cause = " ".join(filter(None, [error.context, error.problem]))
             hint = f"Indent with spaces. If a value holds ': ' or starts with a quote, *, [ or {{, {QUOTE_IT}"
             raise Misconfigured(self._origin, mark.line + 1 if mark else 1, f"is not YAML: {cause}. {hint}") from None
         except yaml.reader.ReaderError as error:
-            line = self._text.count("\n", 0, error.position) + 1
+            line = self._text.encode().count(b"\n", 0, error.position) + 1
             raise Misconfigured(self._origin, line, "holds a control character; save it as UTF-8 text") from None
         return root
 
     def _refuse_markup(self) -> None:
         """YAML drops a leading `!` or `&word` from a value, which would turn a filter into another."""
         depth = 0
-        for event in yaml.parse(self._text, yaml.BaseLoader):
+        for event in yaml.parse(self._text, yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             line = event.start_mark.line + 1
             if getattr(event, "tag", None) or getattr(event, "anchor", None):
@@ -153,16 +153,16 @@ class YamlFile:
             raise BadSetting("YAML joins these lines, so the // comment would swallow the rest: use `|`", *keys)
         if key in PROSE_KEYS and re.match(r"#\S", self._comment_after(node)):
             raise BadSetting(f"YAML ends a value at ' #': {QUOTE_IT}", *keys)
-        if node.style is None and text in ("", "~", "null"):
+        if not node.style and text in ("", "~", "null"):
             return None
         try:
             expanded = expand(text) if expand else text
         except Problem as problem:
             raise BadSetting(str(problem), *keys) from None
-        return Unquoted(text) if node.style is None and expanded == text else expanded
+        return Unquoted(text) if not node.style and expanded == text else expanded
 
     def _comment_after(self, node: yaml.Node | None) -> str:
-        if not isinstance(node, yaml.ScalarNode) or node.style is not None:
+        if not isinstance(node, yaml.ScalarNode) or node.style:
             return ""
         comment = re.compile(r"[ \t]+(#.*)").match(self._text, node.end_mark.index)
         return comment[1] if comment else ""

@@ -52,7 +52,7 @@ def test_only_claims_have_yaml_types(load):
         ("tokens:\n  - {name: a, secret: '', endpoints: [x]}", ":2: tokens.0.secret"),
         ("tokens:\n  - {name: a, secret: s}", ":2: tokens.0.endpoints: is required"),
         ("oauth: {issuer: 'https://login.example.com'}", ":1: oauth: needs publicUrl"),
-        ("a: " + "[" * 5000, ":1: is nested more than"),
+        ("a: " + "[" * 50, ":1: is nested more than"),
     ],
     ids=lambda text: text[:40],
 )

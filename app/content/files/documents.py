@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from app.content.files.archives import DAMAGE, unpack
 from app.content.files.assets import Assets
-from app.content.files.records import Place, Record
+from app.content.files.records import MAX_DEPTH, Place, Record, is_too_deep
 from app.errors import Problem
 from query import Budget, Dataset, Document, QueryError
 
@@ -63,4 +63,6 @@ def _mapped(records: Iterator[Record], mapping: str, name: str) -> Iterator[Reco
         raise Problem(f"{name}: the map fails: {error}") from error
     if not isinstance(documents, list):
         raise Problem(f"{name}: the map must give an array of documents; check it against the file's shape")
+    if any(map(is_too_deep, documents)):
+        raise Problem(f"{name}: the map gives a document that is nested more than {MAX_DEPTH} deep")
     return enumerate(documents, 1)

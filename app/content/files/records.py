@@ -73,7 +73,7 @@ def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
         value = orjson.loads(text.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
         raise _fault(text, error, name, first_line) from None
-    if len(text) > 2 * MAX_DEPTH and text.count(b"{") + text.count(b"[") > MAX_DEPTH and _is_too_deep(value):
+    if len(text) > 2 * MAX_DEPTH and text.count(b"{") + text.count(b"[") > MAX_DEPTH and is_too_deep(value):
         raise Problem(f"{name}:{first_line}: is nested more than {MAX_DEPTH} deep")
     return value
 
@@ -89,7 +89,7 @@ def _fault(text: bytes, error: orjson.JSONDecodeError, name: str, first_line: in
     return Problem(f"{name}:{first_line + error.lineno - 1}: is not JSON: {error.msg} at column {error.colno}")
 
 
-def _is_too_deep(value: Any) -> bool:
+def is_too_deep(value: Any) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
         level = [

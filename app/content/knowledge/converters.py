@@ -42,7 +42,7 @@ def from_markdown(data: bytes) -> Page:
     front = _FRONT_MATTER.match(text)
     try:
         fields = yaml.load(front[1], yaml.BaseLoader) if front else None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
         fields = None  # two rules with prose between them
     if not front or not isinstance(fields, dict):
         return Page(text)

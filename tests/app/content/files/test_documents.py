@@ -124,3 +124,5 @@ def test_a_map_makes_documents_of_records(read):
         read("a.json", records, mapping="*[0].data[]")
     with pytest.raises(Problem, match="must give an array"):
         read("a.json", records, mapping="*[0].entries[]")
+    with pytest.raises(Problem, match="nested more than 100"):
+        read("a.json", records, mapping='[{"_id": "a", "x": ' + "[" * 101 + "]" * 101 + "}]")
