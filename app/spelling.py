@@ -1,17 +1,32 @@
 """Names that an agent got wrong: the nearest right one, and a safe length at which to quote them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from difflib import get_close_matches
 
 MAX_QUOTED = 80
+MAX_CANDIDATES = 10_000
+SLIP_LIKENESS = 0.75  # of four letters with two swapped
 
 
 def shortened(text: str, length: int = MAX_QUOTED) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+def nearest(name: str, known: Collection[str], likeness: float = 0.6) -> str | None:
     """The known name most like this one, if any is close. The order of the known names makes no difference."""
+    if len(known) > MAX_CANDIDATES:
+        return None
     folded = {candidate.casefold(): candidate for candidate in sorted(known, reverse=True)}
     matches = get_close_matches(name[:MAX_QUOTED].casefold(), folded, n=1, cutoff=likeness)
     return folded[matches[0]] if matches else None
+
+
+def slip_for(value: str, known: Collection[str]) -> str | None:
+    """The known value that this one misspells. "inactive" and "500 g" are like "active" and "50 g", and no slips."""
+    digits = _digits(value[:MAX_QUOTED])
+    alike = [each for each in known if abs(len(each) - len(value)) <= 1 and _digits(each) == digits]
+    return nearest(value, alike, SLIP_LIKENESS)
+
+
+def _digits(text: str) -> list[str]:
+    return list(filter(str.isdigit, text))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from orjson import Fragment
 from pydantic import Field
 
+from app.cooperation import cooperatively, pause
 from app.errors import Problem
 from app.spelling import nearest, shortened
 from app.tools.arguments import CamelCase
@@ -15,6 +16,7 @@ from app.tools.item_filter import MAX_MATCHES, ItemFilter, text_of
 from app.tools.markdown import markdown_of
 from app.tools.text import encode, leading_text, quoted
 from app.tools.tool import Answer, Context, Tool
+from query import Budget
 
 MAX_OUTLINE_ITEMS = 100
 MAX_RANGE_ITEMS = 30
@@ -58,11 +60,11 @@ async def run(context: Context, arguments: ReaderArguments) -> Answer:
     items = _at(document, arguments.field)
     if not isinstance(items, list):
         raise Problem(f"`{shortened(arguments.field)}` is not an array. {_arrays_in(document)}")
-    indexes, most, entry = _reading(items, arguments)
-    return _page(len(items), indexes, most, entry, context.result_bytes - ENVELOPE_BYTES)
+    room, budget = context.result_bytes - ENVELOPE_BYTES, Budget(pause=pause)
+    return await cooperatively(lambda: _page(len(items), *_reading(items, arguments, budget), room, budget))
 
 
-def _reading(items: list[Any], arguments: ReaderArguments) -> tuple[Sequence[int], int, Entry]:
+def _reading(items: list[Any], arguments: ReaderArguments, budget: Budget) -> tuple[Sequence[int], int, Entry]:
     """Which items are asked for, how many one call may give, and how each is written."""
     within, markdown = arguments.range.clamped(len(items)), arguments.format == "markdown"
     if arguments.mode == "outline":
@@ -72,7 +74,7 @@ def _reading(items: list[Any], arguments: ReaderArguments) -> tuple[Sequence[int
     if arguments.mode == "filter":
         if arguments.filter is None:
             raise Problem('This mode needs `filter`, such as {"textContains": "price"}.')
-        selected, most = arguments.filter.select(items, within)
+        selected, most = arguments.filter.select(items, within, budget)
         return selected, min(most, MAX_MATCHES), partial(_whole_or_cropped, items, markdown, MAX_FILTER_ITEM_BYTES)
     if (token := arguments.continuation) is None:
         raise Problem("This mode needs `continue`: the continuationToken of a cropped item.")
@@ -81,10 +83,11 @@ def _reading(items: list[Any], arguments: ReaderArguments) -> tuple[Sequence[int
     return [token.block_index], 1, partial(_continued, items, markdown, token)
 
 
-def _page(total: int, indexes: Sequence[int], most: int, entry: Entry, room: int) -> Answer:
+def _page(total: int, indexes: Sequence[int], most: int, entry: Entry, room: int, budget: Budget) -> Answer:
     entries: list[Fragment] = []
     left = room
     for index in indexes[:most]:
+        budget.tick()
         data = entry(index, room)
         if len(data) > left:
             break

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from heapq import nlargest
+from itertools import islice
 from typing import Any, NamedTuple
 
 from app.tools.text import encode, encode_within, leading_items, leading_text
+from query import Budget
 
 Path = tuple[str | int, ...]
 
 MAX_DEPTH = 8
+MAX_NAMED = 100
 LEAST_SHARE = 600  # below this, a cropped field would be little but its warning
 
 
@@ -17,7 +21,7 @@ class Cut:
     path: Path
     value: str | list[Any] | dict[str, Any]  # as it was
     kept: int  # leading characters or items; for an object, fields
-    missing: tuple[str, ...] = ()  # an object's
+    missing: tuple[str, ...] = ()  # the first of an object's
 
 
 class Cropped(NamedTuple):
@@ -28,8 +32,9 @@ class Cropped(NamedTuple):
 class Cropper:
     """The room that is given is for the value and its warnings together."""
 
-    def __init__(self, announce: Callable[[Cut], str]) -> None:
+    def __init__(self, announce: Callable[[Cut], str], budget: Budget) -> None:
         self._announce = announce
+        self._budget = budget
 
     def crop(self, value: Any, room: int, path: Path) -> Cropped | None:
         """None where there is not even room for the warning."""
@@ -66,7 +71,7 @@ class Cropper:
         room -= len(encode(dict.fromkeys(fields, 0))) - len(fields) if len(fields) < room else room
         if len(path) >= MAX_DEPTH or room <= 0:
             return None
-        sizes = {name: _size(value, room) for name, value in fields.items()}
+        sizes = {name: self._size(value, room) for name, value in fields.items()}
         large = sorted(fields, key=sizes.__getitem__, reverse=True)
         while large and sizes[large[-1]] <= room // len(large):
             room -= sizes[large.pop()]
@@ -82,17 +87,19 @@ class Cropper:
 
     def _some_fields(self, fields: dict[str, Any], room: int, path: Path) -> Cropped | None:
         """The last resort, for an object of very many fields: those that fit whole, in order."""
-        longest = tuple(sorted(fields, key=lambda name: -len(encode(name))))
+        longest = tuple(nlargest(MAX_NAMED, self._budget.paced(fields), key=lambda name: len(encode(name))))
         left = self._left(room, Cut(path, fields, len(fields), longest)) - len("{}")
         kept = {}
         for name, value in fields.items():
+            self._budget.tick()
             if data := encode_within({name: value}, left + 1):
                 kept[name] = value
                 left -= len(data) - 1
-        warning = self._announce(Cut(path, fields, len(kept), tuple(name for name in fields if name not in kept)))
+        missing = tuple(islice((name for name in fields if name not in kept), MAX_NAMED))
+        warning = self._announce(Cut(path, fields, len(kept), missing))
         return Cropped(kept, [warning]) if len(encode(kept)) + len(encode(warning)) < room else None
 
-
-def _size(value: Any, room: int) -> int:
-    data = encode_within(value, room)
-    return room + 1 if data is None else len(data)
+    def _size(self, value: Any, room: int) -> int:
+        self._budget.tick()
+        data = encode_within(value, room)
+        return room + 1 if data is None else len(data)

@@ -8,13 +8,14 @@ from orjson import Fragment
 from pydantic import BaseModel, Field, field_validator
 
 from app.content.view import Params
+from app.cooperation import cooperatively, pause
 from app.errors import Problem
 from app.spelling import shortened
 from app.tools.checking import warnings_for
 from app.tools.cropping import Cropper, Cut, Path
 from app.tools.text import encode, encode_within, leading_items, leading_text, quoted, step
 from app.tools.tool import Answer, Context, Tool
-from query import Json, parse, to_groq
+from query import Budget, Json, parse, to_groq
 
 MAX_QUOTED_QUERY = 200
 PAGING_HINT = "There are more rows: call again with offset set to nextOffset, or filter, slice or project the query."
@@ -46,7 +47,7 @@ async def answer(context: Context, query: str, params: Params, offset: int) -> A
     view = context.dataset
     result = await view.query(query, params)
     warnings = await warnings_for(view, query, params, result)
-    return Reply(context, query, result, offset, warnings).written()
+    return await Reply(context, query, result, offset, warnings).written()
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Reply:
     offset: int
     warnings: list[str]
 
-    def written(self) -> Answer:
+    async def written(self) -> Answer:
         if self.offset and not isinstance(self.result, list | str):
             self.warnings.append("offset was ignored, because the result is neither an array nor a string.")
         elif self.offset and isinstance(self.result, list | str) and self.offset >= len(self.result):
@@ -70,7 +71,9 @@ class Reply:
         meta = self._meta(self._make_room(), count)
         if whole := encode_within(value, self._room(meta)):
             return self._answer(meta, whole)
-        return self._page(meta, value) if isinstance(value, list) else self._cropped(meta, value, ())
+        return await cooperatively(
+            lambda: self._page(meta, value) if isinstance(value, list) else self._cropped(meta, value, ())
+        )
 
     def _meta(self, query: str, returned: int) -> dict[str, Any]:
         meta = {
@@ -113,7 +116,8 @@ class Reply:
     def _cropped(self, meta: dict[str, Any], value: Json, path: Path) -> Answer:
         """The value is a row if it has a path, and else the whole result."""
         meta |= {"warnings": self.warnings, "hint": CROPPING_HINT}
-        cropped = Cropper(lambda cut: self._announced(cut, value, path)).crop(value, self._room(meta) - len("[]"), path)
+        cropper = Cropper(lambda cut: self._announced(cut, value, path), Budget(pause=pause))
+        cropped = cropper.crop(value, self._room(meta) - len("[]"), path)
         if cropped is None:
             raise Problem("The result is too large to show even in part. Project fewer fields.")
         meta["warnings"] = self.warnings + cropped.warnings

@@ -60,7 +60,7 @@ async def _dataset(context: Context, room: int) -> str:
 
 def _types(schema: Schema, tools: Collection[str], room: int) -> str:
     if not schema.types:
-        return "## Types\nThere are no documents."
+        return "## Types\n" + ("No document has a `_type`." if schema.documents else "There are no documents.")
     sampled = " Counts are exact; fields and values are from a sample." if schema.totals is not None else ""
     more = " schema_explorer gives a type in full." if "schema_explorer" in tools else ""
     head = f"## Types\n{LEGEND}{sampled}{more}\n"

@@ -4,9 +4,11 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from app.tools.arguments import CamelCase
+from app.tools.markdown import marks_of
+from query import Budget
 from query.text.passages import passages
 
 MAX_MATCHES = 50
@@ -19,8 +21,8 @@ class Neighbours(BaseModel):
 
 
 class BlockFilter(CamelCase):
-    styles: list[str] = Field(default=[])
-    marks_include: list[str] = Field(default=[])
+    styles: list[str] = Field(default=[], max_length=MAX_TERMS)
+    marks_include: list[str] = Field(default=[], max_length=MAX_TERMS)
 
 
 class ItemFilter(CamelCase):
@@ -38,11 +40,16 @@ class ItemFilter(CamelCase):
     limit_blocks: int = Field(MAX_MATCHES, ge=1)
     pte: BlockFilter = Field(default_factory=BlockFilter, description="Portable Text styles (h2) and marks (link)")
 
-    def select(self, items: Sequence[Any], within: range) -> tuple[list[int], int]:
+    @field_validator("text_contains", "text_contains_any", "text_contains_all")
+    @classmethod
+    def _folded(cls, terms: str | list[str]) -> str | list[str]:
+        return terms.casefold() if isinstance(terms, str) else [term.casefold() for term in terms]
+
+    def select(self, items: Sequence[Any], within: range, budget: Budget) -> tuple[list[int], int]:
         """The indexes of the matches and their neighbours, and how many of them `limitBlocks` allows."""
-        matches = [index for index, item in enumerate(items) if self._matches(item)]
+        matches = [index for index, item in enumerate(budget.paced(items, 4)) if self._matches(item)]
         selected: list[int] = []
-        for index in matches:
+        for index in budget.paced(matches):
             start = max(index - self.context.before, selected[-1] + 1 if selected else within.start)
             selected += range(start, min(index + self.context.after + 1, within.stop))
         later = matches[bisect_left(matches, within.start) :]
@@ -58,11 +65,11 @@ class ItemFilter(CamelCase):
     def _text_verdicts(self, text: str) -> Iterator[bool]:
         folded = text.casefold()
         if self.text_contains:
-            yield self.text_contains.casefold() in folded
+            yield self.text_contains in folded
         if self.text_contains_any:
-            yield any(term.casefold() in folded for term in self.text_contains_any)
+            yield any(term in folded for term in self.text_contains_any)
         if self.text_contains_all:
-            yield all(term.casefold() in folded for term in self.text_contains_all)
+            yield all(term in folded for term in self.text_contains_all)
         if self.min_text_length is not None:
             yield len(text) >= self.min_text_length
         if self.max_text_length is not None:
@@ -99,8 +106,9 @@ def _names_image(value: dict[str, Any]) -> bool:
     return isinstance(asset, dict) and str(asset.get("_ref")).startswith("image-")
 
 
-def _marks(block: dict[str, Any]) -> list[Any]:
+def _marks(block: dict[str, Any]) -> set[str]:
     """A span names an annotation by its key, so its type (`link`) counts as well."""
-    spans = _objects(block.get("children"))
-    marks = [mark for span in spans if isinstance(span.get("marks"), list) for mark in span["marks"]]
-    return marks + [each.get("_type") for each in _objects(block.get("markDefs")) if each.get("_key") in marks]
+    marks = {mark for span in _objects(block.get("children")) for mark in marks_of(span)}
+    return marks | {
+        str(each.get("_type")) for each in _objects(block.get("markDefs")) if str(each.get("_key")) in marks
+    }

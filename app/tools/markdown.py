@@ -69,7 +69,7 @@ def _inline(children: list[Any], definitions: Any) -> str:
     }
     spans = [child for child in children if isinstance(child, dict)]
     parts = []
-    for link, linked in groupby(spans, lambda span: next((mark for mark in _marks(span) if mark in links), None)):
+    for link, linked in groupby(spans, lambda span: next((mark for mark in marks_of(span) if mark in links), None)):
         text = "".join(_decorated(list(alike), marks) for marks, alike in groupby(linked, _decorators))
         parts.append(f"[{text}]({_address(links[link])})" if link else text)
     return _LINE_START.sub(r"\1\\\2", "".join(parts))
@@ -82,13 +82,13 @@ def _link(definition: Mapping[str, Any]) -> str | None:
     return next((each for each in candidates if each and isinstance(each, str)), None)
 
 
-def _marks(span: Mapping[str, Any]) -> list[str]:
+def marks_of(span: Mapping[str, Any]) -> list[str]:
     marks = span.get("marks")
     return [mark for mark in marks if isinstance(mark, str)] if isinstance(marks, list) else []
 
 
 def _decorators(span: Mapping[str, Any]) -> list[str]:
-    return [mark for mark in ("code", *DECORATORS) if mark in _marks(span)]
+    return [mark for mark in ("code", *DECORATORS) if mark in marks_of(span)]
 
 
 def _decorated(spans: list[dict[str, Any]], marks: list[str]) -> str:

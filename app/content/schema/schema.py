@@ -37,6 +37,7 @@ class DocumentType:
         return [] if self.is_map else sorted(self._collection.keys(self._budget).counts)
 
     def field(self, name: str) -> Shape | None:
+        self._budget.tick()
         keys = self._collection.keys(self._budget)
         return self._collection.field(name, self._budget) if name in keys.counts and not keys.crowded else None
 

@@ -7,7 +7,9 @@ time, which leaves most of the looping to the interpreter's own containers.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any, Protocol
 
 from app.content.schema.links import Directory, Links
@@ -115,12 +117,8 @@ class Shape:
             else:
                 self._dates += sign * found[text]
 
-    def _count_objects(self, objects: Sequence[Mapping[str, Any]], sign: int) -> None:
-        by_type: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
-        for value in objects:
-            name = value.get("_type")
-            by_type[name if type(name) is str else ""].append(value)
-        for name, alike in _branches(self._types, self._variants, by_type, sign).items():
+    def _count_objects(self, objects: Sequence[dict[str, Any]], sign: int) -> None:
+        for name, alike in _branches(self._types, self._variants, _by_type(objects), sign).items():
             if name not in self._variants:
                 self._variants[name] = Variant(self._directory, name, self._depth)
             self._variants[name].add(alike, sign)
@@ -150,12 +148,9 @@ class Variant:
     def field(self, name: str) -> Shape | None:
         return None if self.is_map else self._fields.get(name)
 
-    def add(self, objects: Sequence[Mapping[str, Any]], sign: int) -> None:
+    def add(self, objects: Sequence[dict[str, Any]], sign: int) -> None:
         self.count += sign * len(objects)
-        columns: dict[str, list[Any]] = defaultdict(list)
-        for value in objects:
-            for name in value:
-                columns[name].append(value[name])
+        columns = _columns(objects)
         if identifiers := [text for text in columns.get("_ref", ()) if type(text) is str]:
             links = self.links or Links(self._directory)
             links.count(identifiers, sign)
@@ -164,6 +159,28 @@ class Variant:
             if name not in self._fields:
                 self._fields[name] = Shape(self._directory, name, self._depth + 1)
             self._fields[name].count(column, sign)
+
+
+def _by_type(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    names = list(map(dict.get, objects, repeat("_type")))
+    if type(names[0]) is str and names.count(names[0]) == len(names):
+        return {names[0]: list(objects)}
+    groups: dict[str, list[Any]] = defaultdict(list)
+    for name, value in zip(names, objects, strict=True):
+        groups[name if type(name) is str else ""].append(value)
+    return groups
+
+
+def _columns(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """The values of each key. Most often all the objects have the same keys."""
+    if sum(map(len, objects)) == len(objects[0]) * len(objects):
+        with suppress(KeyError):
+            return {name: list(map(itemgetter(name), objects)) for name in objects[0]}
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for value in objects:
+        for name in value:
+            columns[name].append(value[name])
+    return columns
 
 
 def _branches(tally: Tally, kept: dict[str, Any], groups: Mapping[str, list[Any]], sign: int) -> dict[str, list[Any]]:

@@ -1,5 +1,7 @@
 """Finds what in a query cannot mean what it says, by following it through the View's schema."""
 
+import re
+
 from app.content.schema import Schema
 from app.content.view import Params, View
 from app.errors import Unavailable
@@ -7,7 +9,7 @@ from app.tools.checking.checker import Checker
 from app.tools.checking.evidence import has_column, is_blank, is_vouched_for
 from app.tools.checking.findings import Finding
 from app.tools.text import encode_within
-from query import Json, parse
+from query import Json, QueryError, parse
 from query.program import WatchedParams
 
 MAX_REMEMBERED_QUERY = 10_000
@@ -24,19 +26,19 @@ async def warnings_for(view: View, query: str, params: Params, result: Json) -> 
         return []
     if not view.is_remote:
         findings = await _findings(await view.schema(), query, params)
-    elif is_blank(result) or has_column(result, query, lambda value: value is None):
+    elif is_blank(result) or await has_column(result, query, lambda value: value is None):
         try:
             findings = await _findings(await view.schema(), query, params)
-        except Unavailable:
+        except (Unavailable, QueryError):
             return ["The query's names could not be checked, because the schema could not be read."]
     else:
         return []
-    doubted = any(each.needs_doubt for each in findings) and has_column(result, query, is_blank)
+    doubted = any(each.needs_doubt for each in findings) and await has_column(result, query, is_blank)
     return [each.text for each in findings if doubted or not each.needs_doubt]
 
 
 async def _findings(schema: Schema, query: str, params: Params) -> list[Finding]:
-    classes = {name: type(value) for name, value in params.items() if name in query}
+    classes = {name: type(params[name]) for name in re.findall(r"\$(\w+)", query) if name in params}
     readings: list[Reading] = []
     if len(query) <= MAX_REMEMBERED_QUERY and len(classes) <= MAX_REMEMBERED_PARAMS:
         readings = schema.remembered(("findings", query, *classes.items()), readings)

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.content.schema import Schema
 from app.content.view import Params
-from app.spelling import nearest, shortened
+from app.spelling import nearest, shortened, slip_for
 from app.tools.checking import findings
 from app.tools.checking.findings import Finding, joined
 from app.tools.checking.possible import (
@@ -27,7 +27,7 @@ from query import syntax
 from query.syntax import Node
 
 MAX_FINDINGS = 8
-MAX_STEPS = 20_000
+MAX_STEPS = 100_000  # a term takes one, and one for each type or value that it is held against
 MAX_VALUES_CHECKED = 100
 MAX_PATH = 200
 OWN_FIELD_LIKENESS = 0.7  # `_rfe` is a slip for `_ref`, even where the target could have any field
@@ -43,6 +43,7 @@ class Scope:
     this: Possible
     parent: "Scope | None" = None
     item: Possible = NOTHING
+    negated: bool = False
 
     def inside(self, this: Possible) -> "Scope":
         return Scope(this, self)
@@ -63,7 +64,7 @@ class Checker:
         self._steps = 0
 
     def check(self, query: Node) -> list[Finding]:
-        with suppress(_EnoughError):
+        with suppress(_EnoughError, RecursionError):  # each level that the parser allows takes several calls here
             self._visit(query, Scope(NOTHING))
         return list(self._found)
 
@@ -75,11 +76,14 @@ class Checker:
             raise _EnoughError
         return UNKNOWN
 
-    def _visit(self, node: Node, scope: Scope) -> Possible:
+    def _spend(self, steps: int) -> None:
         self._schema.budget.tick()
-        self._steps += 1
+        self._steps += steps
         if self._steps > MAX_STEPS:
             raise _EnoughError
+
+    def _visit(self, node: Node, scope: Scope) -> Possible:
+        self._spend(1 + len(scope.this.records) + len(scope.item.records))
         possible = self._start(node, scope) or self._traversal(node, scope) or self._operation(node, scope)
         return possible.spelt("…" + possible.path[-MAX_PATH:]) if len(possible.path) > MAX_PATH + 1 else possible
 
@@ -114,15 +118,15 @@ class Checker:
                 return self._dereference(self._visit(base, scope))
             case syntax.ArrayCoerce(base) | syntax.Slice(base) | syntax.OpenSlice(base):
                 array = self._array(base, scope)
-                return array_of(array.each).spelt(_bracketed(array, "[]"))
+                return array_of(array.each).spelt(array.bracketed("[]"))
             case syntax.Element(base, index):
                 array = self._array(base, scope)
-                return array.each.spelt(_bracketed(array, f"[{index}]"))
+                return array.each.spelt(array.bracketed(f"[{index}]"))
             case syntax.Filter(base, predicate):
                 array = self._visit(base, scope)
-                inner = scope.inside(array.each.spelt(_bracketed(array, "[]")))
-                self._visit(predicate, inner)
-                return array_of(self._given(predicate, inner).this).spelt(_bracketed(array, "[…]"))
+                inner = scope.inside(array.each.spelt(array.bracketed("[]")))
+                self._condition(predicate, inner)
+                return array_of(self._given(predicate, inner).this).spelt(array.bracketed("[…]"))
             case syntax.Projection(base, body):
                 return self._projection(self._visit(base, scope), body, scope)
             case syntax.Map(base, each) | syntax.FlatMap(base, each):
@@ -139,14 +143,10 @@ class Checker:
 
     def _operation(self, node: Node, scope: Scope) -> Possible:
         match node:
-            case syntax.Comparison():
-                self._comparison(node, scope)
-            case syntax.And(operands):
-                narrowed = self._given(node, scope)
-                for operand in operands:
-                    self._visit(operand, scope if self._is_type_test(operand) else narrowed)
+            case syntax.Comparison() | syntax.And() | syntax.Or() | syntax.Not():
+                self._logic(node, scope)
             case syntax.Pair(condition, value):
-                self._visit(condition, scope)
+                self._condition(condition, scope)
                 return self._visit(value, self._given(condition, scope))
             case syntax.Select(branches, fallback):
                 return either([self._visit(branch, scope) for branch in (*branches, fallback)])
@@ -165,6 +165,25 @@ class Checker:
                 for child in syntax.children(node):
                     self._visit(child, scope)
         return UNKNOWN
+
+    def _logic(self, node: Node, scope: Scope) -> None:
+        match node:
+            case syntax.Comparison():
+                self._comparison(node, scope)
+            case syntax.And(operands):
+                narrowed = self._given(node, scope)
+                for operand in operands:
+                    self._condition(operand, scope if self._is_type_test(operand) else narrowed)
+            case syntax.Or(operands):
+                for operand in operands:
+                    self._condition(operand, scope)
+            case syntax.Not(operand):
+                self._condition(operand, replace(scope, negated=not scope.negated))
+
+    def _condition(self, node: Node, scope: Scope) -> None:
+        condition = self._visit(node, scope)
+        if condition.known and condition.path and "boolean" not in condition.kinds:
+            self._note(findings.not_a_condition(condition))
 
     def _member(self, node: Node, scope: Scope) -> Possible:
         return self._visit(node.value, scope).each if isinstance(node, syntax.Spread) else self._visit(node, scope)
@@ -225,7 +244,7 @@ class Checker:
         if operator == "in":
             if right.known and right.path and not right.items:
                 self._note(findings.not_a_list(right))
-            right = right.each.spelt(right.path if right.mapped else _bracketed(right, "[]"))
+            right = right.each_spelt()
         mirrored = operator.translate(str.maketrans("<>", "><"))
         for subject, sign, other, other_node in (
             (left, operator, right, node.right),
@@ -235,24 +254,29 @@ class Checker:
                 self._note(findings.incomparable(subject, other, sign, other.path or _shown(other_node)))
                 return
             if operator in ("==", "!=", "in"):
-                self._values(subject, other_node)
+                self._values(subject, other_node, excluded=scope.negated != (operator == "!="))
 
-    def _values(self, subject: Possible, other: Node) -> None:
+    def _values(self, subject: Possible, other: Node, *, excluded: bool) -> None:
         if subject.type_of:
-            self._types(subject.type_of, subject.path, other)
+            self._types(subject.type_of, subject.path, other, excluded)
         elif subject.path and (choices := subject.choices()):
             for value in self._strings(other) or ():
                 if value not in choices:
+                    self._spend(len(choices))
                     self._note(findings.unlike_any(subject.path, value, choices))
 
-    def _types(self, owner: Possible, path: str, other: Node) -> None:
+    def _types(self, owner: Possible, path: str, other: Node, excluded: bool) -> None:
         if not owner.known or owner.built or not owner.records:
             return
         present = [record.name for record in owner.records if record.name]
         for name in self._strings(other) or ():
             if owner.are_documents and name not in self._schema.types:
-                self._note(findings.unknown_type(name, self._schema.types), certain=True)
+                self._spend(len(self._schema.types))
+                # To leave out a type that is not there anyway does no harm, unless another was meant.
+                if not excluded or slip_for(name, self._schema.types):
+                    self._note(findings.unknown_type(name, self._schema.types), certain=True)
             elif not owner.are_documents and name not in present:
+                self._spend(len(present))
                 self._note(findings.unlike_any(path, name, present))
 
     def _strings(self, node: Node) -> list[str] | None:
@@ -294,10 +318,6 @@ class Checker:
 
 def _own(base: Possible) -> str:
     return base.path if base.direct else "@"
-
-
-def _bracketed(array: Possible, brackets: str) -> str:
-    return array.path and array.path.removesuffix("[]").removesuffix("[…]") + brackets
 
 
 def _flattened(possible: Possible) -> Possible:

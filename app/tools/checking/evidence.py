@@ -1,15 +1,18 @@
 """What a result itself says of its query, with no schema."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from app.content.view import Params
-from query import Json, parse, syntax
+from app.cooperation import cooperatively, pause
+from query import Budget, Json, parse, syntax
 from query.syntax import Node
 
 MAX_PLAIN_QUERY = 2000
 MAX_ROWS_TRUSTED = 4
+MAX_PARTS_TRUSTED = 250  # arrays and objects; which also bounds how deep a result is followed
 MAX_ROWS_DOUBTED = 500
 
 
@@ -17,27 +20,31 @@ def is_blank(value: Json) -> bool:
     return value is None or value == [] or (value == 0 and value is not False)
 
 
-def has_column(result: Json, query: str, lacking: Callable[[Json], bool]) -> bool:
+async def has_column(result: Json, query: str, lacking: Callable[[Json], bool]) -> bool:
     """Whether the rows, or at any depth a field of them that the query names, are lacking throughout."""
+    return await cooperatively(lambda: _has_column(result, query, lacking, Budget(pause=pause)))
+
+
+def _has_column(result: Json, query: str, lacking: Callable[[Json], bool], budget: Budget) -> bool:
     columns: list[list[Any]] = [[result]]
     for column in columns:
         if all(map(lacking, column)):
             return True
         if len(columns) < MAX_ROWS_DOUBTED:
-            columns += _inner_columns(column, query)
+            columns += _inner_columns(column, query, budget)
     return False
 
 
-def _inner_columns(column: list[Any], query: str) -> Iterator[list[Any]]:
+def _inner_columns(column: list[Any], query: str, budget: Budget) -> Iterator[list[Any]]:
     items: list[Any] = []
     fields: dict[str, list[Any]] = {}
     for value in column:
         if isinstance(value, list):
             items += value[: MAX_ROWS_DOUBTED - len(items)]
         elif isinstance(value, dict):
-            for name, inner in value.items():
+            for name, inner in budget.paced(value.items()):
                 fields.setdefault(name, []).append(inner)
-    yield from filter(None, [items, *(fields[name] for name in fields if name in query)])
+    yield from filter(None, [items, *(fields[name] for name in budget.paced(fields) if name in query)])
 
 
 def is_vouched_for(query: str, params: Params, result: Json) -> bool:
@@ -45,24 +52,26 @@ def is_vouched_for(query: str, params: Params, result: Json) -> bool:
     if len(query) > MAX_PLAIN_QUERY or None in params.values():
         return False
     names = _plain_names(query)
-    return names is not None and _is_full(result, names)
+    return names is not None and _is_full(result, names, iter(range(MAX_PARTS_TRUSTED, 0, -1)))
 
 
-def _is_full(value: Any, names: frozenset[str]) -> bool:
+def _is_full(value: Any, names: tuple[str, ...], allowance: Iterator[int]) -> bool:
+    """Each array and object uses up one of the allowance, since a result may hold itself many times over."""
     if type(value) is dict:
-        return all(_is_full(value[name], names) for name in names.intersection(value))
+        inner = (_is_full(value[name], names, allowance) for name in names if name in value)
+        return bool(next(allowance, 0)) and all(inner)
     if type(value) is list:
-        return any(_is_full(item, names) for item in value[:MAX_ROWS_TRUSTED])
+        return bool(next(allowance, 0)) and any(_is_full(item, names, allowance) for item in value[:MAX_ROWS_TRUSTED])
     return not is_blank(value)
 
 
 @lru_cache(512)
-def _plain_names(query: str) -> frozenset[str] | None:
+def _plain_names(query: str) -> tuple[str, ...] | None:
     """The fields that a plain query projects. In one, a wrong name can only empty a filter or null a field."""
-    tree = parse(query)
-    if not _is_plain(tree):
+    # A short query's custom functions can expand to a vast tree.
+    if re.search(r"\bfn\b", query) or not _is_plain(tree := parse(query)):
         return None
-    return frozenset(node.name for node in syntax.walk(tree) if isinstance(node, syntax.Entry))
+    return tuple(dict.fromkeys(node.name for node in syntax.walk(tree) if isinstance(node, syntax.Entry)))
 
 
 def _is_plain(node: Node) -> bool:

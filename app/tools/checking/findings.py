@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from app.spelling import nearest, shortened
+from app.spelling import nearest, shortened, slip_for
 from app.tools.checking.possible import SCALARS, Possible
 from app.tools.notation import UNLISTED, is_slug, name_of
 from app.tools.text import quoted, step
 
 MAX_LISTED = 300
 MAX_NAMED_TYPES = 4
-NEAR_MISS = 0.8
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def field_of_reference(base: Possible, name: str, mended_name: str) -> Finding:
 
 def field_of_array(base: Possible, name: str) -> Finding:
     follow = "->" if base.each.references and base.each.field(name) is None else ""
-    mended = joined(f"{base.path}[]{follow}", name)
+    mended = joined(base.each_spelt().path + follow, name)
     return Finding(f"`{joined(base.path, name)}` is null, because it reads an array as one object. Write `{mended}`.")
 
 
@@ -86,13 +85,15 @@ def not_a_reference(base: Possible) -> Finding:
 
 def incomparable(subject: Possible, other: Possible, operator: str, shown: str) -> Finding:
     """`other` is a scalar, which the query spells `shown`."""
-    path = subject.path or "@"
+    path = subject.path
     if subject.items and operator in ("==", "!="):
-        mended = f"{shown} in {scalar_in(subject.each.spelt(path + '[]')).removesuffix('[]')}"
+        listed = scalar_in(_innermost(subject))
+        mended = f"{shown} in {listed if subject.mapped else listed.removesuffix('[]')}"
         mend = f"Write `{mended if operator == '==' else f'!({mended})'}`."
     elif subject.items:
-        inner = scalar_in(subject.each.spelt("")) or "@"
-        mend = f"Write `count({path}[{inner} {operator} {shown}]) > 0`."
+        items = _innermost(subject)
+        array = f"({items.path})" if subject.mapped else path  # else the filter would apply to each item in turn
+        mend = f"Write `count({array}[{scalar_in(items.spelt('')) or '@'} {operator} {shown}]) > 0`."
     elif "object" in subject.kinds:
         mend = f"Write `{scalar_in(subject)}`" + (f", or follow it with `{path}->`." if subject.references else ".")
     elif "datetime" in subject.kinds | other.kinds:
@@ -106,10 +107,17 @@ def not_a_list(subject: Possible) -> Finding:
     return Finding(f"`{subject.path}` is {_kind(subject)}, and `in` needs an array. Use `==`, or `match` for words.")
 
 
+def not_a_condition(subject: Possible) -> Finding:
+    path = subject.path
+    mended = (
+        f"count({path}) > 0" if subject.items else f"{path} > 0" if "number" in subject.kinds else f"defined({path})"
+    )
+    return Finding(f"`{path}` is {_kind(subject)}, so it is neither true nor false. Write `{mended}`.")
+
+
 def not_text(subject: Possible) -> Finding:
     blocks = any(record.name == "block" for record in subject.each.records)
-    inner = subject.each.spelt(subject.path.removesuffix("[]") + "[]") if subject.items else subject
-    mended = f"pt::text({subject.path})" if blocks else scalar_in(inner)
+    mended = f"pt::text({subject.path})" if blocks else scalar_in(_innermost(subject))
     return Finding(f"`{subject.path}` is {_kind(subject)}, and `match` reads only strings. Write `{mended}`.")
 
 
@@ -120,7 +128,7 @@ def unsortable(key: Possible) -> Finding:
 
 def unlike_any(path: str, value: str, choices: Collection[str]) -> Finding:
     fault = f"`{path}` is never {quoted(shortened(value))}."
-    if guess := nearest(value, choices, NEAR_MISS):
+    if guess := slip_for(value, choices):
         return Finding(f"{fault} Did you mean {quoted(guess)}?")
     return Finding(f"{fault} Its values: {shortened(', '.join(map(quoted, choices)), MAX_LISTED)}.", needs_doubt=True)
 
@@ -132,6 +140,11 @@ def scalar_in(subject: Possible) -> str:
     names = sorted(subject.names() - UNLISTED)
     likely = next((name for name in ("_ref", "current", "title", "name", *names) if name in names), "_id")
     return joined(subject.path, likely)
+
+
+def _innermost(subject: Possible) -> Possible:
+    """Itself, or its items, or theirs."""
+    return _innermost(subject.each_spelt()) if subject.items else subject
 
 
 def _kind(subject: Possible) -> str:

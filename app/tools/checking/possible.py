@@ -54,6 +54,13 @@ class Possible:
     def spelt(self, path: str) -> "Possible":
         return replace(self, path=path, direct=True, mapped=False)
 
+    def bracketed(self, brackets: str) -> str:
+        return self.path and self.path.removesuffix("[]").removesuffix("[…]") + brackets
+
+    def each_spelt(self) -> "Possible":
+        """Its items, by a path that a further step can be added to."""
+        return self.each.spelt(self.path if self.mapped else self.bracketed("[]"))
+
     def names(self) -> set[str]:
         own = (name for record in self.records for name in record.names())
         return {*own, *(name for built in self.built for name in built.fields)}
@@ -73,6 +80,8 @@ class Possible:
         return either(found) if found else None
 
     def of_types(self, names: set[str]) -> "Possible":
+        if any("_type" in built.fields for built in self.built):  # the query may have renamed any of them
+            return self
         records = tuple(record for record in self.records if record.name in names)
         return replace(self, records=records) if records or self.built else UNKNOWN
 

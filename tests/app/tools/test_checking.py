@@ -4,7 +4,9 @@ import pytest
 
 from app.errors import Unavailable
 from app.tools import checking
-from query import parse, syntax, to_groq
+from app.tools.checking import checker
+from app.tools.checking.evidence import is_vouched_for
+from query import QueryError, parse, syntax, to_groq
 from tests.tooling import SAMPLES, Content, block, cases, reference, sample
 
 
@@ -69,6 +71,9 @@ BLOG = Content(DOCUMENTS)
         ('*[_type == "post"] | order(slug)', "Write `slug.current`"),
         ('*[status == "Published"]', 'Did you mean "published"?'),
         ('*[status != "drafts"]', 'Did you mean "draft"?'),
+        ('*[_type != "psot"]', '`_type == "post"`'),
+        ('*[_type == "post" && tags[@ match "tag1"]]', "Write `count(tags[…]) > 0`"),
+        ('*[_type == "post" && !seo]', "Write `defined(seo)`"),
         ('*[status == "live"]', 'Its values: "draft", "published".'),
         ('*[_type == "post"].body[_type == "callout"].ton', "tone`"),
         ('*[_type == "post"].body[_type == "calout"]', 'Did you mean "callout"?'),
@@ -95,6 +100,10 @@ def test_a_mistake_draws_one_warning_with_the_mended_form(query, mended):
         '*[_type == "post"]{body[]{..., _type == "video" => {url}}}',
         '*[status in ["published", "archived"]]',
         '*[status != "archived"]',
+        '*[status != "unpublished"]',
+        '*[_type != "sanity.imageAsset" && !(_type in ["sanity.fileAsset"])]',
+        '*[_type == "post"]{..., "_type": "item"}[_type == "item"].title',
+        '*[_type == "post" && (rare || !rare)]{rare => {title}}',
         '*[title == "No such post"]',
         '*[slug == null || author != null || "tag1" in tags || _id in path("a.*")]',
         '*[dateTime(date) < dateTime(now()) && date < "2025"]',
@@ -106,6 +115,51 @@ def test_a_mistake_draws_one_warning_with_the_mended_form(query, mended):
 )
 def test_a_right_query_draws_none(query):
     assert BLOG.warnings(query) == []
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "parts[].price > 1",
+        'parts[].slug == "b"',
+        'parts[].slug in ["b"]',
+        'parts[].tags == "x"',
+        'parts[].tags > "w"',
+        'related[]->slug == "a"',
+    ],
+)
+def test_the_mended_form_of_a_comparison_through_an_array_finds_the_document(condition):
+    parts = [{"price": 2, "slug": {"current": "b"}, "tags": ["x"]}]
+    shop = Content([{"_id": "a", "_type": "t", "slug": {"current": "a"}, "parts": parts, "related": [reference("a")]}])
+    (warning,) = shop.warnings(f"*[{condition}]")
+    mended = re.search(r"Write `(.*)`", warning)[1]
+    assert shop.ask(f"*[{mended}]._id")["result"] == ["a"]
+
+
+def test_a_value_with_other_digits_is_not_taken_for_a_slip():
+    shop = Content({"_id": str(n), "_type": "t", "size": "50 g"} for n in range(3))
+    assert shop.warnings('*[size == "500 g"]') == ['`size` is never "500 g". Its values: "50 g".']
+
+
+def test_the_deepest_query_that_parses_is_answered():
+    reply = BLOG.ask("[" * 200 + "]" * 200)
+    assert "warnings" not in reply["meta"] and str(reply["result"]) == "[" * 200 + "]" * 200
+
+
+def test_a_result_that_holds_itself_many_times_over_is_not_walked_to_vouch_for_it():
+    vast = "leaf"
+    for _ in range(60):
+        vast = {"a": vast, "b": vast}
+    assert is_vouched_for("*[0]{a, b}", {}, {"a": {"b": "leaf"}})
+    assert not is_vouched_for("*[0]{a, b}", {}, vast)
+
+
+def test_the_check_of_a_query_ends_sooner_the_more_types_it_ranges_over(monkeypatch):
+    monkeypatch.setattr(checker, "MAX_STEPS", 1000)
+    content = Content({"_id": str(n), "_type": f"type{n}", "title": "T"} for n in range(100))
+    fields = "title, " * 20
+    assert len(content.warnings(f'*[_type == "type1"]{{{fields} titel}}')) == 1
+    assert content.warnings(f"*{{{fields} titel}}") == []
 
 
 def test_parameters_are_checked_by_their_values_on_each_call():
@@ -152,9 +206,10 @@ def test_a_remote_view_is_sampled_only_after_a_wanting_result():
     assert remote.warnings('*[_type == "person" && name == "Bob"]') == []
 
 
-def test_a_result_survives_a_sample_that_fails():
+@pytest.mark.parametrize("failure", [Unavailable("down"), QueryError("too slow")])
+def test_a_result_survives_a_sample_that_fails(failure):
     async def unavailable():
-        raise Unavailable("down")
+        raise failure
 
     remote = Content(DOCUMENTS, sampled=2)
     remote.schema = unavailable

@@ -79,3 +79,7 @@ def test_headings_shift_as_far_as_level_six_and_code_stays():
     text = "# A\n```\n# code\n~~~\n```\n##### B\n#tag"
     assert shift_headings(text, 0) == text
     assert shift_headings(text, 2) == "### A\n```\n# code\n~~~\n```\n###### B\n#tag"
+
+
+def test_documents_without_a_type_are_not_said_to_be_absent():
+    assert Content([{"_id": "a"}]).call("initial_context").endswith("No document has a `_type`.")

@@ -1,0 +1,33 @@
+"""Work that grows with one document must let other calls be served meanwhile."""
+
+import asyncio
+
+import pytest
+
+from app.tools.tool import Context
+from query import budget
+from tests.tooling import TOOLS, Content, block
+
+DOCUMENT = {"_id": "a", "_type": "t", "body": [block("Text")] * 2000, "map": {f"key{n}": n for n in range(2000)}}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("array_field_reader", {"mode": "filter", "documentId": "a", "field": "body", "filter": {"textContains": "z"}}),
+        ("groq_query", {"query": "*[0].map"}),
+    ],
+)
+def test_the_event_loop_turns_during_a_long_call(monkeypatch, name, arguments):
+    monkeypatch.setattr(budget, "PAUSE_INTERVAL_SECONDS", 0)
+    tool, context = TOOLS[name], Context("Test", "", TOOLS, 2000, Content([DOCUMENT]), {})
+
+    async def turns():
+        call, count = asyncio.create_task(tool.run(context, tool.read(arguments))), 0
+        while not call.done():
+            await asyncio.sleep(0)
+            count += 1
+        await call
+        return count
+
+    assert asyncio.run(turns()) > 100
