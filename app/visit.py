@@ -63,13 +63,13 @@ class Visit:
         return ToolResult(answer.text)
 
     async def _answer(self, call: ToolCall) -> Answer | InputRequired:
-        match tool := self._tools.get(call.name):
-            case Tool():
-                arguments = tool.read(call.arguments)
-                async with AsyncExitStack() as views:
-                    return await tool.run(await self._context(views), arguments)
-            case JobTool():
-                return await tool.call(self._gateway.jobs, self._grant, call, self._base_url)
+        tool = self._tools.get(call.name)
+        if isinstance(tool, Tool):
+            arguments = tool.read(call.arguments)
+            async with AsyncExitStack() as views:
+                return await tool.run(await self._context(views), arguments)
+        if isinstance(tool, JobTool):
+            return await tool.call(self._gateway.jobs, self._grant, call, self._base_url)
         raise InvalidParams(f"Unknown tool. This endpoint has: {', '.join(self._tools)}.")
 
     async def _context(self, views: AsyncExitStack) -> Context:

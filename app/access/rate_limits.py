@@ -74,8 +74,8 @@ class _Counters(MemoryStorage):
             self._next_sweep = now + expiry
             for known in list(self.expirations):
                 await self.get(known)  # which forgets a window that has ended
-        if not await self.get(key):
-            self.expirations[key] = now + expiry
+        if self.expirations.get(key, 0) <= now:
+            self.storage[key], self.expirations[key] = 0, now + expiry
         self.storage[key] += amount
         return self.storage[key]
 

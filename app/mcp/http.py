@@ -141,7 +141,6 @@ def _accepted(accept: bytes) -> tuple[bool, bool]:
 
 
 def _asks_for_progress(payload: object) -> bool:
-    match payload:
-        case {"params": {"_meta": {"progressToken": str() | int()}}}:
-            return True
-    return False
+    for name in ("params", "_meta", "progressToken"):
+        payload = payload.get(name) if isinstance(payload, dict) else None
+    return payload is not None
