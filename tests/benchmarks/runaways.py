@@ -29,9 +29,8 @@ def main():
     settings = {"sources": {"content": {"file": corpus}}, "limits": {"querySeconds": 5, "callsPerMinute": 10**6}}
     with TemporaryDirectory() as folder, Site(folder, **settings).serve() as server, ThreadPoolExecutor(2) as threads:
         ids = server.agent.query('*[_type == "movie"][0...500]._id')
-        print(
-            f"Target: p99 within {TARGET_P99_MILLISECONDS} ms\n{'runaway':18}{'lookups':>8}{'median':>8}{'p99':>8}{'max':>8}"
-        )
+        print(f"Target: p99 within {TARGET_P99_MILLISECONDS} ms")
+        print(f"{'runaway':18}{'lookups':>8}{'median':>8}{'p99':>8}{'max':>8}")
         for name, query in RUNAWAYS.items():
             calls = [threads.submit(server.agent.call, "groq_query", {"query": query}) for _ in range(2)]
             times = []
