@@ -26,7 +26,7 @@ class Budget:
     half-built across one.
     """
 
-    __slots__ = ("_deadline", "_next_check", "_pause", "built", "limit", "memory", "seconds")
+    __slots__ = ("_deadline", "_next_check", "_pause", "built", "limit", "memory", "seconds", "spent")
 
     def __init__(
         self, seconds: float = math.inf, pause: Callable[[], None] | None = None, *, memory: float = MAX_BUILT_BYTES
@@ -35,6 +35,7 @@ class Budget:
         self.seconds = seconds
         self.limit = self.memory = memory  # The latter less what is kept.
         self.built = 0  # Set it back to an earlier value when everything built since then is garbage.
+        self.spent = 0  # All that was ever built.
         self._pause = pause
         self._deadline = started + seconds
         self._next_check = min(started + PAUSE_INTERVAL_SECONDS, self._deadline)
@@ -64,6 +65,7 @@ class Budget:
     def spend(self, size: int) -> None:
         """Counts `size` bytes that the query is about to build."""
         self.built += size
+        self.spent += size
         if self.built > self.memory:
             raise LimitError(
                 f"The query builds more than {self.limit / 2**20:.0f} MB of values. Slice it, or select fewer fields."
@@ -85,7 +87,8 @@ class _Apart(Budget):
 
     def __init__(self, clock: Budget, memory: float) -> None:
         self._clock: Budget = clock._clock if isinstance(clock, _Apart) else clock
-        self.seconds, self.limit, self.memory, self.built = clock.seconds, memory, memory, 0
+        self.seconds, self.limit, self.memory = clock.seconds, memory, memory
+        self.built = self.spent = 0
 
     def tick(self) -> None:
         self._clock.tick()

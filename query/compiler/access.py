@@ -29,6 +29,7 @@ def _current(node: Node, compile: Compiler) -> Evaluator:
 
 @compiles(Parent)
 def _parent(node: Parent, compile: Compiler) -> Evaluator:
+    compile.outside += 1
     return lambda frame: frame.ancestors(node.levels)
 
 

@@ -1,8 +1,8 @@
 """Building arrays, and traversing them. The elements of a whole batch of arrays are evaluated as one batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import accumulate, chain, compress, pairwise, repeat
+from itertools import accumulate, chain, compress, islice, pairwise, repeat
 
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
 from query.compiler.dispatch import Compiler, compiles
@@ -12,8 +12,8 @@ from query.values import Value
 
 # Arrays with more elements than this between them are taken one array at a time.
 MOST_ELEMENTS_TOGETHER = 32_768
-# Where each row runs a sub-query, whose result is held until the batch is done.
-SUBQUERY_BATCH = 8
+# Where a row may build something large, batches start small and grow only so far, and only while they build little.
+WARY_BATCH, WARY_GROWTH, BATCH_BYTES = 8, 8, 2**19
 
 Traverse = Callable[[Frame, list[list[Value]]], list[Value]]
 
@@ -61,9 +61,8 @@ def _slice(node: Slice, compile: Compiler) -> Evaluator:
 
 @compiles(Filter)
 def _filter(node: Filter, compile: Compiler) -> Evaluator:
-    scans = compile.scans
-    test = discarding(compile.test(node.predicate))
-    size = SUBQUERY_BATCH if compile.scans > scans else BATCH
+    test, size = with_first_batch(compile.test, node.predicate, compile)
+    test = discarding(test)
 
     def keep(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
         verdicts = iter(each_element(frame, arrays, test, size=size))
@@ -76,16 +75,16 @@ def _filter(node: Filter, compile: Compiler) -> Evaluator:
 
 @compiles(Map)
 def _map(node: Map, compile: Compiler) -> Evaluator:
-    return over_arrays(node.base, partial(_mapped, compile(node.each)), compile)
+    return over_arrays(node.base, partial(_mapped, *with_first_batch(compile, node.each, compile)), compile)
 
 
 @compiles(FlatMap)
 def _flat_map(node: FlatMap, compile: Compiler) -> Evaluator:
-    each = compile(node.each)
+    each, size = with_first_batch(compile, node.each, compile)
 
     def joined(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
         results = []
-        for values in _mapped(each, frame, arrays):
+        for values in _mapped(each, size, frame, arrays):
             flat: list[Value] = []
             for start in range(0, len(values), BATCH):
                 parts = [value if type(value) is list else (value,) for value in values[start : start + BATCH]]
@@ -97,9 +96,9 @@ def _flat_map(node: FlatMap, compile: Compiler) -> Evaluator:
     return over_arrays(node.base, joined, compile)
 
 
-def _mapped(each: Evaluator, frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+def _mapped(each: Evaluator, size: int, frame: Frame, arrays: list[list[Value]]) -> list[Value]:
     _charge(arrays, frame.run.budget)
-    values = each_element(frame, arrays, each, is_scope=False)
+    values = each_element(frame, arrays, each, is_scope=False, size=size)
     if len(arrays) == 1:
         return [values]
     return [values[start:end] for start, end in pairwise(accumulate(map(len, arrays), initial=0))]
@@ -131,20 +130,39 @@ def each_element(
     elements = arrays[0] if len(arrays) == 1 else list(chain.from_iterable(arrays))
     owners: list[int] = []
 
-    def owners_from(start: int) -> list[int]:
+    def owners_of(start: int, count: int) -> list[int]:
         if len(arrays) == 1:
-            return [0] * min(size, len(elements) - start)
+            return [0] * count
         if not owners:
             owners.extend(chain.from_iterable(map(repeat, range(len(arrays)), map(len, arrays))))
-        return owners[start : start + size]
+        return owners[start : start + count]
 
+    run = frame.run
     values: list[Value] = []
-    for start in range(0, len(elements), size):
-        frame.run.budget.tick()
-        values += evaluate(
-            Frame(frame.run, elements[start : start + size], frame, partial(owners_from, start), is_scope)
-        )
+    batches = growing_batches(elements, size, run.budget, min(WARY_GROWTH * size, BATCH))
+    for batch in batches if len(elements) > size else filter(None, [elements]):
+        run.budget.tick()
+        values += evaluate(Frame(run, batch, frame, partial(owners_of, len(values), len(batch)), is_scope))
     return values
+
+
+def growing_batches(
+    items: Iterable[Value], first: int | None, budget: Budget, most: int = BATCH
+) -> Iterator[list[Value]]:
+    """They grow, but shrink when the work on one builds much, since that is all held at once."""
+    remaining = iter(items)
+    size = min(first or most, most)
+    while batch := list(islice(remaining, size)):
+        spent = budget.spent
+        yield batch
+        size = min(4 * size, most) if budget.spent - spent < BATCH_BYTES else max(size // 2, 1)
+
+
+def with_first_batch(how: Callable[[Node], Evaluator], node: Node, compile: Compiler) -> tuple[Evaluator, int]:
+    """The node compiled, and how many rows to try it on first."""
+    outside = compile.outside
+    evaluate = how(node)
+    return evaluate, WARY_BATCH if compile.outside > outside else BATCH
 
 
 def discarding(evaluate: Evaluator) -> Evaluator:

@@ -31,6 +31,8 @@ class Compiler:
     def __init__(self, budget: Budget) -> None:
         self.onces: list[Constant] = []
         self.scans = 0
+        self.outside = 0
+        """How many nodes take a value from outside their row, which may be as large as the whole dataset."""
         self.longest_key = 0
         self.dereferences = False
         self.functions: set[str] = set()
@@ -56,6 +58,7 @@ class Compiler:
         if type(node) is Literal:
             value = node.value
             return lambda frame: value
+        self.outside += type(node) in (Given, Once)
         if type(node) is Parameter:
             name = node.name
             self.parameters.add(name)

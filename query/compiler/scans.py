@@ -7,7 +7,7 @@ from itertools import chain, compress, islice, starmap
 from typing import Any
 
 from query.budget import ARRAY_BYTES, ELEMENT_BYTES
-from query.compiler.arrays import SUBQUERY_BATCH, discarding
+from query.compiler.arrays import WARY_BATCH, WARY_GROWTH, discarding, growing_batches
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import BATCH, Evaluator, Frame, Run
 from query.compiler.ordering import Key, compile_keys, sort
@@ -59,6 +59,7 @@ class Scanner:
         self._keys = compile_keys(routes.order, compile)
         self._needs_rows = bool(self._others or self._keys)
         compile.scans += 1
+        compile.outside += 1
 
     def starts(self, frame: Frame) -> Iterator[tuple[Frame, Search]]:
         """Sets the values that the conditions are given, for one row after another."""
@@ -124,7 +125,7 @@ class Scanner:
         elif len(ids := next(iter(route.groups))) <= FEW:
             found = self._tested(route, row.run, ids)
         else:
-            batches = _growing_batches(ids, self._limit and max(self._limit, FEW), BATCH)
+            batches = growing_batches(ids, self._limit and max(self._limit, FEW), row.run.unmetered().budget)
             found = chain.from_iterable(map(partial(self._tested, route, row.run), batches))
         return chain.from_iterable(self._tested_further(found, row)) if self._others else found
 
@@ -142,7 +143,8 @@ class Scanner:
         return documents
 
     def _tested_further(self, found: Iterable[Document], row: Frame) -> Iterator[list[Document]]:
-        for documents in _growing_batches(found, self._limit, SUBQUERY_BATCH if self._has_subqueries else BATCH):
+        first = min(self._limit or WARY_BATCH, WARY_BATCH)
+        for documents in growing_batches(found, first, row.run.budget, WARY_BATCH * WARY_GROWTH):
             for test in self._others:
                 row.run.budget.tick()
                 documents = documents and list(compress(documents, test(row.enter(documents))))
@@ -153,7 +155,7 @@ class Scanner:
         missing = size = self._limit or 0
         groups = iter(route.groups)
         while missing > 0 and (stretch := _take_groups(groups, size)):
-            for ids in _growing_batches(chain(*stretch), max(size, FEW), BATCH):
+            for ids in growing_batches(chain(*stretch), max(size, FEW), run.unmetered().budget):
                 yield (documents := self._tested(route, run, ids))
                 missing -= len(documents)
                 if missing <= 0 and len(self._keys) == 1 and not self._from_end:
@@ -171,15 +173,6 @@ def _givens(nodes: Iterable[Node]) -> Iterator[Given]:
             yield node
         elif type(node) is not Scan:
             yield from _givens(children(node))
-
-
-def _growing_batches(items: Iterable[Value], first: int | None, largest: int) -> Iterator[list[Value]]:
-    """Under a limit the first batch may well be enough, so it is small."""
-    remaining = iter(items)
-    size = min(first or largest, largest)
-    while batch := list(islice(remaining, size)):
-        yield batch
-        size = min(4 * size, largest)
 
 
 def _take_groups(groups: Iterator[Sequence[str]], size: int) -> list[Sequence[str]]:
@@ -205,7 +198,7 @@ def _first_of_each(key: Node, search: Search) -> Iterator[Document]:
             if document is not None:
                 firsts.add(ids[0])
                 continue
-            for some in _growing_batches(budget.paced(ids), 4, BATCH):
+            for some in growing_batches(budget.paced(ids), 4, budget):
                 if visible := list(compress(some, fetch(some))):
                     firsts.add(visible[0])
                     break

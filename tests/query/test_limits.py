@@ -10,7 +10,7 @@ RUNAWAY = "count(*[count(*[count(*[n + ^.n == ^.^.n]) > 0]) > 1e6])"
 
 
 def small():
-    return Budget(memory=2 * 2**20)
+    return Budget(memory=4 * 2**20)
 
 
 @pytest.mark.parametrize(
@@ -22,11 +22,11 @@ def small():
         '{"s": "ab"}' + '{"s": array::join([s, s], s)}' * 40,
         '*{"all": *{"outer": ^._id}}',
         '*{"others": *[_id != ^._id]}',
-        "count([" + "*[0]{'all': *}, " * 200 + "])",
+        "count([" + "*[0]{'all': *}, " * 400 + "])",
     ],
 )
 def test_building_too_much_is_refused(query):
-    with pytest.raises(LimitError, match="builds more than 2 MB"):
+    with pytest.raises(LimitError, match="builds more than 4 MB"):
         DATASET.query(query, budget=small())
 
 
@@ -42,7 +42,7 @@ def test_building_too_much_is_refused(query):
     ],
 )
 def test_a_result_that_is_small_only_because_it_is_shared_is_refused(query, params):
-    with pytest.raises(LimitError, match="result is larger than 2 MB"):
+    with pytest.raises(LimitError, match="result is larger than 4 MB"):
         DATASET.query(query, params, budget=small())
 
 
@@ -55,6 +55,7 @@ def test_without_a_budget_memory_is_still_limited():
     ("query", "result"),
     [
         ("count(*[count(*[n > ^.n]._id + []) == 1999])", 1),
+        ("count(*[0...300][count(array::unique(*._id + [_id])) == 2000])", 300),
         ('math::sum(*[0...8]{"n": count(*{"a": ^.n, "b": n} + [])}[0...1].n)', 2000),
     ],
 )

@@ -96,6 +96,7 @@ def test_the_memory_that_a_query_counts_does_not_depend_on_hidden_content(seed):
         class Recording(Budget):
             def spend(self, size):
                 spent.append(size)
+                super().spend(size)
 
         dataset.query(query, PARAMS, now=NOW, budget=Recording())
         return spent
