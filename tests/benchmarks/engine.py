@@ -31,6 +31,8 @@ LOOKUP = '*[_id == "movie-318"][0]{title}'
 FILTER = '_type in ["movie", "person", "genre", "asset", "collection", "company"] && !(_id in path("drafts.**"))'
 HIDDEN = {"*": ["internalNotes"], "movie": ["cast.character"]}
 SCANS = [
+    "agent/scan-nested",
+    "agent/scan-projection",
     "agent/scan-arithmetic",
     "agent/distinct-values",
     "further/full-scan-inequality",
@@ -146,16 +148,17 @@ def verdict(label, figure, target="", met=True):
 
 def compare(documents, figures, reference):
     """Prints the table of queries, and gives whether each target is met."""
-    print(f"{'ms':36}{'groq-js':>10}{'first':>9}{'ours':>9}{'cached':>9}{'endpoint':>10}{'ratio':>9}{'endpoint':>10}")
+    columns = ["first", "ours", "cached", "endpoint"] + ["groq-js", "ratio", "endpoint"] * bool(reference)
+    print(f"{'ms':36}" + "".join(f"{column:>10}" for column in columns))
     ratios, wrong = {}, []
     for name, ours in figures["queries"].items():
-        theirs = reference.get(name, {"ms": math.nan, "capped": True})
+        times = "".join(f"{ours[column]:10.2f}" for column in ("first", "ours", "cached", "endpoint"))
+        if not (theirs := reference.get(name)):
+            print(f"{name:36}{times}")
+            continue
         ratios[name] = theirs["ms"] / ours["ours"], theirs["ms"] / ours["endpoint"]
-        bound = ">" if reference and theirs.get("capped") else " "
-        times = "".join(f"{ours[column]:9.2f}" for column in ("first", "ours", "cached"))
-        print(
-            f"{name:35}{bound}{theirs['ms']:10.2f}{times}{ours['endpoint']:10.2f}{ratios[name][0]:9.1f}{ratios[name][1]:10.1f}"
-        )
+        bound = ">" if theirs.get("capped") else " "
+        print(f"{name:36}{times} {bound}{theirs['ms']:8.2f}{ratios[name][0]:10.1f}{ratios[name][1]:10.1f}")
         if not theirs.get("capped"):
             direct, through = ours["results"]
             if not (agree(direct, theirs["result"]) and agree(through, theirs["result"], "character")):

@@ -77,6 +77,18 @@ def test_a_reference_in_a_hidden_field_is_no_reference():
     assert root.without({"product": ["maker"]}).query('*[references("ada")]._id') == []
 
 
+@pytest.mark.parametrize(
+    "condition", ['author->name == "Ada"', '"Ada" in authors[]->name', 'author->self->name >= "Ada"']
+)
+def test_a_hidden_target_cannot_be_probed_through_a_reference(condition):
+    ada = {"_ref": "ada"}
+    posts = [{"_id": f"post-{number}", "author": ada, "authors": [ada]} for number in range(10)]
+    root = Dataset([*posts, {"_id": "ada", "name": "Ada", "self": ada}])
+    assert root.query(f"count(*[{condition}])") == 10
+    assert root.where('_id != "ada"').query(f"count(*[{condition}])") == 0
+    assert root.without({"*": ["name"]}).query(f"count(*[{condition}])") == 0
+
+
 def test_text_in_a_hidden_field_is_not_found_through_the_roots_index():
     body = [{"_type": "block", "children": [{"_type": "span", "text": "secret"}]}]
     root, query = Dataset([{"_id": "a", "body": body}]), 'count(*[pt::text(body) match "secret"])'
