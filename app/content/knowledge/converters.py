@@ -3,6 +3,7 @@
 import importlib.util
 import io
 import re
+import tomllib
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -15,7 +16,8 @@ from markdownify import MarkdownConverter
 
 MAX_FILE_BYTES = 100 * 2**20
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?)\n\1[ \t]*(?:\n|\Z)", re.DOTALL)
+_FIELD = re.compile(r"\s*[a-z][\w-]* *[:=]")
 
 
 @dataclass(frozen=True)
@@ -34,32 +36,36 @@ def from_text(data: bytes) -> Page:
         raise ValueError(f"it is not UTF-8 text (byte {error.start})") from None
     if "\0" in text:
         raise ValueError("it is binary, not text")
-    return Page(text.replace("\r\n", "\n"))
+    return Page(_with_line_feeds(text))
 
 
 def from_markdown(data: bytes) -> Page:
     text = from_text(data).markdown
     front = _FRONT_MATTER.match(text)
-    try:
-        fields = yaml.load(front[1], yaml.BaseLoader) if front else None
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
-        fields = None  # two rules with prose between them
-    if not front or not isinstance(fields, dict):
+    if not front:
         return Page(text)
-    return Page(text[front.end() :], _string(fields.get("title")), _string(fields.get("description")))
+    try:
+        fields = yaml.load(front[2], yaml.BaseLoader) if front[1] == "---" else tomllib.loads(front[2])
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        fields = None
+    if isinstance(fields, dict):
+        return Page(text[front.end() :], _string(fields.get("title")), _string(fields.get("description")))
+    if _FIELD.match(front[2]):  # its author does not expect it to be served
+        raise ValueError("its front matter does not parse; a value with a colon in it needs quotes")
+    return Page(text)  # two rules with prose between them
 
 
 def from_html(data: bytes | str) -> Page:
     soup = BeautifulSoup(data, "html.parser")
     title = soup.title.get_text() if soup.title else ""
-    description = soup.select_one('meta[name="description"]')
+    description = soup.select_one('meta[name="description" i]')
     summary = _string(description.get("content")) if description else ""
     for element in soup.select("title, script, style, template, noscript, nav, svg, [hidden]"):
         element.extract()
     for image in soup.select('img[src^="data:"]'):
         image.replace_with(_string(image.get("alt")))
     converter = MarkdownConverter(heading_style="atx", escape_underscores=False)
-    return Page(converter.convert(str(soup.main or soup)), title, summary)
+    return Page(converter.convert(_with_line_feeds(str(soup.main or soup))).strip(), title, summary)
 
 
 def from_word(data: bytes) -> Page:
@@ -117,6 +123,10 @@ def _with_headings(page: str, levels: dict[str, int]) -> str:
         for line in page.split("\n")
     ]
     return "\n".join([*(f"{'#' * level} {title}\n" for title, level in unplaced.items()), *lines])
+
+
+def _with_line_feeds(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def _require(package: str) -> None:

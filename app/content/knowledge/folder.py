@@ -14,7 +14,7 @@ from app.content.knowledge.sections import sections
 from app.errors import Problem
 from query import Document
 
-_FORMAT = 1  # raise it when the same file would give other entries
+_FORMAT = 2  # raise it when the same file would give other entries
 
 
 @dataclass
@@ -61,7 +61,8 @@ def _sources(folder: Path, skipped: list[str], failures: list[str]) -> dict[str,
     """Each entry path, and the file that gives it."""
     sources: dict[str, str] = {}
     for file in _files(folder, failures):
-        source, path = file.as_posix(), file.with_suffix("").as_posix()
+        # macOS may store an accent apart from its letter, and an agent writes them as one.
+        source, path = file.as_posix(), unicodedata.normalize("NFC", file.with_suffix("").as_posix())
         if file.suffix.lower() not in CONVERTERS:
             skipped.append(source)
         elif any(unicodedata.category(character) in ("Cc", "Cs") for character in source):

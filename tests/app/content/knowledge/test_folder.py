@@ -164,3 +164,27 @@ def test_only_changed_files_are_converted_again(tmp_path):
     assert (reading.converted, reading.unchanged, reading.gone) == (["edited.md"], ["same.md"], ["gone.md"])
     assert reading.skipped == ["logo.png"]
     assert reading.entries == read_folder(tmp_path).entries
+
+
+@pytest.mark.parametrize(
+    "text", ["---\rtitle: Tea\rowner: x\r---\rBody", '+++\ntitle = "Tea"\nowner = "x"\n+++\nBody'], ids=["CR", "TOML"]
+)
+def test_other_front_matter_is_not_served_either(tmp_path, text):
+    entry = entries(tmp_path, {"a.md": text})["a"]
+    assert (entry["title"], entry["body"]) == ("Tea", "Body")
+
+
+def test_front_matter_that_does_not_parse_is_refused_and_prose_between_rules_is_kept(tmp_path):
+    prose = "---\nWarning: hot: very\n---\nBody"
+    assert entries(tmp_path, {"a.md": prose})["a"]["body"] == prose
+    with pytest.raises(Problem, match=r"b\.md: its front matter does not parse"):
+        entries(tmp_path, {"b.md": "---\ntitle: Tea: a guide\nowner: x\n---\nBody"})
+
+
+def test_html_as_older_editors_save_it(tmp_path):
+    entry = entries(tmp_path, {"a.html": '<html>\r<META NAME="Description" CONTENT="About">\r<h1>Menu</h1>\r'})["a"]
+    assert (entry["summary"], entry["body"]) == ("About", "# Menu")
+
+
+def test_a_path_has_its_accents_composed(tmp_path):
+    assert list(entries(tmp_path, {"cafe\u0301.md": "Open"})) == ["caf\u00e9"]
