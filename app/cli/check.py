@@ -2,12 +2,14 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING, cast
 
 import typer
 
+from app.cli.loose_ends import warn_of_missing_endpoints
 from app.cli.options import Config, File
-from app.errors import Problem
+from app.errors import Problem, for_operator
 from query import QueryError
 
 if TYPE_CHECKING:
@@ -29,15 +31,26 @@ def command(file: File = None, config: Config = None) -> None:
 async def _check(setup: "Setup") -> int:
     faults = 0
     async with setup.gateway() as gateway:
-        checks = [("source", name, _source) for name in gateway.sources]
-        checks += [("endpoint", name, _endpoint) for name in await gateway.endpoints.store.names()]
-        for kind, name, describe in checks:
-            try:
-                typer.echo("\n    ".join([f"ok      {kind} {name}", *await describe(gateway, name)]))
-            except (Problem, QueryError) as problem:
-                typer.echo(f"BROKEN  {kind} {name}\n    {problem}")
-                faults += 1
+        for name in gateway.sources:
+            faults += await _fails(f"source {name}", _source(gateway, name))
+        try:
+            names = await gateway.endpoints.store.names()
+        except Problem as problem:
+            raise Problem(f"the endpoints cannot be listed: {for_operator(problem)}") from None
+        for name in names:
+            faults += await _fails(f"endpoint {name}", _endpoint(gateway, name))
+    for token in setup.settings.tokens:
+        warn_of_missing_endpoints(token.name, token.endpoints, names)
     return faults
+
+
+async def _fails(subject: str, description: Awaitable[list[str]]) -> bool:
+    try:
+        typer.echo("\n    ".join([f"ok      {subject}", *await description]))
+    except (Problem, QueryError) as problem:
+        typer.echo(f"BROKEN  {subject}\n    {for_operator(problem)}")
+        return True
+    return False
 
 
 async def _source(gateway: "Gateway", name: str) -> list[str]:
@@ -53,16 +66,19 @@ async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
     from app.access.caller import OPERATOR
     from app.endpoints.expressions import claims_read_by
     from app.grant import grant
-    from app.toolbox import toolbox
+    from app.toolbox import endpoint_tools
 
     endpoint = await gateway.endpoints.get(name, gateway.database.revisions())
     if endpoint is None:
         raise Problem("has just been deleted")
     settings = endpoint.settings
-    lines = [f"tools: {', '.join(toolbox(endpoint, bool(endpoint.dataset), bool(endpoint.knowledge_bases)))}"]
-    lines += [f"knowledge base: {source}" for source in endpoint.knowledge_bases]
+    lines = [f"tools: {', '.join(endpoint_tools(endpoint))}"]
+    for source in endpoint.knowledge_bases:
+        await _source(gateway, source)  # calls fail unless every source opens
+        lines.append(f"knowledge base: {source}")
     lines += [f"hides in {kind}: {', '.join(paths)}" for kind, paths in settings.hidden_fields.items()]
     if settings.groq_filter and (claims := claims_read_by(settings.groq_filter)):
+        await _source(gateway, str(endpoint.dataset))
         lines.append(f"shows what suits each token's claims: {', '.join('.'.join(map(str, path)) for path in claims)}")
     elif endpoint.dataset:
         census = await _census(gateway, endpoint.dataset, grant(OPERATOR, endpoint, {}).scope)
@@ -75,5 +91,5 @@ async def _census(gateway: "Gateway", source: str, scope: "Scope") -> str:
         counts: Counter[str] = Counter()
         async for types in view.rows("*._type", None, COUNT_SECONDS):
             counts.update(cast(list[str], types))
-    by_type = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+    by_type = ", ".join(f"{count:,} {kind or 'with no _type'}" for kind, count in counts.most_common())
     return f"{counts.total():,} documents ({by_type})" if counts else "no documents"

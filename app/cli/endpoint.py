@@ -78,6 +78,10 @@ def apply(
         texts = {file: read_text(file) for file in files}
         for file, text in texts.items():  # all, before any is written
             gateway.endpoints.validate(file.stem, text, str(file))
+        if len({file.stem for file in texts}) < len(texts):
+            raise Problem("two of these files have the same name, so they would define the same endpoint")
+        if isinstance(folder := gateway.settings.endpoints, Path):
+            folder.mkdir(parents=True, exist_ok=True)
         for file, text in texts.items():
             name, header = file.stem, HEADER.match(text)
             text = text[header.end() :] if header else text

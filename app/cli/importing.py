@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.loose_ends import warn_unless_served
 from app.cli.options import Config
 from app.errors import Problem
 
@@ -46,7 +47,8 @@ def command(
 
         if mapping is not None or assets_url is not None:
             raise Problem("--map and --assets-url apply to a file, and not to sanity://")
-        mirror(file, dataset, settings, api_url=api_url, follow=follow, report=partial(_report, dataset))
+        report = partial(_report, dataset)
+        mirror(file, dataset, settings, api_url=api_url, follow=follow, allow_empty=allow_empty, report=report)
         return
     if follow or api_url is not None:
         raise Problem("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file")
@@ -54,12 +56,13 @@ def command(
     with _opened(file) as stream:
         documents = stream_documents(stream, name, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/"))
         first = list(islice(documents, 1))
-        # An export that fails upstream of a pipe looks like this, and must not wipe the dataset.
-        if replace and not first and not allow_empty:
-            raise Problem(f"{name}: has no documents, so --replace would delete them all. Add --allow-empty to do so.")
+        # An export that fails upstream of a pipe looks like this, and must neither wipe the dataset nor pass for done.
+        if not first and not allow_empty:
+            raise Problem(f"{name}: has no documents, as a failed export has. If that is right, add --allow-empty.")
         database, local = Database(settings.database), stream.seekable()
         outcome = import_documents(database, dataset, chain(first, documents), replace=replace, local=local)
     _report(dataset, outcome)
+    warn_unless_served("dataset", dataset, (source.dataset for source in settings.sources.values()))
 
 
 def _report(dataset: str, outcome: "Outcome") -> None:
@@ -70,6 +73,8 @@ def _report(dataset: str, outcome: "Outcome") -> None:
 @contextmanager
 def _opened(file: str) -> Iterator[IO[bytes]]:
     """The file, with a progress bar on a terminal. A pipe has no size, so its bar only counts."""
+    if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise Problem("- reads standard input, and nothing is piped into it")
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
             if not sys.stderr.isatty():

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.loose_ends import warn_unless_served
 from app.cli.options import Config
 
 
@@ -19,7 +20,8 @@ def command(
     from app.content.knowledge.indexing import index_folder
     from app.database.database import Database
 
-    database = Database(find_setup(config).settings.database)
+    settings = find_setup(config).settings
+    database = Database(settings.database)
     try:
         reading = index_folder(folder, knowledge_base, database)
     finally:
@@ -30,3 +32,4 @@ def command(
     )
     if kinds := Counter(PurePosixPath(source).suffix.lower() or "without an extension" for source in reading.skipped):
         print(f"Skipped, as not documents: {', '.join(f'{count} {kind}' for kind, count in kinds.most_common())}.")
+    warn_unless_served("knowledgeBase", knowledge_base, (source.knowledge_base for source in settings.sources.values()))

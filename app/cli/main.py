@@ -1,4 +1,4 @@
-"""The `vitrine` command. It imports only the subcommand that is asked for, since some take longer to load than to run."""
+"""The `vitrine` command. It imports only the subcommand that is asked for: some take longer to load than to run."""
 
 import sys
 from importlib import import_module
@@ -39,3 +39,5 @@ def main() -> None:
         create_cli(next(iter(sys.argv[1:]), None))(prog_name="vitrine")
     except (Problem, QueryError) as problem:
         sys.exit(f"error: {for_operator(problem)}")
+    except OSError as error:  # such as a full disk under the output, or under a temporary file
+        sys.exit(f"error: {error}")

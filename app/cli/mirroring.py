@@ -18,21 +18,28 @@ from app.settings import Settings
 
 
 def mirror(
-    url: str, dataset: str, settings: Settings, *, api_url: str | None, follow: bool, report: Callable[[Outcome], None]
+    url: str,
+    dataset: str,
+    settings: Settings,
+    *,
+    api_url: str | None,
+    follow: bool,
+    allow_empty: bool,
+    report: Callable[[Outcome], None],
 ) -> None:
     """The token and the API's address are those of the source with the same dataset, if one is configured."""
     target = url.removeprefix("sanity://")
     if not re.fullmatch(r"[a-z0-9-]+\.[a-z0-9_-]+", target):
         raise Problem(f"{url}: write sanity://PROJECT.DATASET, such as sanity://abc123.production")
-    if api_url and not re.match(r"https?://[^/]", api_url):
-        raise Problem("--api-url must start with https:// or http://")
-    token = os.environ.get("SANITY_TOKEN")
+    token = os.environ.get("SANITY_TOKEN", "").strip()
     if source := next((source for source in settings.sources.values() if source.sanity == target), None):
         token, api_url = source.token or token, api_url or source.api_url
+    if not re.fullmatch(r"[!-~]*", token):
+        raise Problem("SANITY_TOKEN must be ASCII with no spaces")
 
     async def run() -> None:
         async with aclosing(Client(target, token, api_url)) as client:
-            copy = Mirror(client, Database(settings.database), dataset)
+            copy = Mirror(client, Database(settings.database), dataset, allow_empty=allow_empty)
             if follow:
                 await copy.follow(report, partial(typer.echo, err=True))
             else:

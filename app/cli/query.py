@@ -33,6 +33,7 @@ def command(
         result = asyncio.run(_through_endpoint(config, endpoint, perspective, groq, params, explain))
     text = str(result).encode() if explain else orjson.dumps(result, option=orjson.OPT_INDENT_2)
     sys.stdout.buffer.write(text + b"\n")
+    sys.stdout.buffer.flush()  # now, while a failure can still be reported
 
 
 def _parameter(text: str) -> tuple[str, Json]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.options import Config, File
-from app.errors import Problem
+from app.errors import Problem, for_operator
 
 if TYPE_CHECKING:
     from app.cli.setups import Setup
@@ -28,7 +28,7 @@ def command(
     file: File = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes a free one.")] = 8000,
-    workers: Annotated[int, typer.Option(min=1, help="Processes, each with its own copy of the content.")] = 1,
+    workers: Annotated[int, typer.Option(min=1, max=128, help="Processes, each with its own copy of the content.")] = 1,
     config: Config = None,
 ) -> None:
     """Serve the endpoints over HTTP. With a FILE, serve that; with no settings at all, the demo."""
@@ -70,7 +70,9 @@ def _listen(host: str, port: int) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except OSError as error:
-        raise Problem(f"cannot listen on {host} port {port}: {error.strerror}. Choose another with --port") from error
+        raise Problem(f"cannot listen on {host} port {port}: {error.strerror}. Change --host or --port") from error
+    except TypeError:  # how `bind` refuses a name that IDNA cannot encode
+        raise Problem(f"--host takes an address or a host's name, not {host}") from None
 
 
 async def _endpoint_names(setup: "Setup") -> list[str]:
@@ -78,7 +80,7 @@ async def _endpoint_names(setup: "Setup") -> list[str]:
         try:
             return await gateway.endpoints.store.names()
         except Problem as problem:
-            typer.echo(f"warning: every endpoint is closed until this is mended: {problem}", err=True)
+            typer.echo(f"warning: every endpoint is closed until this is mended: {for_operator(problem)}", err=True)
             return []
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
@@ -11,11 +12,12 @@ import orjson
 import typer
 
 from app.cli.listing import moment, print_table
+from app.cli.loose_ends import warn_of_missing_endpoints
 from app.cli.options import Config
 from app.errors import Problem
 
 if TYPE_CHECKING:
-    from app.access.stored_tokens import StoredTokens
+    from app.gateway import Gateway
 
 T = TypeVar("T")
 
@@ -37,8 +39,16 @@ def create(
 ) -> None:
     """Print a new token. It is stored hashed, and cannot be shown again."""
     claims = dict(map(_claim, claim or ()))
+    if len(claims) < len(claim or ()):
+        raise Problem("""a --claim is given twice; for several values write a list: --claim 'NAME=["a", "b"]'""")
     lifetime = None if expires is None else _lifetime(expires)
-    typer.echo(_with(config, lambda tokens: tokens.create(name, endpoint, role=role, claims=claims, lifetime=lifetime)))
+
+    async def run(gateway: "Gateway") -> None:
+        typer.echo(await gateway.callers.stored.create(name, endpoint, role=role, claims=claims, lifetime=lifetime))
+        with suppress(Problem):  # the token is made, whether or not the endpoints can be read from here
+            warn_of_missing_endpoints(name, endpoint, await gateway.endpoints.store.names())
+
+    _with(config, run)
 
 
 @command.command("list")
@@ -49,7 +59,7 @@ def list_tokens(config: Config = None) -> None:
             *(token.name, token.status, token.role, ",".join(token.endpoints)),
             *(moment(token.created_at), moment(token.expires_at), orjson.dumps(token.claims).decode()),
         ]
-        for token in _with(config, lambda tokens: tokens.all())
+        for token in _with(config, lambda gateway: gateway.callers.stored.all())
     ]
     print_table(["NAME", "STATUS", "ROLE", "ENDPOINTS", "CREATED", "EXPIRES", "CLAIMS"], rows)
 
@@ -57,28 +67,32 @@ def list_tokens(config: Config = None) -> None:
 @command.command()
 def revoke(name: str, config: Config = None) -> None:
     """End a stored token, on every replica from its next call."""
-    _with(config, lambda tokens: tokens.revoke(name))
+    _with(config, lambda gateway: gateway.callers.stored.revoke(name))
     typer.echo(f"Revoked {name}.")
 
 
-def _with(config: Path | None, action: "Callable[[StoredTokens], Awaitable[T]]") -> T:
+def _with(config: Path | None, action: "Callable[[Gateway], Awaitable[T]]") -> T:
     from app.cli.setups import find_setup
 
     async def run() -> T:
         async with find_setup(config).gateway() as gateway:
-            return await action(gateway.callers.stored)
+            return await action(gateway)
 
     return asyncio.run(run())
 
 
 def _claim(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
-    if not name or not equals:
-        raise Problem(f"--claim takes NAME=VALUE, not {text}")
+    if not name or not equals or re.search("[\ud800-\udfff]", text):
+        raise Problem(f"--claim takes NAME=VALUE in UTF-8, not {text}")
     try:
-        return name, orjson.loads(value)
+        parsed = orjson.loads(value)
     except orjson.JSONDecodeError:
         return name, value
+    # An id such as 12e4, or one of many digits, would become a number that may be another tenant's.
+    if isinstance(parsed, float) and (number := orjson.dumps(parsed).decode()) != value.strip():
+        raise Problem(f"--claim {text} would be the number {number}. Write that, or text: --claim '{name}=\"{value}\"'")
+    return name, parsed
 
 
 def _lifetime(text: str) -> float:

@@ -55,12 +55,12 @@ def import_documents(
     documents: Iterable[Document],
     *,
     replace: bool = False,
-    followed: bool = False,
+    complete_at: float | None = None,
     local: bool = False,
 ) -> Outcome:
     """Upserts documents of distinct ids in one transaction. `replace` also deletes all others.
 
-    `followed` starts the dataset's heartbeat in the same transaction; a replacement that is not followed ends it.
+    `complete_at`, a monotonic time, sets a mirror's heartbeat in the same transaction; other replacements end it.
     `local` says that the documents come without waiting, so SQLite's one write lock may be held while they do.
     """
     with database.transaction(sqlite_begin="BEGIN IMMEDIATE" if local else "BEGIN DEFERRED") as connection:
@@ -69,8 +69,8 @@ def import_documents(
             outcome = _fill(connection, dataset, rows)
         else:
             outcome = _reconcile(connection, dataset, rows, replace=replace)
-        if followed:
-            record_heartbeat(connection, dataset)
+        if complete_at is not None:
+            record_heartbeat(connection, dataset, time.monotonic() - complete_at)
         elif replace:
             connection.execute(tables.revisions.delete().where(tables.revisions.c.name == heartbeat_key(dataset)))
     return outcome

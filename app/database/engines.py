@@ -34,14 +34,15 @@ def create_engine(text: str) -> sa.Engine:
         url = sa.URL.create("unreadable")
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         url = url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
-        return sa.create_engine(
-            url,
-            pool_size=POOL_SIZE,
-            max_overflow=0,
-            pool_pre_ping=True,
-            hide_parameters=True,
-            isolation_level="READ COMMITTED",
-        )
+        with suppress(sa.exc.ArgumentError):  # such as a port that is no number
+            return sa.create_engine(
+                url,
+                pool_size=POOL_SIZE,
+                max_overflow=0,
+                pool_pre_ping=True,
+                hide_parameters=True,
+                isolation_level="READ COMMITTED",
+            )
     if url.drivername == "sqlite" and url.database and url.database != ":memory:":
         return _sqlite_engine(url, Path(url.database))
     raise Problem("`database` must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME.")

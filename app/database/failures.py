@@ -7,18 +7,17 @@ from contextlib import contextmanager
 from app.errors import Unavailable
 
 _MISTAKES = ("22", "23")  # SQLSTATE classes for bad values and broken constraints, which are the caller's to handle
-_NO_RIGHTS = "42501"
+_CAUSES = {
+    "42501": "The database refused: this role lacks a right. Has its owner run `vitrine migrate`?",
+    "42P07": "The database has another program's table under a name that Vitrine needs. Give Vitrine its own schema.",
+}
 
 
 class DatabaseUnavailable(Unavailable):
     """Its text may go to an agent. The driver's own words name hosts and roles, so they are kept for the operator."""
 
     def __init__(self, cause: BaseException) -> None:
-        state = getattr(cause, "sqlstate", None)
-        if state == _NO_RIGHTS:
-            super().__init__("The database refused: this role lacks a right. Has its owner run `vitrine migrate`?")
-        else:
-            super().__init__("The database is unavailable. Try again shortly.")
+        super().__init__(_CAUSES.get(getattr(cause, "sqlstate", ""), "The database is unavailable. Try again shortly."))
         self.detail = str(cause).partition("\n")[0] or type(cause).__name__
 
 

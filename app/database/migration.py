@@ -26,7 +26,10 @@ def upgrade(connection: sa.Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
-    if connection.dialect.name == "postgresql":  # a SQLite transaction holds the write lock already
+    if connection.dialect.name == "postgresql":
+        if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) not in ("UTF8", "SQL_ASCII"):
+            raise Unavailable(f"The database's encoding, {encoding}, cannot hold all text. Create it with UTF8.")
+        # A SQLite transaction holds the write lock already.
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('vitrine migrate'))")
     config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))

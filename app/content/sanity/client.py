@@ -9,7 +9,7 @@ import logging
 import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from itertools import count
 from urllib.parse import urlencode
@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import httpx
 import orjson
 
-from app.errors import Unavailable
+from app.errors import Problem, Unavailable
 from query import Json, LimitError, QueryError
 
 API_VERSION = "v2025-02-19"
@@ -56,7 +56,7 @@ class Client:
         project, _, self._dataset = target.partition(".")
         self._token = token
         self._http = httpx.AsyncClient(
-            base_url=f"{(api_url or f'https://{project}.api.sanity.io').rstrip('/')}/{API_VERSION}/data",
+            base_url=_base_url(f"https://{project}.api.sanity.io" if api_url is None else api_url),
             headers={"User-Agent": "vitrine"} | ({"Authorization": f"Bearer {token}"} if token else {}),
         )
 
@@ -170,6 +170,14 @@ def describe_error(body: bytes) -> str:
         case {"error": {"description": str(text)}} | {"message": str(text)} | {"reason": str(text)}:
             return text
     return body.decode(errors="replace")
+
+
+def _base_url(api_url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, UnicodeError):
+        url = httpx.URL(f"{api_url.rstrip('/')}/{API_VERSION}/data")
+        if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) <= 65535:
+            return url
+    raise Problem("The address of Sanity's API must be https://HOST or http://HOST, with a port of at most 65535.")
 
 
 def _timeout(seconds: float) -> httpx.Timeout:

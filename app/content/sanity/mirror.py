@@ -28,10 +28,11 @@ MAX_PAUSE_SECONDS = 30
 
 
 class Mirror:
-    def __init__(self, client: Client, database: Database, dataset: str) -> None:
+    def __init__(self, client: Client, database: Database, dataset: str, *, allow_empty: bool = False) -> None:
         self._client = client
         self._database = database
         self._dataset = dataset
+        self._allow_empty = allow_empty
 
     async def copy(self) -> Outcome:
         """Makes the dataset equal to the upstream one, once."""
@@ -86,15 +87,18 @@ class Mirror:
 
     async def _import(self, revisions: dict[str, str], *, followed: bool) -> Outcome:
         """Through a file, so that neither memory nor a database transaction is held for as long as the download."""
+        complete_at = time.monotonic() if followed else None  # an export may lack what is written while it runs
         with TemporaryFile() as export:
             async with aclosing(self._client.export()) as chunks:
                 async for chunk in chunks:
                     export.write(chunk)
             export.seek(0)
             documents = filter(_is_content, self._documents(export, revisions))
-            return await asyncio.to_thread(
-                import_documents, self._database, self._dataset, documents, replace=True, followed=followed
+            outcome = await asyncio.to_thread(
+                import_documents, self._database, self._dataset, documents, replace=True, complete_at=complete_at
             )
+        self._allow_empty = True  # the token has been seen to work, so from now on an empty export is the truth
+        return outcome
 
     def _documents(self, export: IO[bytes], revisions: dict[str, str]) -> Iterator[Document]:
         for number, line in enumerate(export, 1):
@@ -110,6 +114,10 @@ class Mirror:
                     raise Unavailable(f"Sanity's export failed: {self._client.redacted(describe_error(line))}")
                 case _ if document is not None:
                     raise Unavailable(f"Sanity's export:{number}: lacks an _id, or repeats one")
+        if not revisions and not self._allow_empty:
+            raise Refused(
+                "Sanity's export has no documents. A private dataset needs SANITY_TOKEN; an empty one, --allow-empty."
+            )
 
 
 def _is_content(document: Document) -> bool:

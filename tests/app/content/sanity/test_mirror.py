@@ -8,7 +8,9 @@ from contextlib import aclosing
 import httpx
 import pytest
 
+from app.content.importing import import_documents
 from app.content.sanity import mirror as mirror_module
+from app.content.sanity import sequencing
 from app.content.sanity.client import Client, Refused
 from app.content.sanity.mirror import Mirror
 from app.content.stored_documents import read_dataset
@@ -148,3 +150,34 @@ def test_a_failed_import_names_its_cause(lake, tmp_path, target, token, cause):
     done = vitrine("import", f"sanity://{target}", *options, env={"SANITY_TOKEN": token}, timeout=120)
     assert done.returncode == 1
     assert cause in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.anyio
+async def test_a_first_export_with_no_documents_wipes_nothing_unless_that_is_allowed(httpx_mock, database, mirror):
+    import_documents(database, "copy", [ADA])
+    httpx_mock.add_response(url=EXPORT, content=b"", is_reusable=True)
+    with pytest.raises(Refused, match="SANITY_TOKEN"):
+        await mirror.copy()
+    assert stored(database) == [ADA]
+    async with aclosing(Client("abc123.production", TOKEN)) as client:
+        await Mirror(client, database, "copy", allow_empty=True).copy()
+    assert stored(database) == []
+
+
+@pytest.mark.anyio
+async def test_a_dataset_that_is_emptied_later_is_copied_empty(httpx_mock, database, mirror):
+    httpx_mock.add_response(url=EXPORT, content=lines(ADA))
+    httpx_mock.add_response(url=EXPORT, content=b"")
+    await mirror.copy()
+    assert (await mirror.copy()).deleted == 1
+
+
+@pytest.mark.anyio
+async def test_a_slow_export_with_a_gap_vouches_only_for_its_start(httpx_mock, database, mirror, monkeypatch):
+    monkeypatch.setattr(sequencing, "GAP_SECONDS", 0)
+    httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, event(ADA | {"_rev": "r2"}, None), 60))
+    httpx_mock.add_response(url=EXPORT, stream=Script(lines(ADA), 1.2))
+    httpx_mock.add_response(401, url=LISTEN)
+    with pytest.raises(Refused, match="401"):
+        await mirror.follow(lambda outcome: None, lambda why: None)
+    assert time.time() - await database.revisions().of(heartbeat_key("copy")) / 1000 > 1.1
