@@ -5,6 +5,7 @@ the other costly work, one slice to a turn of the loop, so a new call waits for 
 """
 
 import asyncio
+import gc
 import threading
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
@@ -14,6 +15,11 @@ from greenlet import getcurrent, greenlet
 
 T = TypeVar("T")
 
+# A full collection over all that a costly query has built stalls every call, and finds nothing: values hold no cycles.
+RARE_FULL_COLLECTION = 2000
+_USUAL_THRESHOLDS = gc.get_threshold()
+
+_costly: set[greenlet] = set()
 _queues: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 
 
@@ -42,19 +48,29 @@ async def cooperatively(work: Callable[[], T]) -> T:
     worker.parent = getcurrent()
     tray: list[Any] = [work]
     outcome = worker.switch(tray)
-    try:
-        while not tray:
-            if outcome:
-                await outcome
-            async with _queues.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-                await asyncio.sleep(0)
-                outcome = worker.switch()
-    finally:
-        if not tray and not worker.dead:
-            worker.throw()
+    if not tray:
+        await _take_turns(worker, tray, outcome)
     _idle.worker = worker
     result: T = tray.pop()
     return result
+
+
+async def _take_turns(worker: greenlet, tray: list[Any], awaited: Awaitable[object] | None) -> None:
+    _costly.add(worker)
+    gc.set_threshold(*_USUAL_THRESHOLDS[:2], RARE_FULL_COLLECTION)
+    try:
+        while not tray:
+            if awaited:
+                await awaited
+            async with _queues.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+                await asyncio.sleep(0)
+                awaited = worker.switch()
+    finally:
+        _costly.remove(worker)
+        if not _costly:
+            gc.set_threshold(*_USUAL_THRESHOLDS)
+        if not tray and not worker.dead:
+            worker.throw()
 
 
 def _work_on(tray: list[Any]) -> None:

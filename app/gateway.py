@@ -22,7 +22,7 @@ from app.errors import Forbidden, Problem, Unavailable, for_operator
 from app.grant import Grant, grant
 from app.jobs.jobs import Jobs
 from app.settings import Settings
-from app.toolbox import toolbox
+from app.toolbox import endpoint_tools
 
 if TYPE_CHECKING:
     from app.access.rate_limits import RateLimits
@@ -102,4 +102,4 @@ class Gateway:
     def _check(self, endpoint: Endpoint) -> None:
         for name in endpoint.settings.sources:
             self.sources[name].check(endpoint.settings)
-        toolbox(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))
+        endpoint_tools(endpoint)

@@ -41,8 +41,14 @@ class Watched(Generic[T]):
         if not self._is_current():
             self._refresh()
         if isinstance(self._outcome, Problem):
-            raise Unavailable(str(self._outcome))
+            raise self._unavailable(str(self._outcome))
         return self._outcome
+
+    def _unavailable(self, cause: str) -> Unavailable:
+        """Agents may be told the file's name, and only the operator where it is."""
+        error = Unavailable(cause.replace(str(self._path), self._path.name))
+        error.detail = f"in {self._path.absolute().parent}"
+        return error
 
     def _is_current(self) -> bool:
         try:
@@ -54,10 +60,10 @@ class Watched(Generic[T]):
         self._trusted = None
         try:
             if not any(self._read() for _ in range(ATTEMPTS)):
-                raise Unavailable(f"{self._path}: is being written; try again")
+                raise self._unavailable(f"{self._path}: is being written; try again")
         except OSError as error:
             self._digest = None
-            raise Unavailable(f"{self._path}: {error.strerror}") from error
+            raise self._unavailable(f"{self._path}: {error.strerror}") from error
 
     def _read(self) -> bool:
         """Brings the outcome up to date. False if the file changed meanwhile."""

@@ -122,7 +122,7 @@ class YamlFile:
         depth = 0
         for event in yaml.parse(self._text, yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else 1
             if getattr(event, "tag", None) or getattr(event, "anchor", None):
                 cause = f"YAML takes a leading !, & or * as a tag or anchor, and those are not supported: {QUOTE_IT}"
                 raise Misconfigured(self._origin, line, cause)

@@ -8,6 +8,7 @@ import orjson
 import typer
 
 from app.cli.options import Config, EndpointName, File
+from app.endpoints.perspective import check_perspective
 from app.errors import Problem
 from query import Json
 
@@ -48,6 +49,10 @@ def _on_file(file: Path, perspective: str, groq: str, params: dict[str, Json], e
     from app.content.files import read_documents
     from app.content.perspectives import Perspectives
 
+    try:
+        check_perspective(perspective)
+    except ValueError as error:
+        raise Problem(f"--perspective: {error}") from None
     dataset = Perspectives(read_documents(file)).dataset(perspective)
     return dataset.explain(groq, params) if explain else dataset.query(groq, params)
 

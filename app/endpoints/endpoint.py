@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from app.endpoints import expressions
+from app.endpoints.perspective import check_perspective
 from app.settings import matching
-from app.spelling import nearest
 from app.yaml_files import Section
 
 MAX_INSTRUCTIONS = 10_000
@@ -27,23 +27,13 @@ def _hidden_path(text: str) -> str:
     return path
 
 
-def _not_misspelt(perspective: str) -> str:
-    """Any other word is a release's id, and would show the published documents without complaint."""
-    meant = nearest(perspective.removeprefix("preview"), ["published", "drafts", "raw"], 0.85)
-    if meant not in (None, perspective):
-        raise ValueError(f"did you mean {meant}?")
-    return perspective
-
-
 def _instructions(text: str) -> str:
     if swallowed := re.search(r"^\s*(groqFilter|hiddenFields):", text, re.MULTILINE):
         raise ValueError(f"{swallowed[1]} is indented, so YAML reads it as part of this text; move it to the margin")
     return text
 
 
-Perspective = Annotated[
-    str, matching(r"[\w-]{1,128}", "published, drafts, raw or a release's id"), AfterValidator(_not_misspelt)
-]
+Perspective = Annotated[str, AfterValidator(check_perspective)]
 HiddenType = Annotated[str, matching(r"\*|[^\s*,]+", 'one type\'s name, or "*" for every type')]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "letters, digits, _ and -, at most 64")]
 

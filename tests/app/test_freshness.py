@@ -46,7 +46,7 @@ def test_content_that_no_longer_loads_fails_calls_until_it_is_mended(site):
         assert agent.query("count(*)") == 1
         content.write_text('{"_id": "a"}\n{"_id": \n')
         text, failed = agent.call("groq_query", {"query": "count(*)"})
-        assert failed and "content.ndjson:2: is not JSON" in text
+        assert failed and text.startswith("content.ndjson:2: is not JSON")
         content.unlink()
         assert "No such file" in agent.call("initial_context")[0]
         site.write_documents(POSTS)
