@@ -3,7 +3,7 @@
 from itertools import repeat
 
 from query.compiler.dispatch import Compiler, compiles
-from query.compiler.frame import Evaluator, Frame
+from query.compiler.frame import Evaluator, Run
 from query.planner.plan import Given, Once
 from query.syntax import ArrayCoerce, Attribute, Dereference, Element, Item, Literal, Node, Parameter, Parent, This
 from query.values import Value
@@ -53,15 +53,15 @@ def attributes(values: list[Value], name: str) -> list[Value]:
 def _dereference(node: Dereference, compile: Compiler) -> Evaluator:
     base = compile(node.base)
     compile.dereferences = True
+    return lambda frame: targets(frame.run, base(frame))
 
-    def evaluate(frame: Frame) -> list[Value]:
-        frame.run.budget.tick()
-        ids = attributes(base(frame), "_ref")
-        if not _ID_OR_NULL.issuperset(map(type, ids)):
-            ids = [name if type(name) is str else None for name in ids]
-        return frame.run.fetch(ids)
 
-    return evaluate
+def targets(run: Run, references: list[Value]) -> list[Value]:
+    run.budget.tick()
+    ids = attributes(references, "_ref")
+    if not _ID_OR_NULL.issuperset(map(type, ids)):
+        ids = [name if type(name) is str else None for name in ids]
+    return run.fetch(ids)
 
 
 @compiles(Element)

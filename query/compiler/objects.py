@@ -1,10 +1,11 @@
 """Building objects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress, groupby
 
 from query.budget import ENTRY_BYTES, OBJECT_BYTES
+from query.compiler.access import targets
 from query.compiler.dispatch import Compiler, compiles
 from query.compiler.frame import Evaluator, Frame, evaluate_rows, fill, pick
 from query.syntax import Attribute, Dereference, Entry, Node, Object, Pair, Projection, Spread, This
@@ -23,18 +24,36 @@ _BUILDERS: dict[int, Callable[..., list[Value]]] = {
 
 @compiles(Projection)
 def _projection(node: Projection, compile: Compiler) -> Evaluator:
-    base, body = compile(node.base), _object(node.body, compile, of_objects=True)
-    gives_documents = type(node.base) is Dereference  # Or nulls, and a document is never empty.
+    body = _object(node.body, compile, of_objects=True)
+    if type(node.base) is Dereference:
+        return _of_targets(compile(node.base.base), body, compile)
+    base = compile(node.base)
 
     def evaluate(frame: Frame) -> list[Value]:
         values = base(frame)
         scope = Frame(frame.run, values, frame)
-        if all(values) if gives_documents else set(map(type, values)) == {dict}:
+        if set(map(type, values)) == {dict}:
             return body(scope)
-        rows = list(
-            compress(range(len(values)), values if gives_documents else [type(each) is dict for each in values])
-        )
+        rows = [row for row, value in enumerate(values) if type(value) is dict]
         return fill([None] * len(values), rows, evaluate_rows(body, scope, rows))
+
+    return evaluate
+
+
+def _of_targets(references: Evaluator, body: Evaluator, compile: Compiler) -> Evaluator:
+    """`reference->{...}`, where the rows that have no reference drop out at once."""
+    compile.dereferences = True
+
+    def evaluate(frame: Frame) -> list[Value]:
+        values = references(frame)
+        rows: Sequence[int] = range(len(values))
+        if not all(values):
+            rows = list(compress(rows, values))
+        documents = targets(frame.run, values if len(rows) == len(values) else list(filter(None, values)))
+        if not all(documents):  # A document is never empty.
+            rows, documents = list(compress(rows, documents)), list(filter(None, documents))
+        objects = body(Frame(frame.run, documents, frame, lambda: rows)) if documents else []
+        return objects if len(rows) == len(values) else fill([None] * len(values), rows, objects)
 
     return evaluate
 

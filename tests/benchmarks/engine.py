@@ -77,6 +77,8 @@ def measure(documents, queries, with_results):
             "ours": typical(lambda text=text: root.query(text), program.cache.clear),
             "cached": typical(lambda text=text: root.query(text)),
         }
+        if not name.startswith("further/"):
+            figures["memory after the shared queries"] = resident_megabytes()
     for name, text in queries.items():
         endpoint(root).query(text)
         figures["queries"][name]["endpoint"] = typical(
@@ -202,7 +204,11 @@ def growth(small, large, megabytes):
     met = [verdict(f"growth of {name}", f"{b / a:.1f}x", "at most 15x", b <= 15 * a) for name, (a, b) in pairs.items()]
     lookup, memory = large["lookup"] / small["lookup"], large["memory"] / megabytes
     met.append(verdict("growth of a lookup by id", f"{lookup:.2f}x", "none, within 20% of noise", lookup <= 1.2))
-    label = f"resident memory ({large['memory']:.0f} MB), against the file"
+    early = large["memory after the shared queries"] / megabytes
+    met.append(
+        verdict("resident memory after the shared queries, against the file", f"{early:.1f}x", "at most 8x", early <= 8)
+    )
+    label = f"the same after the further queries and the endpoint ({large['memory']:.0f} MB)"
     return [*met, verdict(label, f"{memory:.1f}x", "at most 8x", memory <= 8)]
 
 
