@@ -102,6 +102,8 @@ class Scanner:
     def found(self, row: Frame, search: Search) -> Iterable[Document]:
         if self._distinct is not None and len(self._plain) + len(self._others) == (search.type_name is not None):
             return _first_of_each(self._distinct, search)
+        if (ids := self.routes.direct(search)) is not None:
+            return [document for document in row.run.fetch(ids) if document is not None][: self._limit]
         found = self._matching(self.routes.choose(search), row)
         if not self.routes.needs_sorting(search):
             return found if self._limit is None else islice(found, self._limit)

@@ -56,6 +56,19 @@ class Routes:
         self.walk = None
         if self.order and self.limit is not None:
             self.walk = SortKey(self.order[0].value, self.order[0].descending != scan.from_end)
+        answerable = len(self.plain) - bool(types)
+        is_one_lookup = len(self.lookups) == 1 and len(self.lookups[0][1]) == answerable
+        self._only = self.lookups[0][0] if is_one_lookup and not (self.others or self.order) else None
+
+    def direct(self, search: Search) -> Sequence[str] | None:
+        """The ids, where one lookup is the whole answer and a short one. Most joins are, and need no weighing up."""
+        if self._only is None or (search.type_name is None and self.type is not None):
+            return None
+        found = self._only.find(search)
+        if not (found and found.exact and found.count <= FEW):
+            return None
+        ids = union(found.postings(), search.budget)
+        return ids if len(ids) <= FEW else None  # the count was an estimate
 
     def needs_sorting(self, search: Search) -> bool:
         if not self.order:

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -137,6 +138,19 @@ def test_a_summary_is_told_only_of_the_changes_that_its_dataset_can_see():
     root.apply([{"_id": "mug", "_type": "product"}, {"_id": "bob", "_type": "person"}], ["cap"])
     assert root.where('_type == "product"').summary("ids", Ids) is summary
     assert summary.calls == ["+cap", "+mug", "-cap", "-mug", "+mug"]
+
+
+def test_a_summary_that_a_reader_holds_is_copied_before_it_catches_up():
+    class Copyable(Ids):
+        def copy(self):
+            return deepcopy(self)
+
+    old = shop()
+    with old.reading():
+        held = old.summary("ids", Copyable)
+        new = old.apply([], ["cap"])
+        assert new.summary("ids", Copyable).calls == ["+ada", "+cap", "+mug", "-cap"]
+        assert held.calls == ["+ada", "+cap", "+mug"]
 
 
 def test_a_filter_that_reads_other_documents_follows_their_changes():
