@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from app.content.boundary import shown, shown_id
+from app.content.sharing import sharing_strings
 from query import Dataset, Document
 
 MAX_PERSPECTIVES = 16  # releases come and go, so the oldest is dropped, and built again if it is asked for
@@ -29,7 +30,9 @@ def _outside_the_collector() -> Iterator[None]:
 class Perspectives:
     def __init__(self, documents: Iterable[Document], language: str = "english") -> None:
         with _outside_the_collector():
-            self._stored: dict[str, Document] = {str(document["_id"]): document for document in documents}
+            self._stored: dict[str, Document] = {
+                str(document["_id"]): document for document in sharing_strings(documents)
+            }
         self._language = language
         self._datasets: dict[str, Dataset] = {}
 
