@@ -1,6 +1,7 @@
 """A value loaded from a file or folder, and loaded again when that changes."""
 
 import hashlib
+import os
 import time
 from collections.abc import Callable
 from operator import attrgetter
@@ -27,6 +28,7 @@ def _is_recent(stamp: Stamp) -> bool:
 class Watched(Generic[T]):
     def __init__(self, path: Path, load: Callable[[Path], T]) -> None:
         self._path = path
+        self._name = str(path)
         self._load = load
         self._trusted: Stamp | None = None
         self._digest: bytes | None = None
@@ -46,7 +48,7 @@ class Watched(Generic[T]):
 
     def _unavailable(self, cause: str) -> Unavailable:
         """Agents may be told the file's name, and only the operator where it is."""
-        error = Unavailable(cause.replace(str(self._path), self._path.name))
+        error = Unavailable(cause.replace(self._name, self._path.name))
         error.detail = f"in {self._path.absolute().parent}"
         return error
 
@@ -82,7 +84,7 @@ class Watched(Generic[T]):
         return True
 
     def _stamp(self) -> Stamp:
-        return _stamp_of(self._path.stat())
+        return _stamp_of(os.stat(self._name))  # noqa: PTH116 - every call does this, and a Path adds half again
 
     def _hash(self) -> bytes:
         if self._path.is_dir():

@@ -32,7 +32,7 @@ class Endpoints:
             self._validated.pop(name, None)
             return None
         known, outcome = self._validated.get(name, (None, None))
-        if known != definition:
+        if known is not definition and known != definition:
             try:
                 outcome = self.validate(name, definition.text, definition.origin, definition.version)
             except Problem as problem:

@@ -55,10 +55,13 @@ class FolderStore:
         return []
 
     def _read(self, name: str) -> Definition | None:
-        files = self._files.get().get(name, {})
+        files = self._files.get().get(name)
+        if files is None:
+            return None
         if len(files) > 1:
             raise Unavailable(f"{' and '.join(map(str, files))} define the same endpoint; remove one")
-        return next((file.get() for file in files.values()), None)
+        (file,) = files.values()
+        return file.get()
 
 
 def _replace(path: Path, text: str) -> None:
