@@ -21,7 +21,7 @@ from time import perf_counter
 
 from app.content.files import read_documents
 from app.content.perspectives import Perspectives
-from query import program
+from query import parse, program
 from tests.benchmarks.corpus import movies
 from tests.needs import node_packages, shared
 
@@ -68,6 +68,7 @@ def endpoint(root, number=0):
 
 
 def measure(documents, queries, with_results):
+    parse("*")  # a new checkout compiles the grammar once, which is no query's cost
     started = perf_counter()
     root = Perspectives(read_documents(movies(documents))).dataset("published")
     figures = {"load": (perf_counter() - started) * 1000, "queries": {}}
