@@ -232,3 +232,15 @@ def test_many_different_filters_take_bounded_memory(monkeypatch):
     for number in range(300):
         assert root.where(f"n != {number}").query("count(*)") == 200 - (number < 200)
     assert len(root._table.derived._entries) < 20
+
+
+@pytest.mark.parametrize("pattern", ['"red"', '"re*"', '""', "7", 'text::query("foxes -blue")'])
+def test_a_negated_match_finds_what_the_match_does_not(pattern):
+    titles = ["red fox", "blue fox", None, ["red", 1], {"text": "red"}, "hen"] * 10
+    root = Dataset({"_id": f"{n:02}", "_type": "ab"[n % 4 == 0], "title": title} for n, title in enumerate(titles))
+    assert "index (words)" in root.explain(f"*[!(title match {pattern})]")
+    for dataset in (root, root.where('_id > "10"').without({"b": ["title"]})):
+        for scope in ("true", '_type == "a"'):
+            rows = dataset.query(f'*[{scope}]{{_id, "hit": title match {pattern}}}')
+            missed = [row["_id"] for row in rows if not row["hit"]]
+            assert dataset.query(f"*[{scope} && !(title match {pattern})]._id") == missed

@@ -6,7 +6,7 @@ from query.planner.lookups import alternatives, equality, joins, ranges, referen
 from query.planner.lookups.base import Lookup
 from query.syntax import Node, Or
 
-_RULES = (equality.lookup, references.lookup, words.lookup, alternatives.fixed, equality.flag)
+_RULES = (equality.lookup, references.lookup, words.lookup, words.negation, alternatives.fixed, equality.flag)
 # Once one lookup has found few enough documents, the indexes of the later ones are not even built.
 _PROMISE = ("fixed", "id", "references", "elements", "values", "words", "union", "range", "join")
 

@@ -1,12 +1,14 @@
-"""`key match pattern` and `key match text::query(search)`."""
+"""`key match pattern` and `key match text::query(search)`, and their negations."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from query.compiler.frame import Run
 from query.compiler.matching import keywords_in, search_of
+from query.planner.indexes import union
 from query.planner.keys import FIXED, is_key
 from query.planner.lookups.base import Found, Lookup, Search
-from query.syntax import Comparison, Node
+from query.syntax import Comparison, Node, Not
 from query.text.index import WordIndex
 from query.text.matching import pattern_of
 
@@ -33,6 +35,22 @@ def lookup(condition: Node) -> Lookup | None:
         return Found(len(rows), postings, exact)
 
     return Lookup("words", key, find, cost=100)
+
+
+def negation(condition: Node) -> Lookup | None:
+    """`!(key match pattern)`. A match is never null, so it holds for just the documents that the index leaves."""
+    matching = lookup(condition.operand) if type(condition) is Not else None
+    if matching is None:
+        return None
+
+    def find(search: Search) -> Found | None:
+        found = matching.find(search)
+        if found is None or not found.exact:
+            return None
+        excluded = set(union(found.postings(), search.budget, ordered=False))
+        return Found.of([list(filterfalse(excluded.__contains__, search.budget.paced(search.all_ids(), 4096)))])
+
+    return Lookup("words", matching.key, find, cost=matching.cost)
 
 
 def word_index(run: Run, key: Node) -> WordIndex:
