@@ -49,6 +49,14 @@ class Budget:
             self._pause()
         self._next_check = min(monotonic() + PAUSE_INTERVAL_SECONDS, self._deadline)
 
+    def give_way(self) -> bool:
+        """Lets other work run now. False where nothing else can."""
+        if self._pause is None:
+            return False
+        self._next_check = 0
+        self.tick()
+        return True
+
     def paced(self, items: Iterable[T], size: int = BATCH) -> Iterator[T]:
         """The same items, with a tick for each batch. It reads a batch ahead."""
         if isinstance(items, (list, set)) and len(items) <= size:
@@ -92,3 +100,6 @@ class _Apart(Budget):
 
     def tick(self) -> None:
         self._clock.tick()
+
+    def give_way(self) -> bool:
+        return self._clock.give_way()

@@ -183,6 +183,14 @@ class Dataset:
             return self._derivation[0].ids(type_name, budget)
         return self._table.ids if type_name is None else self.index(TYPE, None, ValueIndex, budget).get(type_name)
 
+    def candidates(self, budget: Budget) -> Sequence[str]:
+        """In order, ids among which are all of this dataset's. Far fewer than `ids` if an index answers a filter."""
+        if self._derivation is None:
+            return self._table.ids
+        parent, layer = self._derivation
+        kept = layer.kept_ids(parent, budget) if isinstance(layer, Where) and self.has_unique_ids else None
+        return parent.candidates(budget) if kept is None else kept
+
     def ids_among(self, values: list[Value], type_name: str | None, budget: Budget) -> list[str]:
         """In order, those of the values that `ids` would give."""
         by_id = self._table.by_id
@@ -213,7 +221,9 @@ class Dataset:
 
     def _kept(self, cache: Cache, key: Hashable, create: Callable[[], AnySized], upkeep: Upkeep) -> AnySized:
         replay = upkeep.replay if self._is_local else None
-        kept: AnySized = cache.get((self._identity, key), self._table.revision, create, replay, upkeep.fill)
+        kept: AnySized = cache.get(
+            (self._identity, key), self._table.revision, create, replay, upkeep.fill, upkeep.budget.give_way
+        )
         return kept
 
     def _summary(self, key: Hashable, create: Callable[[], AnySummary], budget: Budget) -> AnySummary:

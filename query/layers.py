@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from query.budget import MAX_BUILT_BYTES, Budget
 from query.compiler.frame import Frame, Run
+from query.parser import parse
+from query.planner import make_plan
 from query.planner.indexes import ValueIndex
 from query.planner.instants import is_crossed, thresholds
+from query.planner.plan import Scan
+from query.planner.routes import Routes
 from query.program import Program, program_for
 from query.storage.hiding import HiddenFields
+from query.syntax import Everything, Filter
 from query.values import Document, Json, Value
 
 if TYPE_CHECKING:
@@ -106,8 +111,19 @@ class Where(_Expression):
 
     def __init__(self, text: str, params: Mapping[str, Json], now: datetime | None, trusted: bool) -> None:
         super().__init__(text, params, now)
+        self._text = text
         self.trusted = trusted
         self.may_fail = not self._program.is_plain  # It might run out of memory on one document and not another.
+
+    def kept_ids(self, parent: "Dataset", budget: Budget) -> list[str] | None:
+        """Those of the documents that it keeps, or None where finding them would mean testing every one."""
+        if self.may_fail:
+            return None
+        scan = make_plan(Filter(Everything(), parse(self._text, self._params, budget.tick)), budget)
+        if type(scan) is not Scan or not ((routes := Routes(scan)).lookups or routes.type):
+            return None
+        run = Run(parent, parent.reader(budget, remember=False), budget.apart(inf), self._params, self._now)
+        return [document["_id"] for document in Program(scan, budget).rows(run)]
 
     def open(self, parent: "Dataset", budget: Budget) -> Derive:
         evaluate = self.evaluator(parent, budget, MAX_BUILT_BYTES if self.may_fail else inf)

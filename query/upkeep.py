@@ -40,13 +40,18 @@ class Upkeep:
     def __init__(self, dataset: "Dataset", type_name: str | None, budget: Budget) -> None:
         self.dataset, self.type_name, self.budget = dataset, type_name, budget
 
+    def ids(self) -> Sequence[str]:
+        return self.dataset.candidates(self.budget)
+
     def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
         """What the structure's `add` and `remove` take for each document."""
         return list(zip(documents))
 
     def fill(self, structure: Any, progress: Progress) -> None:
         """At any tick, another query may take the same work further, or this one may be stopped."""
-        ids, read = self.dataset.ids(self.type_name, self.budget), self.dataset.reader(self.budget, remember=False)
+        if progress.ids is None:
+            progress.ids = self.ids()
+        ids, read = progress.ids, self.dataset.reader(self.budget, remember=False)
         while progress.pending or progress.position < len(ids):
             if progress.pending:
                 self._add_some(structure, progress.pending)
@@ -87,6 +92,9 @@ class IndexUpkeep(Upkeep):
     def __init__(self, dataset: "Dataset", key: Node, type_name: str | None, budget: Budget) -> None:
         super().__init__(dataset, type_name, budget)
         self._key = key
+
+    def ids(self) -> Sequence[str]:
+        return self.dataset.ids(self.type_name, self.budget)
 
     def arguments(self, ids: list[str], documents: list[Document]) -> Sequence[Arguments]:
         return list(zip(ids, self._evaluate(documents), strict=True)) if ids else []

@@ -27,7 +27,10 @@ Replay = Callable[[list[Change]], Sequence[tuple[tuple[Any, ...] | None, tuple[A
 class Progress:
     """How far a structure has been filled."""
 
+    ids: Sequence[str] | None = None
+    """Those of the documents to go through, once they are known."""
     position: int = 0
+    workers: int = 0
     pending: list[tuple[Any, ...]] = field(default_factory=list)
     """Arguments for `add`, of documents before `position`."""
 
@@ -38,6 +41,11 @@ class Entry:
     revision: Revision
     progress: Progress | None = None  # None once it is whole.
     size: int = 0
+
+    @property
+    def is_being_built(self) -> bool:
+        """A structure that works some of itself out only as it is read says so with `workers`."""
+        return bool(getattr(self.progress or self.value, "workers", 0))
 
 
 class Cache:
@@ -53,6 +61,7 @@ class Cache:
         create: Callable[[], S],
         replay: Replay | None = None,
         fill: Callable[[S, Progress], None] | None = None,
+        give_way: Callable[[], bool] = lambda: False,
     ) -> S:
         """The structure as of `revision`. Without `replay`, any change means starting again.
 
@@ -60,17 +69,24 @@ class Cache:
         """
         entry = self._entries.get(key)
         if entry is not None and entry.revision is not revision:
+            # Under steady writes each call has a later revision than the build, and would start one more.
+            while replay and entry.is_being_built and give_way():
+                pass
+            entry = self._entries.get(key)
+        if entry is not None and entry.revision is not revision:
             entry = _catch_up(entry, revision, replay) if replay and entry.progress is None else None
             if entry is not None:
                 self._store(key, entry)
         if entry is None:
             entry = Entry(create(), revision, Progress() if fill else None)
             self._store(key, entry)
-        if fill and entry.progress:
+        if fill and (progress := entry.progress):
+            progress.workers += 1
             try:
-                fill(entry.value, entry.progress)
+                fill(entry.value, progress)
                 entry.progress = None
             finally:
+                progress.workers -= 1
                 self._store(key, entry)
         value: S = entry.value
         return value
@@ -97,12 +113,13 @@ class Cache:
 
 
 def _catch_up(entry: Entry, target: Revision, replay: Replay) -> Entry | None:
+    shared = entry
     while entry.revision.number < target.number:
         revision = entry.revision
         calls = replay(revision.changes)
         if entry.revision is not revision:
             continue  # Another query took this step during a tick.
-        if revision.readers:  # They may hold the structure, so it must stay as it is.
+        if revision.readers and entry is shared:  # They may hold the structure, so it must stay as it is.
             if not hasattr(entry.value, "copy"):
                 return None
             entry = Entry(entry.value.copy(), revision)

@@ -6,6 +6,7 @@ query costs no more than the fields that it names. After that, only the document
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from copy import deepcopy
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -32,20 +33,24 @@ class Backlog(Generic[T]):
     wastes none.
     """
 
-    def __init__(self, total: T, count: Callable[[T, list[Document], int], None], documents: Iterable[Document]):
+    def __init__(self, total: T, documents: Iterable[Document]) -> None:
         self._total = total
-        self._count = count
         self._lost = False
         self.added = list(documents)
         self.removed: list[Document] = []
 
-    def settled(self, budget: Budget) -> T | None:
+    def __deepcopy__(self, copies: dict[int, Any]) -> "Backlog[T]":
+        twin = Backlog(deepcopy(self._total, copies), self.added)
+        twin._lost, twin.removed = self._lost, self.removed.copy()
+        return twin
+
+    def settled(self, count: Callable[[T, list[Document], int], None], budget: Budget) -> T | None:
         """None where the count must start afresh."""
         while (waiting := self.added or self.removed) and not self._lost:
             batch = waiting[-BATCH:]
             del waiting[-BATCH:]
             try:
-                self._count(self._total, batch, 1 if waiting is self.added else -1)
+                count(self._total, batch, 1 if waiting is self.added else -1)
             except CountLostError:
                 self._lost = True
             budget.tick()
@@ -59,6 +64,11 @@ class Collection:
         self._directory = directory
         self._backlogs: dict[str | None, Backlog[Any]] = {}  # by field; None counts the fields' names
         self.documents: dict[str, Document] = {}
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> "Collection":
+        twin = Collection(deepcopy(self._directory, copies))
+        twin._backlogs, twin.documents = deepcopy(self._backlogs, copies), self.documents.copy()
+        return twin
 
     def add(self, document: Document) -> None:
         self.documents[document["_id"]] = document
@@ -95,9 +105,9 @@ class Collection:
         self, key: str | None, empty: Callable[[], T], count: Callable[[T, list[Document], int], None], budget: Budget
     ) -> T:
         backlog: Backlog[T] | None = self._backlogs.get(key)
-        while backlog is None or (total := backlog.settled(budget)) is None:
+        while backlog is None or (total := backlog.settled(count, budget)) is None:
             if self._backlogs.get(key) is backlog:
-                self._backlogs[key] = Backlog(empty(), count, self.documents.values())
+                self._backlogs[key] = Backlog(empty(), self.documents.values())
             backlog = self._backlogs[key]
         return total
 
@@ -109,6 +119,7 @@ class Inference:
         self._directory = Directory()
         self._conclusions: LRUCache[Hashable, Any] | None = None
         self.collections: dict[str, Collection] = {}
+        self.workers = 0  # the calls that are examining fields; a copy made meanwhile would have to do it all again
 
     @property
     def conclusions(self) -> LRUCache[Hashable, Any]:
@@ -121,6 +132,12 @@ class Inference:
     def size(self) -> int:
         """About how many bytes it holds. Fields are examined after it is weighed, so this allows for them."""
         return BYTES_PER_DOCUMENT * len(self._directory.types) + BYTES_PER_TYPE * len(self.collections)
+
+    def copy(self) -> "Inference":
+        """For the next revision, while calls still read this one. It shares the documents, and keeps the counts."""
+        twin = Inference()
+        twin._directory, twin.collections = deepcopy((self._directory, self.collections))
+        return twin
 
     def add(self, document: Document) -> None:
         name = _type_of(document)

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import filterfalse
+from typing import Any
 from weakref import WeakSet
 
 
@@ -12,6 +14,11 @@ class Directory:
     def __init__(self) -> None:
         self.types: dict[str, str] = {}
         self.watchers: WeakSet[Links] = WeakSet()
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> "Directory":
+        twin = Directory()
+        twin.types = self.types.copy()
+        return twin
 
     def enter(self, identifier: str, type_name: str) -> None:
         self.types[identifier] = type_name
@@ -32,10 +39,15 @@ class Links:
     """The references at one place in a type."""
 
     def __init__(self, directory: Directory) -> None:
-        self._types = directory.types
+        self._directory = directory
         self.ids: Counter[str] = Counter()
         self.reached: Counter[str | None] = Counter()  # different ids by their document's type; None has no document
         directory.watchers.add(self)
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> "Links":
+        twin = Links(deepcopy(self._directory, copies))
+        twin.ids, twin.reached = self.ids.copy(), self.reached.copy()
+        return twin
 
     @property
     def targets(self) -> list[str]:
@@ -48,11 +60,11 @@ class Links:
     def count(self, identifiers: Sequence[str], sign: int) -> None:
         ids = self.ids
         if sign > 0:
-            self.reached.update(map(self._types.get, set(filterfalse(ids.__contains__, identifiers))))
+            self.reached.update(map(self._directory.types.get, set(filterfalse(ids.__contains__, identifiers))))
             ids.update(identifiers)
             return
         for identifier in identifiers:
             ids[identifier] -= 1
             if not ids[identifier]:
                 del ids[identifier]
-                self.reached[self._types.get(identifier)] -= 1
+                self.reached[self._directory.types.get(identifier)] -= 1

@@ -66,7 +66,11 @@ class Schema:
         return cls(inference, declared, totals)
 
     async def study(self, read: Callable[[], T]) -> T:
-        return await cooperatively(read)
+        self.inference.workers += 1
+        try:
+            return await cooperatively(read)
+        finally:
+            self.inference.workers -= 1
 
     async def concluded(self, question: Hashable, read: Callable[[], T]) -> T:
         """Like `study`, but once for each state of the documents."""

@@ -47,7 +47,7 @@ bodies = st.tuples(st.sampled_from("st"), st.dictionaries(st.sampled_from("fghij
 
 
 @settings(max_examples=80)
-@given(st.lists(st.tuples(ids, st.none() | bodies, st.booleans()), min_size=10, max_size=30))
+@given(st.lists(st.tuples(ids, st.none() | bodies, st.booleans(), st.booleans()), min_size=10, max_size=30))
 def test_a_schema_kept_by_delta_equals_a_fresh_one(changes):
     with pytest.MonkeyPatch.context() as patch:  # limits so low that every one is crossed, both ways
         patch.setattr(tally, "SPARE", 1)
@@ -55,8 +55,11 @@ def test_a_schema_kept_by_delta_equals_a_fresh_one(changes):
         patch.setattr(shape, "MAX_NESTED_FIELDS", 2)
         patch.setattr(inference, "MAX_DOCUMENT_FIELDS", 6)
         patch.setattr(inference, "BATCH", 2)
-        kept, present = Inference(), {}
-        for identifier, body, look in changes:
+        kept, present, left_behind = Inference(), {}, []
+        for identifier, body, look, fork in changes:
+            if fork:
+                left_behind.append((kept, list(present.values())))
+                kept = kept.copy()
             if identifier in present:
                 kept.remove(present.pop(identifier))
             if body:
@@ -64,6 +67,8 @@ def test_a_schema_kept_by_delta_equals_a_fresh_one(changes):
                 kept.add(present[identifier])
             if look:
                 assert everything(kept) == everything(inferred(present[key] for key in sorted(present)))
+        for earlier, documents in left_behind:
+            assert everything(earlier) == everything(inferred(documents))
 
 
 def test_reference_targets_follow_the_documents_that_come_and_go():
