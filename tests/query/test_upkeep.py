@@ -2,6 +2,7 @@ import pytest
 from greenlet import getcurrent, greenlet
 
 from query import Budget, Dataset
+from query.planner.lookups import words
 
 DOCUMENTS = [{"_id": f"d{number:04}", "_type": "ab"[number % 2], "n": number, "cost": 1} for number in range(2000)]
 
@@ -51,3 +52,9 @@ def test_a_summary_reads_only_what_an_index_finds_for_the_filter(predicate, cand
     view = Dataset(DOCUMENTS).without({"*": ["cost"]}).where(predicate, {"n": 7}).adding("_url", "_id")
     assert len(view.candidates(Budget())) == candidates
     assert view.summary("ids", Ids) == view.query("*._id")
+
+
+def test_a_match_on_a_small_type_indexes_no_words(monkeypatch):
+    monkeypatch.setattr(words, "word_index", None)
+    dataset = Dataset([*DOCUMENTS, *({"_id": f"f{n}", "_type": "faq", "text": f"word{n % 2}"} for n in range(30))])
+    assert dataset.query('count(*[_type == "faq" && text match "word1"])') == 15

@@ -12,6 +12,8 @@ from query.syntax import Comparison, Node, Not
 from query.text.index import WordIndex
 from query.text.matching import pattern_of
 
+SMALL_TYPE, SMALL_SHARE = 256, 0.02
+
 
 def lookup(condition: Node) -> Lookup | None:
     if type(condition) is not Comparison or condition.operator != "match":
@@ -21,7 +23,9 @@ def lookup(condition: Node) -> Lookup | None:
     if type(right) not in FIXED or not is_key(key):
         return None
 
-    def find(search: Search) -> Found:
+    def find(search: Search) -> Found | None:
+        if _is_small_type(search):
+            return None
         run, budget, index = search.run, search.budget, word_index(search.run, key)
         if keywords:
             wanted = keywords_in(search.value(right), run)
@@ -51,6 +55,12 @@ def negation(condition: Node) -> Lookup | None:
         return Found.of([list(filterfalse(excluded.__contains__, search.budget.paced(search.all_ids(), 4096)))])
 
     return Lookup("words", matching.key, find, cost=matching.cost)
+
+
+def _is_small_type(search: Search) -> bool:
+    """Reading a few documents is quicker than indexing the words of every type for their sake."""
+    count = len(search.all_ids())
+    return count <= SMALL_TYPE and count < SMALL_SHARE * len(search.run.dataset.ids(None, search.budget))
 
 
 def word_index(run: Run, key: Node) -> WordIndex:
