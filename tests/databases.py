@@ -118,7 +118,7 @@ def database_url(request, tmp_path):
 @pytest.fixture
 async def database(database_url):
     """For tests marked `anyio`."""
-    from app.database.database import Database
+    from vitrine.database.database import Database
 
     database = Database(database_url)
     yield database

@@ -15,12 +15,12 @@ import httpx
 import yaml
 from starlette.testclient import TestClient
 
-from app.settings import load_settings
-from app.web.application import create_application
+from vitrine.http.application import create_application
+from vitrine.settings.config import load_settings
 
 TOKEN = "agent-secret"
 ADMIN_TOKEN = "admin-secret"
-VITRINE = [sys.executable, "-m", "app"]
+VITRINE = [sys.executable, "-m", "vitrine"]
 
 
 class Site:

@@ -17,14 +17,14 @@ import httpx
 import psycopg
 import pytest
 
-from app.content.importing import import_documents
-from app.database.database import Database
-from app.settings import load_settings
 from tests import needs
 from tests.databases import wait_until
 from tests.serving import Site
 from tests.stack import balancer
 from tests.stack import stack as start_stack
+from vitrine.database.database import Database
+from vitrine.settings.config import load_settings
+from vitrine.sources.importing import import_documents
 
 PAIRS = 10_000
 WRITERS = 8

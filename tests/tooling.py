@@ -4,12 +4,12 @@ import asyncio
 import json
 from functools import cache
 
-from app.content.files import read_documents
-from app.content.schema import Inference, Schema
-from app.tools.catalogue import BUILT_IN
-from app.tools.tool import Context
-from query import Dataset
 from tests.needs import shared
+from vitrine.content.schema import Inference, Schema
+from vitrine.sources.files import read_documents
+from vitrine.tools.catalog import BUILT_IN
+from vitrine.tools.tool import Context
+from vitrine_groq import Dataset
 
 TOOLS = {tool.name: tool for tool in BUILT_IN}
 SAMPLES = {

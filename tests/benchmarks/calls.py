@@ -22,12 +22,12 @@ from tempfile import TemporaryDirectory
 import httpx
 import orjson
 
-from app.access.audit import FLUSH_SECONDS
-from app.content.files import read_documents
 from tests import needs
 from tests.app.mcp.stub import message
 from tests.benchmarks.corpus import movies
 from tests.serving import TOKEN, Site
+from vitrine.observability.audit import FLUSH_SECONDS
+from vitrine.sources.files import read_documents
 
 CONNECTIONS = 4
 

@@ -18,12 +18,12 @@ from urllib.parse import urlsplit
 import orjson
 import psycopg
 
-from app.content.files import read_documents
-from app.content.importing import import_documents, write_changes
-from app.database.database import Database
 from tests.benchmarks.corpus import movies
 from tests.databases import Postgres
 from tests.serving import TOKEN, Site, vitrine
+from vitrine.database.database import Database
+from vitrine.sources.files import read_documents
+from vitrine.sources.importing import import_documents, write_changes
 
 CHANGES = 40
 LOOKUPS = 3000

@@ -19,11 +19,11 @@ from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from app.content.files import read_documents
-from app.content.perspectives import Perspectives
-from query import parse, program
 from tests.benchmarks.corpus import movies
 from tests.needs import node_packages, shared
+from vitrine.content.perspectives import Perspectives
+from vitrine.sources.files import read_documents
+from vitrine_groq import parse, program
 
 FURTHER = Path(__file__).with_name("further_queries.ndjson")
 LOOKUP = '*[_id == "movie-318"][0]{title}'

@@ -12,11 +12,11 @@ import statistics
 import sys
 import time
 
-from app.content.file_source import FileSource
-from app.content.preview import contents, preview
-from app.content.view import Scope
-from app.settings import Limits, SourceSettings
 from tests.benchmarks.corpus import movies
+from vitrine.content.preview import contents, preview
+from vitrine.content.view import Scope
+from vitrine.settings.config import Limits
+from vitrine.sources.file import FileSettings, FileSource
 
 RUNS = 9
 SAVED = Scope(groq_filter='_type in ["movie", "person", "genre"]', hidden_fields={"movie": ["budget"]})
@@ -49,7 +49,7 @@ def report(name, cost, target, note=""):
 
 async def measure(count):
     path = movies(count)
-    source = FileSource(path, SourceSettings(file=path), Limits())
+    source = FileSource(FileSettings(file=path), Limits(), None)
     async with source.open(Scope(), None) as view:
         documents = await view.query("*")
 

@@ -13,9 +13,9 @@ import bm25s
 import orjson
 import Stemmer
 
-from query import Dataset
 from tests.benchmarks.corpus import movies
 from tests.benchmarks.relevance import papers, questions
+from vitrine_groq import Dataset
 
 QUERY = '*[_type == "{}"] | score([title, {}] match text::query($q)) | order(_score desc) [0...10]{{_id, _score}}'
 

@@ -9,11 +9,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from app.content.files import read_documents
-from app.content.schema import Inference, Schema
-from query import Budget
 from tests.benchmarks.corpus import movies
 from tests.serving import Site
+from vitrine.content.schema import Inference, Schema
+from vitrine.sources.files import read_documents
+from vitrine_groq import Budget
 
 LATER_CALLS = 50
 CALLS = {

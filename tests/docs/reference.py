@@ -4,11 +4,21 @@ import json
 
 import typer
 
-from app.cli.main import create_cli
-from app.endpoints.endpoint import EndpointSettings, SavedQuery
-from app.settings import AuditSettings, Limits, OAuthSettings, Settings, SourceSettings, TokenSettings
+from vitrine.cli.main import create_cli
+from vitrine.settings.config import AuditSettings, Limits, OAuthSettings, Settings, TokenSettings
+from vitrine.settings.endpoint import EndpointSettings, SavedQuery
+from vitrine.settings.sources import settings_models
 
-SECTIONS = [Settings, SourceSettings, TokenSettings, Limits, OAuthSettings, AuditSettings, EndpointSettings, SavedQuery]
+SECTIONS = [
+    Settings,
+    *settings_models(),
+    TokenSettings,
+    Limits,
+    OAuthSettings,
+    AuditSettings,
+    EndpointSettings,
+    SavedQuery,
+]
 
 
 def settings_table(model):

@@ -7,9 +7,9 @@ from pkgutil import resolve_name
 import pytest
 from pydantic.alias_generators import to_snake
 
-from app.settings import Limits
 from tests.needs import ROOT
 from tests.serving import TOKEN, Site
+from vitrine.settings.config import Limits
 
 ROWS = re.findall(r"\| ([\d,]+)( MiB)? \|.*\| `([\w.]+)` \|", (ROOT / "docs/limits.md").read_text())
 

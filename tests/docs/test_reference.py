@@ -7,12 +7,12 @@ from collections import defaultdict
 import pytest
 from markdown_it import MarkdownIt
 
-from app.endpoints.endpoint import EndpointSettings
-from app.settings import load_settings
-from app.yaml_files import YamlFile
-from query import parse
 from tests.docs.reference import SECTIONS, command_section, commands, settings_table
 from tests.needs import ROOT
+from vitrine.settings.config import load_settings
+from vitrine.settings.endpoint import EndpointSettings
+from vitrine.settings.yaml_files import YamlFile
+from vitrine_groq import parse
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 COMMANDS = dict(commands())

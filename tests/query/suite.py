@@ -5,8 +5,8 @@ import json
 import math
 from functools import cache
 
-from query import Dataset
 from tests import needs
+from vitrine_groq import Dataset
 
 
 @cache

@@ -1,8 +1,8 @@
 import json
 
-from query import Dataset, QueryError, parse, to_groq
 from tests import needs
 from tests.query import suite
+from vitrine_groq import Dataset, QueryError, parse, to_groq
 
 
 def failure(case):

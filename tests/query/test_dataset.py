@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from query import Budget, Dataset, LimitError, QueryError
-from query.storage import table
+from vitrine_groq import Budget, Dataset, LimitError, QueryError
+from vitrine_groq.storage import table
 
 NOON = datetime(2025, 1, 1, 12, tzinfo=UTC)
 

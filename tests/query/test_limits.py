@@ -2,8 +2,8 @@
 
 import pytest
 
-from query import Budget, Dataset, LimitError
-from query.sorting import MOST_AT_ONCE, paced_sort
+from vitrine_groq import Budget, Dataset, LimitError
+from vitrine_groq.sorting import MOST_AT_ONCE, paced_sort
 
 DATASET = Dataset([{"_id": f"d{number}", "n": number} for number in range(2000)])
 RUNAWAY = "count(*[count(*[count(*[n + ^.n == ^.^.n]) > 0]) > 1e6])"

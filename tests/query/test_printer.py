@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from query import parse, to_groq
+from vitrine_groq import parse, to_groq
 
 
 @pytest.mark.parametrize(

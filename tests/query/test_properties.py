@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from query import Budget, Dataset, QueryError, parse
-from query.program import Program
 from tests.query.chance import PARAMS, Chance
+from vitrine_groq import Budget, Dataset, QueryError, parse
+from vitrine_groq.program import Program
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("VITRINE_TEST_SEEDS", "10"))))

@@ -1,8 +1,8 @@
 import pytest
 from greenlet import getcurrent, greenlet
 
-from query import Budget, Dataset
-from query.planner.lookups import words
+from vitrine_groq import Budget, Dataset
+from vitrine_groq.planner.lookups import words
 
 DOCUMENTS = [{"_id": f"d{number:04}", "_type": "ab"[number % 2], "n": number, "cost": 1} for number in range(2000)]
 

@@ -3,10 +3,10 @@
 import pytest
 from typer.testing import CliRunner
 
-from app.cli.main import create_cli
-from app.database.database import Database
-from app.errors import Problem, Unavailable
 from tests.serving import Site
+from vitrine.cli.main import create_cli
+from vitrine.database.database import Database
+from vitrine.runtime.errors import Unavailable, UserError
 
 TEAS = [{"_id": "sencha", "_type": "tea", "tenant": "acme"}, {"_id": "cup", "_type": "ware", "tenant": 7}]
 
@@ -49,12 +49,12 @@ def test_apply_refuses_to_overwrite_a_version_that_was_not_seen(site):
     assert "unchanged" in run(site, "endpoint", "apply", site.file)
     site.write_endpoint("default", title="Second")
     assert "unchanged" in run(site, "endpoint", "apply", site.file, "--new-only")
-    with pytest.raises(Problem, match="--seen 1"):
+    with pytest.raises(UserError, match="--seen 1"):
         run(site, "endpoint", "apply", site.file)
     run(site, "endpoint", "apply", site.file, "--seen", "1")
     site.file.write_text(shown + "title: From a stale copy\n")
     for command in ["apply", site.file], ["rollback", "default", "--seen", "1"], ["delete", "default", "--seen", "1"]:
-        with pytest.raises(Problem, match="at version 2, which you have not seen"):
+        with pytest.raises(UserError, match="at version 2, which you have not seen"):
             run(site, "endpoint", *command)
     assert run(site, "endpoint", "apply", site.file, "--force") == "default is at version 3.\n"
 
@@ -62,7 +62,7 @@ def test_apply_refuses_to_overwrite_a_version_that_was_not_seen(site):
 def test_one_invalid_file_stops_all_from_being_applied(site):
     site.write_endpoint("good")
     site.write_endpoint("bad", groqFilter="_type ==")
-    with pytest.raises(Problem, match=r"bad\.yaml:1: groqFilter"):
+    with pytest.raises(UserError, match=r"bad\.yaml:1: groqFilter"):
         run(site, "endpoint", "apply", site.file.with_stem("good"), site.file.with_stem("bad"))
     assert "good" not in run(site, "endpoint", "list")
 
@@ -71,7 +71,7 @@ def test_a_folder_lists_its_broken_endpoints_and_has_no_history(tmp_path):
     site = Site(tmp_path)
     site.write_endpoint("bad", groqFilter="")
     assert "CLOSED" in run(site, "endpoint", "list").splitlines()[1]
-    with pytest.raises(Problem, match="keeps no history"):
+    with pytest.raises(UserError, match="keeps no history"):
         run(site, "endpoint", "rollback", "default")
 
 
@@ -104,7 +104,7 @@ def test_a_token_opens_its_endpoint_with_its_claims_until_it_is_revoked(site):
     ],
 )
 def test_mistakes_with_tokens_are_named(tmp_path, arguments, message):
-    with pytest.raises(Problem, match=message):
+    with pytest.raises(UserError, match=message):
         run(Site(tmp_path), "token", *arguments)
 
 

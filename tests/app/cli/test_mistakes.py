@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from app.cli.main import create_cli
-from app.database.database import Database
-from app.errors import Problem
 from tests.serving import VITRINE
+from vitrine.cli.main import create_cli
+from vitrine.database.database import Database
+from vitrine.runtime.errors import UserError
 
 MIRROR = "import", "sanity://project.production", "--dataset", "copy", "--api-url"
 TOKEN = "token", "create", "bot", "--endpoint", "shop"
@@ -50,13 +50,13 @@ def project(tmp_path, monkeypatch):
     ],
 )
 def test_a_slip_is_named(arguments, cause):
-    with pytest.raises(Problem, match=cause):
+    with pytest.raises(UserError, match=cause):
         run(*arguments)
 
 
 def test_a_sanity_token_that_no_header_can_carry(monkeypatch):
     monkeypatch.setenv("SANITY_TOKEN", "“quoted”")
-    with pytest.raises(Problem, match="SANITY_TOKEN must be ASCII"):
+    with pytest.raises(UserError, match="SANITY_TOKEN must be ASCII"):
         run(*MIRROR, "http://127.0.0.1:1")
 
 
@@ -77,7 +77,7 @@ def test_names_that_lead_nowhere_are_warned_of():
 def test_an_endpoint_is_broken_where_its_source_is(settings):
     Path("shop.yaml").write_text(settings)
     run("endpoint", "apply", "shop.yaml")
-    with pytest.raises(Problem, match="3 of the sources and endpoints"):
+    with pytest.raises(UserError, match="3 of the sources and endpoints"):
         run("check")
 
 
@@ -104,21 +104,21 @@ def test_a_stream_that_cannot_be_used(script, cause):
 
 
 def test_a_database_url_whose_port_is_no_number():
-    with pytest.raises(Problem, match="must be sqlite"):
+    with pytest.raises(UserError, match="must be sqlite"):
         Database("postgresql://127.0.0.1/vitrine?port=x").migrate()
 
 
 def test_a_database_that_cannot_hold_all_text(postgres):
     postgres.execute("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
     Path("vitrine.yaml").write_text(f"database: {postgres.url('latin')}")
-    with pytest.raises(Problem, match="LATIN1"):
+    with pytest.raises(UserError, match="LATIN1"):
         run("migrate")
 
 
 def test_a_database_that_is_shared_with_another_program(postgres, postgres_url):
     postgres.execute("CREATE TABLE documents (); CREATE SCHEMA vitrine", postgres_url.rpartition("/")[2])
     Path("vitrine.yaml").write_text(f"database: {postgres_url}")
-    with pytest.raises(Problem, match="its own schema"):
+    with pytest.raises(UserError, match="its own schema"):
         run("migrate")
     Path("vitrine.yaml").write_text(f"database: {postgres_url}?options=-csearch_path%3Dvitrine")
     assert "1 written" in run("import", "content.ndjson", "--dataset", "shop").stdout

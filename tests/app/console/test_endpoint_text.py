@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from app.console.endpoint_text import changed, settings_in, sources_in
+from vitrine.console.endpoint_text import changed, settings_in, sources_in
 
 TEXT = """\
 # Heading

@@ -3,11 +3,11 @@ import time
 
 import pytest
 
-from app.console import sign_ins
-from app.console.guard import MAX_FORM_BYTES
-from app.console.routes import ROUTES
 from tests.app.console.editing import DOCUMENTS, EDITOR_TOKEN, TOKENS, Editor, Html, editing, shop
 from tests.serving import ADMIN_TOKEN, TOKEN
+from vitrine.console import sign_ins
+from vitrine.console.guard import MAX_FORM_BYTES
+from vitrine.console.routes import ROUTES
 
 MARKUP = "</textarea></pre></title>\"'><script>alert(1)</script><img src=x onerror=alert(1)><blink>"
 

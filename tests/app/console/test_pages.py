@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from app.console.charts import Chart
 from tests.app.console.editing import DOCUMENTS, TOKENS, Editor, editing, shop
-from tests.app.content.sanity.lake import running_lake
+from tests.app.sources.sanity.lake import running_lake
 from tests.serving import ADMIN_TOKEN, vitrine
+from vitrine.console.charts import Chart
 
 NEW_TOKEN = {"name": "widget", "role": "agent", "endpoint": "default", "claims": "", "days": "30"}
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.console.type_filter import TypeFilter
-from query import Dataset
+from vitrine.console.type_filter import TypeFilter
+from vitrine_groq import Dataset
 
 DATASET = Dataset({"_id": f"{kind}{n}", "_type": kind, "n": n} for kind in ("a", "b", 'c"') for n in range(3))
 

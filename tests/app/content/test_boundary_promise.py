@@ -9,12 +9,13 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.access.caller import Caller
-from app.gateway import Gateway
-from app.mcp.service import ToolCall
-from app.settings import load_settings
-from app.visit import visit
 from tests.serving import Site
+from vitrine.auth.authorization import EndpointRequest
+from vitrine.auth.caller import Caller
+from vitrine.mcp.service import ToolCall
+from vitrine.service.endpoint_service import EndpointService
+from vitrine.service.gateway import Gateway
+from vitrine.settings.config import load_settings
 
 CALLER = Caller("test", "test", "agent", frozenset({"*"}), {"tenant": "acme"})
 IDS = ["a", "b", "c", "d", "e.1"]
@@ -152,7 +153,9 @@ def visible(documents, perspective, groq_filter, hidden):
 async def answers(documents, endpoint, url, tool_calls):
     with TemporaryDirectory() as folder:
         gateway = Gateway(load_settings(Site(folder, documents, endpoint).config))
-        service = await visit(gateway, CALLER, "default", url, gateway.database.revisions())
+        service = await EndpointService.connect(
+            gateway, EndpointRequest.by(CALLER, "default", url), gateway.database.revisions()
+        )
         return [await service.call_tool(ToolCall(*call)) for call in tool_calls]
 
 

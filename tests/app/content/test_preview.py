@@ -6,13 +6,13 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.content import preview as previews
-from app.content.inventory import Inventory
-from app.content.local import LocalSource
-from app.content.perspectives import Perspectives
-from app.content.preview import CutOff, FieldChange
-from app.content.view import Scope
-from app.settings import Limits, SourceSettings
+from vitrine.content import preview as previews
+from vitrine.content.inventory import Inventory
+from vitrine.content.perspectives import Perspectives
+from vitrine.content.preview import CutOff, FieldChange
+from vitrine.content.view import Scope
+from vitrine.settings.config import Limits
+from vitrine.sources.local import LocalSource
 
 SHOP = [
     {"_id": "a", "_type": "product", "cost": 1, "variants": [{"cost": 2, "image": {"asset": {"_ref": "i"}}}]},
@@ -27,7 +27,7 @@ PRODUCTS = '_type == "product"'
 
 class Memory(LocalSource):
     def __init__(self, documents):
-        super().__init__(SourceSettings(dataset="memory"), Limits())
+        super().__init__(Limits())
         self.perspectives = Perspectives(documents)
 
     async def held(self, revisions):

@@ -8,11 +8,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from app.database import migration, tables
-from app.database.database import Database
-from app.database.revisions import CLOCK
-from app.errors import Problem, Unavailable
 from tests.databases import free_port
+from vitrine.database import migration, tables
+from vitrine.database.database import Database
+from vitrine.database.revisions import CLOCK
+from vitrine.runtime.errors import Unavailable, UserError
 
 pytestmark = pytest.mark.anyio
 
@@ -26,7 +26,7 @@ def count(connection):
 
 
 def test_constructing_a_database_imports_no_driver():
-    code = "import sys, app.database.database as d; d.Database('sqlite:///x').revisions(); print(*sys.modules)"
+    code = "import sys, vitrine.database.database as d; d.Database('sqlite:///x').revisions(); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sqlalchemy", "alembic", "psycopg"} & set(imported)
 
@@ -45,7 +45,7 @@ async def test_the_migrations_make_the_tables_that_the_code_expects(database):
 
 def test_replicas_that_start_together_all_migrate(database_url):
     code = (
-        "import sys, alembic.command, psycopg; from app.database.database import Database;"
+        "import sys, alembic.command, psycopg; from vitrine.database.database import Database;"
         "database = Database(sys.argv[1]); database.engine; print(flush=True); input(); database.migrate()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -130,7 +130,7 @@ async def test_a_deleted_sqlite_file_is_not_read_through_the_open_connection(tmp
     "url", ["mysql://someone:hunter2@host/db", "hunter2", "sqlite://", "postgresql://a:hunter2@b:c/d"]
 )
 def test_other_urls_are_refused_without_being_quoted(url):
-    with pytest.raises(Problem, match="must be sqlite") as failure:
+    with pytest.raises(UserError, match="must be sqlite") as failure:
         Database(url).migrate()
     assert "hunter2" not in str(failure.value)
 
@@ -139,7 +139,7 @@ def test_other_urls_are_refused_without_being_quoted(url):
 async def test_a_server_that_does_not_answer_fails_the_call_and_not_the_next(database, monkeypatch):
     await database.revisions().of("tokens")
     with monkeypatch.context() as patch, database.transaction() as connection:
-        patch.setattr("app.database.postgresql_probe.ANSWER_SECONDS", 0.1)
+        patch.setattr("vitrine.database.postgresql_probe.ANSWER_SECONDS", 0.1)
         connection.exec_driver_sql("LOCK TABLE revisions")
         with pytest.raises(Unavailable):
             await database.revisions().of("tokens")

@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from app.content.local import LocalView
 from tests.app.jobs.exporting import HELD, exporter, shop
+from vitrine.sources.local import LocalView
 
 
 @pytest.fixture
@@ -36,5 +36,5 @@ def gate(monkeypatch):
             yield batch[5:]
 
     monkeypatch.setattr(LocalView, "rows", held_rows)
-    monkeypatch.setattr("app.jobs.export.RENEWAL_SECONDS", 0.05)
+    monkeypatch.setattr("vitrine.jobs.export.RENEWAL_SECONDS", 0.05)
     return gate

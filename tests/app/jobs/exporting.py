@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from app.database.database import Database
-from app.settings import load_settings
 from tests.databases import wait_until
 from tests.serving import Agent, Site
+from vitrine.database.database import Database
+from vitrine.settings.config import load_settings
 
 PRODUCTS = [
     {"_id": f"p{n:02}", "_type": "product", "title": f"Item {n}", "tenant": "acme" if n % 2 else "other", "cost": n}

@@ -59,7 +59,7 @@ def test_a_large_export_waits_for_the_persons_yes_once(site, agent):
 
 def test_size_is_in_bytes_and_in_work_too(agent, gate, monkeypatch):
     assert "larger than 5,000 bytes" in question(call(agent, order("$text", params={"text": "x" * 5000})))
-    monkeypatch.setattr("app.jobs.confirmation.SIZING_SECONDS", 0.05)
+    monkeypatch.setattr("vitrine.jobs.confirmation.SIZING_SECONDS", 0.05)
     assert "too much work" in question(call(agent, order(HELD)))
 
 
@@ -109,6 +109,6 @@ def test_a_state_holds_for_one_token_and_one_order_unaltered(site, agent):
 
 
 def test_a_state_expires(agent, monkeypatch):
-    monkeypatch.setattr("app.access.keys.time", SimpleNamespace(time=lambda: time.time() - 901))
+    monkeypatch.setattr("vitrine.auth.keys.time", SimpleNamespace(time=lambda: time.time() - 901))
     arguments = order()
     assert "expired" in refusal(call(agent, arguments, **reply(call(agent, arguments))))

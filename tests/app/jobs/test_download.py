@@ -10,7 +10,7 @@ from tests.serving import vitrine
 
 
 def test_a_file_of_many_chunks_is_a_download_that_nothing_caches(agent, monkeypatch):
-    monkeypatch.setattr("app.jobs.export.CHUNK_BYTES", 50)
+    monkeypatch.setattr("vitrine.jobs.export.CHUNK_BYTES", 50)
     job_id = agent.submit()
     result = agent.result(job_id)
     assert agent.rows(result) == PRODUCTS
@@ -41,7 +41,7 @@ def test_an_altered_url_is_refused(agent):
 def test_a_link_expires_and_the_job_gives_another(agent, monkeypatch):
     job_id = agent.submit()
     with monkeypatch.context() as earlier:
-        earlier.setattr("app.access.keys.time", SimpleNamespace(time=lambda: time.time() - 3601))
+        earlier.setattr("vitrine.auth.keys.time", SimpleNamespace(time=lambda: time.time() - 3601))
         old = agent.result(job_id)["url"]
     assert agent.get(old).status_code == 403
     assert agent.rows(agent.result(job_id)) == PRODUCTS
@@ -73,7 +73,7 @@ def test_stdio_refuses_an_export_that_nothing_would_serve(site):
 
 
 def test_a_gateway_serves_what_was_submitted_over_stdio(tmp_path, monkeypatch):
-    monkeypatch.setattr("app.jobs.jobs.POLL_SECONDS", 0.1)
+    monkeypatch.setattr("vitrine.jobs.manager.POLL_SECONDS", 0.1)
     site = shop(tmp_path, publicUrl="http://127.0.0.1")
     with exporter(site) as agent:
         job_id = json.loads(over_stdio(site, "groq_export", query="*", format="ndjson", idempotency_key="k"))["job_id"]

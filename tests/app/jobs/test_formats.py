@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import Problem
-from app.jobs.formats import MAX_COLUMNS, csv_lines
+from vitrine.jobs.formats import MAX_COLUMNS, csv_lines
+from vitrine.runtime.errors import UserError
 
 
 def written(rows):
@@ -66,5 +66,5 @@ def test_a_reader_gets_back_what_was_written(rows):
 
 
 def test_more_columns_than_a_spreadsheet_opens():
-    with pytest.raises(Problem, match="use ndjson"):
+    with pytest.raises(UserError, match="use ndjson"):
         written([dict.fromkeys(map(str, range(MAX_COLUMNS + 1)))])

@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from app.access.caller import OPERATOR
-from app.database.tables import jobs
-from app.jobs.job import Order, Warrant
-from app.jobs.lease import MAX_ATTEMPTS, Lease, LeaseLost
-from app.jobs.store import JobStore
-from app.settings import Limits
+from vitrine.auth.caller import OPERATOR
+from vitrine.database.tables import jobs
+from vitrine.jobs.job import JobAuthorization, JobRequest
+from vitrine.jobs.lease import MAX_ATTEMPTS, Lease, LeaseLost
+from vitrine.jobs.store import JobStore
+from vitrine.settings.config import Limits
 
 pytestmark = pytest.mark.anyio
 
@@ -21,7 +21,7 @@ def store(database):
 
 @pytest.fixture
 async def job(store):
-    return await store.submit(Order(Warrant(OPERATOR, "default", {}, "scope"), "key", "*", {}, "ndjson"))
+    return await store.submit(JobRequest(JobAuthorization(OPERATOR, "default", {}, "scope"), "key", "*", {}, "ndjson"))
 
 
 async def run_out(database):

@@ -5,19 +5,19 @@ from tempfile import TemporaryFile
 
 import pytest
 
-from app.content.local import LocalView
-from app.gateway import Gateway
-from app.settings import load_settings
-from query import Dataset
 from tests.app.jobs.exporting import HELD, PRODUCTS, exporter, order, shop, sql
 from tests.databases import wait_until
 from tests.serving import ADMIN_TOKEN, Site, vitrine
+from vitrine.service.gateway import Gateway
+from vitrine.settings.config import load_settings
+from vitrine.sources.local import LocalView
+from vitrine_groq import Dataset
 
 
 @pytest.fixture
 def hurried(monkeypatch):
-    for name in ("jobs.POLL_SECONDS", "jobs.SWEEP_SECONDS", "lease.RETRY_SECONDS"):
-        monkeypatch.setattr(f"app.jobs.{name}", 0.05)
+    for name in ("manager.POLL_SECONDS", "manager.SWEEP_SECONDS", "lease.RETRY_SECONDS"):
+        monkeypatch.setattr(f"vitrine.jobs.{name}", 0.05)
 
 
 def statuses(agent, job_id):
@@ -43,8 +43,8 @@ def test_a_job_that_stops_early_lets_go_without_the_collector(tmp_path, gate, mo
     """A snapshot that is still held has every later write copy the dataset."""
     held, rows = [], Dataset.rows
     monkeypatch.setattr(Dataset, "rows", lambda *given, **named: noted(rows(*given, **named)))
-    monkeypatch.setattr("app.jobs.formats.TemporaryFile", lambda: noted(TemporaryFile()))  # noqa: SIM115
-    monkeypatch.setattr("app.jobs.export.CHUNK_BYTES", 64)
+    monkeypatch.setattr("vitrine.jobs.formats.TemporaryFile", lambda: noted(TemporaryFile()))  # noqa: SIM115
+    monkeypatch.setattr("vitrine.jobs.export.CHUNK_BYTES", 64)
 
     def noted(resource):
         held.append(weakref.ref(resource))
@@ -109,7 +109,7 @@ def test_one_token_cannot_fill_the_queue_or_the_runner(tmp_path, gate):
 
 
 def test_a_free_place_goes_to_the_token_with_the_fewest_running(agent, gate, monkeypatch):
-    monkeypatch.setattr("app.jobs.runner.MAX_RUNNING", 2)
+    monkeypatch.setattr("vitrine.jobs.runner.MAX_RUNNING", 2)
     first, _, third = agent.started(), agent.started(), agent.submit(HELD)
     other = agent.at(token=ADMIN_TOKEN)
     later = other.submit(HELD)
@@ -131,7 +131,7 @@ def test_a_tokens_files_share_a_cap(tmp_path, database_url, form):
 
 
 def test_a_token_keeps_only_so_many_jobs(agent, monkeypatch):
-    monkeypatch.setattr("app.jobs.store.MAX_KEPT_JOBS", 2)
+    monkeypatch.setattr("vitrine.jobs.store.MAX_KEPT_JOBS", 2)
     agent.export(), agent.export()
     assert "limit of 2 jobs" in agent.refusal("groq_export", **order())
 

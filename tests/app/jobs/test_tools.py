@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from app.jobs.tools import JOB_TOOLS
 from tests.app.jobs.exporting import HELD, PRODUCTS, exporter, order, shop, sql
 from tests.databases import wait_until
 from tests.serving import ADMIN_TOKEN
+from vitrine.jobs.tools import JOB_TOOLS
 
 ABOUT_A_JOB = [name for name in JOB_TOOLS if name != "groq_export"]
 
@@ -127,7 +127,7 @@ def test_waiting_for_any_and_for_all(agent, gate):
 
 
 def test_an_expired_slice_says_to_wait_again(agent, gate, monkeypatch):
-    monkeypatch.setattr("app.jobs.tools.MAX_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("vitrine.jobs.tools.MAX_WAIT_SECONDS", 0.1)
     job_id = agent.started()
     reply = agent.ask("jobs_wait", job_id=job_id, timeout_seconds=3600)
     assert reply["wait_slice_expired"]
@@ -166,7 +166,7 @@ def test_a_wait_streams_progress_that_rises(agent, gate):
 
 
 def test_cancelling(tmp_path, database_url, gate, monkeypatch):
-    monkeypatch.setattr("app.jobs.export.CHUNK_BYTES", 64)
+    monkeypatch.setattr("vitrine.jobs.export.CHUNK_BYTES", 64)
     site = shop(tmp_path, database=database_url)
     with exporter(site) as agent:
         running = [agent.started(), agent.started()]
@@ -186,5 +186,5 @@ def test_cancelling(tmp_path, database_url, gate, monkeypatch):
 
 
 def test_the_tools_load_no_database_code():
-    code = "import sys, app.toolbox; print({'sqlalchemy', 'jwt', 'starlette'} & sys.modules.keys())"
+    code = "import sys, vitrine.service.tool_registry; print({'sqlalchemy', 'jwt', 'starlette'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

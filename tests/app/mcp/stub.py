@@ -2,8 +2,8 @@
 
 import asyncio
 
-from app.mcp.service import InputRequired, InvalidParams, ToolResult
-from app.mcp.stdio import serve_stdio
+from vitrine.mcp.service import InputRequired, InvalidParams, ToolResult
+from vitrine.mcp.stdio import serve_stdio
 
 VERSION = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"

@@ -5,11 +5,11 @@ import json
 import httpx
 import pytest
 
-from app.mcp.dispatcher import MAX_BATCH
-from app.mcp.http import HttpTransport
-from app.mcp.messages import MAX_MESSAGE_BYTES
-from app.mcp.service import InvalidParams, Refusal
 from tests.app.mcp.stub import CAPABILITIES, VERSION, Stub, message, older
+from vitrine.mcp.dispatcher import MAX_BATCH
+from vitrine.mcp.http import HttpTransport
+from vitrine.mcp.messages import MAX_MESSAGE_BYTES
+from vitrine.mcp.service import InvalidParams, Refusal
 
 ALLOWED = "https://app.example.com"
 

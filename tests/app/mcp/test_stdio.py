@@ -2,9 +2,9 @@ import json
 import subprocess
 import sys
 
-from app.mcp.messages import MAX_MESSAGE_BYTES
 from tests.app.mcp.stub import message, older
 from tests.needs import ROOT
+from vitrine.mcp.messages import MAX_MESSAGE_BYTES
 
 
 def converse(*lines):

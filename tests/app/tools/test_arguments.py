@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from app.errors import Problem
-from app.tools.catalogue import DATASET_TOOLS
 from tests.needs import ROOT
 from tests.tooling import TOOLS
+from vitrine.runtime.errors import UserError
+from vitrine.tools.catalog import DATASET_TOOLS
 
 GROQ_TOOLS = [TOOLS["initial_context"], *DATASET_TOOLS]
 READ = {"mode": "filter", "documentId": "a", "field": "body"}
@@ -50,7 +50,7 @@ def test_an_object_may_come_as_json_text_at_any_level():
     ],
 )
 def test_bad_arguments_say_how_to_mend_them(tool, given, mend):
-    with pytest.raises(Problem, match=re.escape(mend)) as raised:
+    with pytest.raises(UserError, match=re.escape(mend)) as raised:
         TOOLS[tool].read(given)
     assert len(str(raised.value)) < 300
 

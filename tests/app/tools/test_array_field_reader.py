@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from app.errors import Problem
 from tests.tooling import Content, block, reference, sample
+from vitrine.runtime.errors import UserError
 
 LINKED = {
     "markDefs": [{"_key": "l", "_type": "link", "href": "https://example.com"}],
@@ -163,5 +163,5 @@ def test_markdown_replaces_json_where_it_has_a_form_for_the_item():
     ],
 )
 def test_mistakes_say_how_to_mend_them(mode, arguments, message):
-    with pytest.raises(Problem, match=message):
+    with pytest.raises(UserError, match=message):
         read(mode, **arguments)

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from app.errors import Unavailable
-from app.tools import checking
-from app.tools.checking import checker
-from app.tools.checking.evidence import is_vouched_for
-from query import QueryError, parse, syntax, to_groq
 from tests.tooling import SAMPLES, Content, block, cases, reference, sample
+from vitrine.runtime.errors import Unavailable
+from vitrine.tools import checking
+from vitrine.tools.checking import checker
+from vitrine.tools.checking.evidence import is_vouched_for
+from vitrine_groq import QueryError, parse, syntax, to_groq
 
 
 def post(number, **fields):

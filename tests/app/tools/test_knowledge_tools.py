@@ -1,9 +1,9 @@
 import pytest
 
-from app.content.knowledge.indexing import index_folder
-from app.database.database import Database
-from app.settings import load_settings
 from tests.serving import Site, vitrine
+from vitrine.database.database import Database
+from vitrine.settings.config import load_settings
+from vitrine.sources.knowledge_indexing import index_folder
 
 FILLER = "Words that fill the page. " * 150
 FILES = {

@@ -1,7 +1,7 @@
 import pytest
 
-from app.tools.markdown import markdown_of
 from tests.tooling import block, reference
+from vitrine.tools.markdown import markdown_of
 
 
 def spans(*parts, **fields):

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from app.tools.tool import Context
-from query import budget
 from tests.tooling import TOOLS, Content, block
+from vitrine.tools.tool import Context
+from vitrine_groq import budget
 
 DOCUMENT = {"_id": "a", "_type": "t", "body": [block("Text")] * 2000, "map": {f"key{n}": n for n in range(2000)}}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from app.errors import Problem
 from tests.tooling import SAMPLES, Content, block, reference, sample
+from vitrine.runtime.errors import UserError
 
 PAGE = {
     "_id": "a",
@@ -73,5 +73,5 @@ def test_past_the_budget_it_gives_an_outline():
     ],
 )
 def test_mistakes_say_how_to_mend_them(type, path, message):
-    with pytest.raises(Problem, match=message):
+    with pytest.raises(UserError, match=message):
         explore(path, type)

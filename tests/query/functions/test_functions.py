@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from query import Budget, Dataset, LimitError
-from query.functions import FUNCTIONS
-from query.operators import ARITHMETIC, COMPARISONS
-from query.values import Path
 from tests.needs import ROOT
+from vitrine_groq import Budget, Dataset, LimitError
+from vitrine_groq.functions import FUNCTIONS
+from vitrine_groq.operators import ARITHMETIC, COMPARISONS
+from vitrine_groq.values import Path
 
 SQUARE = {
     "type": "Polygon",

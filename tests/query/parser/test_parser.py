@@ -2,9 +2,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from query import Budget, Dataset, LimitError, QueryError, parse, to_groq
-from query.parser import MAX_QUERY_LENGTH
-from query.syntax import ArrayCoerce, Attribute, Element, Filter, FlatMap, Item, Literal, Map, Parameter, Slice, This
+from vitrine_groq import Budget, Dataset, LimitError, QueryError, parse, to_groq
+from vitrine_groq.parser import MAX_QUERY_LENGTH
+from vitrine_groq.syntax import (
+    ArrayCoerce,
+    Attribute,
+    Element,
+    Filter,
+    FlatMap,
+    Item,
+    Literal,
+    Map,
+    Parameter,
+    Slice,
+    This,
+)
 
 A = Attribute(This(), "a")
 

@@ -4,7 +4,7 @@ import sys
 
 from lark import Lark
 
-from query.parser.tables import GRAMMAR, load_tables
+from vitrine_groq.parser.tables import GRAMMAR, load_tables
 
 
 def test_the_grammar_has_no_conflict(caplog):

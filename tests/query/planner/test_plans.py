@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from query import Dataset
+from vitrine_groq import Dataset
 
 CASES = [case.split("\n", 1) for case in Path(__file__).with_name("plans.txt").read_text().strip().split("\n\n")]
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from query import Dataset
-from query.text.words import words
+from vitrine_groq import Dataset
+from vitrine_groq.text.words import words
 
 
 def matches(text, pattern):

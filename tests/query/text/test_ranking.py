@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from query import Dataset, QueryError
-from query.text.bm25 import K1
-from query.text.index import WordIndex
+from vitrine_groq import Dataset, QueryError
+from vitrine_groq.text.bm25 import K1
+from vitrine_groq.text.index import WordIndex
 
 
 def notes(*texts, **options):

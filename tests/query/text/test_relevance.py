@@ -1,5 +1,5 @@
-from query import Dataset
 from tests.benchmarks.relevance import TARGETS, mean_ndcg, papers
+from vitrine_groq import Dataset
 
 
 def test_keyword_ranking_meets_its_target_on_the_cranfield_collection():

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from app.content.schema import parse_declared, read_declared
-from app.errors import Problem
 from tests.needs import shared
 from tests.serving import Site
 from tests.tooling import Content, block, reference
+from vitrine.content.schema import parse_declared, read_declared
+from vitrine.runtime.errors import UserError
 
 BLOG = [
     {"_id": "ada", "_type": "author", "name": "Ada"},
@@ -94,5 +94,5 @@ def test_a_type_may_contain_itself():
 )
 def test_a_file_that_is_no_schema_is_named(tmp_path, text, message):
     (tmp_path / "schema.json").write_text(text)
-    with pytest.raises(Problem, match=message):
+    with pytest.raises(UserError, match=message):
         read_declared(tmp_path / "schema.json")

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.content.schema import Inference, Schema, inference, shape, tally
-from query import Budget
 from tests.tooling import reference
+from vitrine.content.schema import Inference, Schema, inference, shape, tally
+from vitrine_groq import Budget
 
 
 def read(kept):

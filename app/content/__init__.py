@@ -1,1 +1,0 @@
-"""Sources, and the Views that callers get of them."""

@@ -1,1 +1,0 @@
-"""Content in Sanity's Content Lake: queried live, or mirrored into the database."""

@@ -1,7 +1,0 @@
-"""The shape of the content in a View: inferred from its documents, and annotated from a declared schema."""
-
-from app.content.schema.declared import Declared, parse_declared, read_declared
-from app.content.schema.inference import Inference
-from app.content.schema.schema import Schema
-
-__all__ = ["Declared", "Inference", "Schema", "parse_declared", "read_declared"]

@@ -1,1 +1,0 @@
-"""An endpoint's settings, and the stores that hold them."""

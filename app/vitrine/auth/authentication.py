@@ -1,0 +1,38 @@
+"""Finds the caller from a request's Authorization header, or refuses with the status and headers that HTTP asks for."""
+
+from vitrine.auth.caller import Caller
+from vitrine.auth.callers import Callers
+from vitrine.auth.rate_limits import RateLimits, TooMany
+from vitrine.database.revisions import Revisions
+from vitrine.mcp.service import Refusal
+from vitrine.runtime.errors import Unavailable
+
+
+class BearerAuthentication:
+    def __init__(self, callers: Callers, limits: RateLimits) -> None:
+        self._callers = callers
+        self._limits = limits
+
+    async def authenticate(self, authorization: str | None, endpoint: str | None, revisions: Revisions) -> Caller:
+        """Counts the request against the caller's limit. `endpoint` is None on a route that belongs to none."""
+        scheme, _, secret = (authorization or "").partition(" ")
+        if scheme.lower() != "bearer" or not (secret := secret.strip()):
+            raise self._challenge(401, "Send a token: Authorization: Bearer TOKEN", endpoint)
+        try:
+            caller = await self._callers.identify(secret, revisions, endpoint)
+            if caller is None:
+                raise self._challenge(401, "The token is wrong, expired or revoked.", endpoint, error="invalid_token")
+            await self._limits.count_call(caller)
+        except TooMany as problem:
+            raise Refusal(429, str(problem), headers={"Retry-After": str(problem.retry_after)}) from None
+        except Unavailable as problem:
+            raise Refusal(503, str(problem)) from None
+        if endpoint is not None and caller.from_oauth and not caller.has(endpoint):
+            raise self._challenge(403, "The token lacks this endpoint's scope.", endpoint, error="insufficient_scope")
+        return caller
+
+    def _challenge(self, status: int, message: str, endpoint: str | None, **parameters: str) -> Refusal:
+        if self._callers.oauth and endpoint is not None:
+            parameters |= self._callers.oauth.challenge(endpoint)
+        listed = ", ".join(f'{name}="{value}"' for name, value in {"realm": "vitrine", **parameters}.items())
+        return Refusal(status, message, headers={"WWW-Authenticate": f"Bearer {listed}"})

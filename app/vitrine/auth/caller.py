@@ -1,0 +1,35 @@
+"""Who is calling, once their token has been checked."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from vitrine.settings.config import Role
+
+
+@dataclass(frozen=True)
+class Caller:
+    id: str  # the same on every replica, and for as long as the caller is the same: limits and jobs belong to it
+    name: str
+    role: Role
+    endpoints: frozenset[str]
+    claims: Mapping[str, Any] = field(default_factory=dict)
+    from_oauth: bool = False
+    expires_at: float | None = None  # seconds since the epoch
+
+    def has(self, endpoint: str) -> bool:
+        return endpoint in self.endpoints or "*" in self.endpoints
+
+    @property
+    def label(self) -> str:
+        """For people to read. A token's id will not do, since it is made from its secret."""
+        return self.id if self.from_oauth else f"{self.id.partition(':')[0]}:{self.name}"
+
+
+OPERATOR = Caller("local", "operator", "admin", frozenset({"*"}))
+"""Whoever runs a command can read the settings and the content anyway."""
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,95 @@
+"""vitrine check"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, cast
+
+import typer
+
+from vitrine.cli.options import Config, File
+from vitrine.cli.warnings import warn_of_missing_endpoints
+from vitrine.runtime.errors import UserError, for_operator
+from vitrine_groq import QueryError
+
+if TYPE_CHECKING:
+    from vitrine.cli.setups import Setup
+    from vitrine.content.view import Scope
+    from vitrine.service.gateway import Gateway
+
+COUNT_SECONDS = 300
+
+
+def command(file: File = None, config: Config = None) -> None:
+    """Validate the settings, every source and every endpoint, and show what each endpoint exposes."""
+    from vitrine.cli.setups import find_setup
+
+    if faults := asyncio.run(_check(find_setup(config, file))):
+        raise UserError(f"{faults} of the sources and endpoints cannot be served")
+
+
+async def _check(setup: "Setup") -> int:
+    faults = 0
+    async with setup.gateway() as gateway:
+        for name in gateway.sources:
+            faults += await _fails(f"source {name}", _source(gateway, name))
+        try:
+            names = await gateway.endpoints.store.names()
+        except UserError as error:
+            raise UserError(f"the endpoints cannot be listed: {for_operator(error)}") from None
+        for name in names:
+            faults += await _fails(f"endpoint {name}", _endpoint(gateway, name))
+    for token in setup.settings.tokens:
+        warn_of_missing_endpoints(token.name, token.endpoints, names)
+    return faults
+
+
+async def _fails(subject: str, description: Awaitable[list[str]]) -> bool:
+    try:
+        typer.echo("\n    ".join([f"ok      {subject}", *await description]))
+    except (UserError, QueryError) as error:
+        typer.echo(f"BROKEN  {subject}\n    {for_operator(error)}")
+        return True
+    return False
+
+
+async def _source(gateway: "Gateway", name: str) -> list[str]:
+    from vitrine.content.schema import read_declared
+    from vitrine.content.view import Scope
+
+    if declared := getattr(gateway.settings.sources[name], "declared_schema", None):
+        read_declared(declared)
+    return [await _census(gateway, name, Scope("raw"))]
+
+
+async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
+    from vitrine.auth.authorization import authorize
+    from vitrine.auth.caller import OPERATOR
+    from vitrine.service.tool_registry import endpoint_tools
+    from vitrine.settings.expressions import claims_read_by
+
+    endpoint = await gateway.endpoints.get(name, gateway.database.revisions())
+    if endpoint is None:
+        raise UserError("has just been deleted")
+    settings = endpoint.settings
+    lines = [f"tools: {', '.join(endpoint_tools(endpoint))}"]
+    for source in endpoint.knowledge_bases:
+        await _source(gateway, source)  # calls fail unless every source opens
+        lines.append(f"knowledge base: {source}")
+    lines += [f"hides in {kind}: {', '.join(paths)}" for kind, paths in settings.hidden_fields.items()]
+    if settings.groq_filter and (claims := claims_read_by(settings.groq_filter)):
+        await _source(gateway, str(endpoint.dataset))
+        lines.append(f"shows what suits each token's claims: {', '.join('.'.join(map(str, path)) for path in claims)}")
+    elif endpoint.dataset:
+        census = await _census(gateway, endpoint.dataset, authorize(OPERATOR, endpoint, {}).scope)
+        lines.append(f"shows of {endpoint.dataset}, {settings.perspective}: {census}")
+    return lines
+
+
+async def _census(gateway: "Gateway", source: str, scope: "Scope") -> str:
+    async with gateway.sources[source].open(scope, gateway.database.revisions()) as view:
+        counts: Counter[str] = Counter()
+        async for types in view.rows("*._type", None, COUNT_SECONDS):
+            counts.update(cast(list[str], types))
+    by_type = ", ".join(f"{count:,} {kind or 'with no _type'}" for kind, count in counts.most_common())
+    return f"{counts.total():,} documents ({by_type})" if counts else "no documents"

@@ -1,0 +1,216 @@
+"""vitrine endpoint"""
+
+import asyncio
+import difflib
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vitrine.cli.listing import moment, print_table
+from vitrine.cli.options import Config
+from vitrine.runtime.errors import Conflict, UserError
+
+if TYPE_CHECKING:
+    from vitrine.service.gateway import Gateway
+    from vitrine.settings.stores.base import Change, Definition
+
+# `show` puts this first and `apply` takes it off, so a file that was shown and edited says which version was seen.
+HEADER = re.compile(r"# endpoint (\S+), version (\w+)\n")
+
+Seen = Annotated[str | None, typer.Option(metavar="VERSION", help="Refuse unless this is the present version.")]
+Author = Annotated[str, typer.Option(envvar=["VITRINE_AUTHOR", "USER"], help="Who the history names.")]
+
+command = typer.Typer(no_args_is_help=True, help="Read and change endpoints, in the folder or the database.")
+
+
+@command.command("list")
+def list_endpoints(config: Config = None) -> None:
+    """List the endpoints, each with its version and its title or its fault."""
+
+    async def row(gateway: "Gateway", name: str) -> list[str]:
+        version = "-"
+        try:
+            definition = await _existing(gateway, name)
+            version = definition.version
+            settings = gateway.endpoints.validate(name, definition.text, definition.origin).settings
+        except UserError as error:
+            return [name, version, "-", f"CLOSED: {error}"]
+        return [name, version, ",".join(settings.sources), settings.title]
+
+    async def run(gateway: "Gateway") -> None:
+        rows = [await row(gateway, name) for name in await gateway.endpoints.store.names()]
+        print_table(["NAME", "VERSION", "SOURCES", "TITLE"], rows)
+
+    _with(config, run)
+
+
+@command.command()
+def show(
+    name: str,
+    version: Annotated[str | None, typer.Option(help="An earlier version, from the history.")] = None,
+    config: Config = None,
+) -> None:
+    """Print an endpoint's YAML, ready to edit and apply."""
+
+    async def run(gateway: "Gateway") -> None:
+        shown = await _existing(gateway, name) if version is None else _version(await _history(gateway, name), version)
+        typer.echo(f"# endpoint {name}, version {shown.version}\n{shown.text}", nl=False)
+
+    _with(config, run)
+
+
+@command.command()
+def apply(
+    files: Annotated[list[Path], typer.Argument(help="Each NAME.yaml defines the endpoint NAME.")],
+    seen: Seen = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite whichever version is there.")] = False,
+    new_only: Annotated[bool, typer.Option("--new-only", help="Leave endpoints that exist as they are.")] = False,
+    author: Author = "operator",
+    config: Config = None,
+) -> None:
+    """Create or change endpoints. A change needs the version that you saw: from `show`'s first line, or --seen."""
+    from vitrine.settings.yaml_files import read_text
+
+    async def run(gateway: "Gateway") -> None:
+        texts = {file: read_text(file) for file in files}
+        for file, text in texts.items():  # all, before any is written
+            gateway.endpoints.validate(file.stem, text, str(file))
+        if len({file.stem for file in texts}) < len(texts):
+            raise UserError("two of these files have the same name, so they would define the same endpoint")
+        if isinstance(folder := gateway.settings.endpoints, Path):
+            folder.mkdir(parents=True, exist_ok=True)
+        for file, text in texts.items():
+            name, header = file.stem, HEADER.match(text)
+            text = text[header.end() :] if header else text
+            present = await _present(gateway, name)
+            if present and (new_only or present.text == text):
+                typer.echo(f"{name} is unchanged, at version {present.version}.")
+                continue
+            base = seen or (header[2] if header and header[1] == name else None)
+            await _write(gateway, name, text, _version_of(present) if force else base, author)
+
+    _with(config, run)
+
+
+@command.command()
+def history(
+    name: str,
+    diff: Annotated[bool, typer.Option("--diff", help="Show each change's lines.")] = False,
+    config: Config = None,
+) -> None:
+    """List an endpoint's versions, newest first: who, when and what."""
+
+    async def run(gateway: "Gateway") -> None:
+        changes = await _history(gateway, name)
+        pairs = list(zip(changes, [*(change.text for change in changes[1:]), None], strict=True))
+        rows = [[new.version, moment(new.time.timestamp()), new.author, _summary(old, new.text)] for new, old in pairs]
+        print_table(["VERSION", "TIME", "AUTHOR", "CHANGE"], rows)
+        for new, old in pairs if diff else ():
+            sides = (old or "").splitlines(), (new.text or "").splitlines()
+            typer.echo("\n".join(["", *difflib.unified_diff(*sides, "before", f"version {new.version}", lineterm="")]))
+
+    _with(config, run)
+
+
+@command.command()
+def rollback(
+    name: str,
+    version: Annotated[str | None, typer.Argument(help="[default: the one before the present]")] = None,
+    seen: Seen = None,
+    author: Author = "operator",
+    config: Config = None,
+) -> None:
+    """Save an earlier version's text as a new version. This also brings back a deleted endpoint."""
+
+    async def run(gateway: "Gateway") -> None:
+        latest, *earlier = changes = await _history(gateway, name)
+        wanted = version or next((change.version for change in earlier if change.text is not None), None)
+        if wanted is None:
+            raise UserError(f"{name} has no earlier version")
+        text = _version(changes, wanted).text or ""
+        gateway.endpoints.validate(name, text, f"{name}@{wanted}")  # its sources may have gone since
+        await _write(gateway, name, text, seen or (None if latest.text is None else latest.version), author)
+
+    _with(config, run)
+
+
+@command.command()
+def delete(name: str, seen: Seen = None, author: Author = "operator", config: Config = None) -> None:
+    """Delete an endpoint. The database keeps its history."""
+
+    async def run(gateway: "Gateway") -> None:
+        present = await _existing(gateway, name)
+        await _write(gateway, name, None, seen or present.version, author)
+
+    _with(config, run)
+
+
+def _with(config: Path | None, action: "Callable[[Gateway], Awaitable[None]]") -> None:
+    from vitrine.cli.setups import find_setup
+
+    async def run() -> None:
+        async with find_setup(config).with_editable_endpoints().gateway() as gateway:
+            await action(gateway)
+
+    asyncio.run(run())
+
+
+async def _present(gateway: "Gateway", name: str) -> "Definition | None":
+    return await gateway.endpoints.store.read(name, gateway.database.revisions())
+
+
+def _version_of(definition: "Definition | None") -> str | None:
+    return definition.version if definition else None
+
+
+async def _existing(gateway: "Gateway", name: str) -> "Definition":
+    if definition := await _present(gateway, name):
+        return definition
+    raise UserError(
+        f"there is no endpoint {name}; there are: {', '.join(await gateway.endpoints.store.names()) or 'none'}"
+    )
+
+
+async def _history(gateway: "Gateway", name: str) -> "list[Change]":
+    if changes := await gateway.endpoints.store.history(name):
+        return changes
+    await _existing(gateway, name)
+    raise UserError("a folder of endpoints keeps no history; use version control, or `endpoints: database`")
+
+
+def _version(changes: "list[Change]", version: str) -> "Change":
+    kept = {change.version: change for change in changes if change.text is not None}
+    if version not in kept:
+        raise UserError(f"there is no version {version} with a text; there are: {', '.join(kept)}")
+    return kept[version]
+
+
+async def _write(gateway: "Gateway", name: str, text: str | None, seen: str | None, author: str) -> None:
+    try:
+        await gateway.endpoints.store.write(name, text, seen=seen, author=author)
+    except Conflict:
+        present = await _present(gateway, name)
+        if present is None:
+            raise Conflict(f"{name} no longer exists. To create it again, apply it with --force.") from None
+        raise Conflict(
+            f"{name} is at version {present.version}, which you have not seen. Read it with `vitrine endpoint show"
+            f" {name}`, then repeat this with --seen {present.version}."
+        ) from None
+    version = _version_of(await _present(gateway, name))
+    typer.echo(f"{name} is at version {version}." if version else f"{name} is deleted.")
+
+
+def _summary(old: str | None, new: str | None) -> str:
+    from vitrine.settings.yaml_files import YamlFile
+
+    if old is None or new is None:
+        return "deleted" if new is None else "created"
+    try:
+        before, after = (dict(YamlFile(text, "").data()) for text in (old, new))
+    except (UserError, TypeError, ValueError):  # written with plain SQL
+        return "changed"
+    keys = [key for key in before | after if before.get(key) != after.get(key)]
+    return f"changed {', '.join(keys) or 'comments or layout'}"

@@ -1,0 +1,95 @@
+"""vitrine import"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from vitrine.cli.options import Config
+from vitrine.cli.warnings import warn_unless_served
+from vitrine.runtime.errors import UserError
+
+if TYPE_CHECKING:
+    from vitrine.sources.importing import Outcome
+
+
+def command(
+    file: Annotated[str, typer.Argument(help="A content file, - for standard input, or sanity://PROJECT.DATASET.")],
+    dataset: Annotated[str, typer.Option(help="The dataset to write, which is created if it is new.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Also delete the documents that the file lacks.")] = False,
+    mapping: Annotated[
+        str | None, typer.Option("--map", metavar="GROQ", help="A query that makes documents of the file's records.")
+    ] = None,
+    assets_url: Annotated[str | None, typer.Option(help="The prefix of each asset's url in an export.")] = None,
+    allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Accept a file with no documents.")] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep a sanity:// dataset up to date until stopped.")
+    ] = False,
+    api_url: Annotated[str | None, typer.Option(help="Where Sanity's API is, if not the project's host.")] = None,
+    config: Config = None,
+) -> None:
+    """Write a file's documents to a dataset in the database: all of them, or on any failure none."""
+    from vitrine.cli.setups import find_setup
+    from vitrine.database.database import Database
+    from vitrine.sources.files import stream_documents
+    from vitrine.sources.importing import check_dataset_name, import_documents
+
+    check_dataset_name(dataset)
+    settings = find_setup(config).settings
+    if file.startswith("sanity://"):
+        from vitrine.cli.mirroring import mirror
+
+        if mapping is not None or assets_url is not None:
+            raise UserError("--map and --assets-url apply to a file, and not to sanity://")
+        report = partial(_report, dataset)
+        mirror(file, dataset, settings, api_url=api_url, follow=follow, allow_empty=allow_empty, report=report)
+        return
+    if follow or api_url is not None:
+        raise UserError("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file")
+    name = "standard input" if file == "-" else file
+    with _opened(file) as stream:
+        documents = stream_documents(stream, name, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/"))
+        first = list(islice(documents, 1))
+        # An export that fails upstream of a pipe looks like this, and must neither wipe the dataset nor pass for done.
+        if not first and not allow_empty:
+            raise UserError(f"{name}: has no documents, as a failed export has. If that is right, add --allow-empty.")
+        database, local = Database(settings.database), stream.seekable()
+        outcome = import_documents(database, dataset, chain(first, documents), replace=replace, local=local)
+    _report(dataset, outcome)
+    warn_unless_served("dataset", dataset, settings)
+
+
+def _report(dataset: str, outcome: "Outcome") -> None:
+    counts = f"{outcome.written:,} written, {outcome.read - outcome.written:,} unchanged, {outcome.deleted:,} deleted"
+    typer.echo(f"Imported {outcome.read:,} documents into {dataset}: {counts}.")
+
+
+@contextmanager
+def _opened(file: str) -> Iterator[IO[bytes]]:
+    """The file, with a progress bar on a terminal. A pipe has no size, so its bar only counts."""
+    if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise UserError("- reads standard input, and nothing is piped into it")
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+            if not sys.stderr.isatty():
+                yield stream
+                return
+            from rich import progress
+            from rich.console import Console
+
+            columns = "Importing", progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn()
+            with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+                size = os.fstat(stream.fileno()).st_size
+                task = bar.add_task("", total=None)
+                reader = bar.wrap_file(stream, total=size, task_id=task)
+                if not size:
+                    bar.tasks[0].total = None
+                yield reader
+    except OSError as error:
+        raise UserError(f"{file}: {error.strerror}") from error

@@ -1,0 +1,27 @@
+"""vitrine migrate"""
+
+from typing import Annotated
+
+import typer
+
+from vitrine.cli.options import Config
+
+
+def command(
+    grant: Annotated[
+        str | None, typer.Option(metavar="ROLE", help="Also give this PostgreSQL role what a gateway needs.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Create or upgrade the database's tables, where the gateway's own role may not."""
+    from vitrine.cli.setups import find_setup
+    from vitrine.database.database import Database
+    from vitrine.database.rights import grant_gateway_rights
+
+    database = Database(find_setup(config).settings.database)
+    database.migrate()
+    typer.echo("The database is up to date.")
+    if grant is not None:
+        with database.transaction() as connection:
+            grant_gateway_rights(connection, grant)
+        typer.echo(f"The role {grant} may serve from it, and may not write documents.")

@@ -1,0 +1,109 @@
+"""vitrine serve"""
+
+import asyncio
+import json
+import os
+import shlex
+import socket
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vitrine.cli.options import Config, File
+from vitrine.runtime.errors import UserError, for_operator
+
+if TYPE_CHECKING:
+    from vitrine.cli.setups import Setup
+
+# Longer than a balancer keeps an idle connection, so that it never sends a call down one that is closing.
+KEEP_ALIVE_SECONDS = 75
+# `jobs_wait` is the longest call, at 55 seconds.
+SHUTDOWN_SECONDS = 60
+
+
+def command(
+    file: File = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes a free one.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=128, help="Processes, each with its own copy of the content.")] = 1,
+    config: Config = None,
+) -> None:
+    """Serve the endpoints over HTTP. With a FILE, serve that; with no settings at all, the demo."""
+    import uvicorn
+    from uvicorn.supervisors import Multiprocess
+
+    from vitrine.cli.setups import find_setup
+    from vitrine.http.application import create_application
+    from vitrine.observability.logs import JSON_LOGS
+    from vitrine.sources.files import read_documents
+
+    if file:
+        next(read_documents(file), None)  # a wrong path or format is told now; a fault further in, by the log and calls
+    setup = find_setup(config, file).with_editable_endpoints()
+    listener = _listen(host, port)
+    _announce(setup, asyncio.run(_endpoint_names(setup)), listener)
+    server = uvicorn.Config(
+        partial(create_application, setup.settings),
+        factory=True,
+        workers=workers,
+        ws="none",
+        access_log=False,
+        log_config=JSON_LOGS,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    if workers > 1:
+        with TemporaryDirectory() as folder:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # so that /metrics sums the workers
+            Multiprocess(server, sockets=[listener]).run()
+    else:
+        uvicorn.Server(server).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise UserError(f"cannot listen on {host} port {port}: {error.strerror}. Change --host or --port") from error
+    except TypeError:  # how `bind` refuses a name that IDNA cannot encode
+        raise UserError(f"--host takes an address or a host's name, not {host}") from None
+
+
+async def _endpoint_names(setup: "Setup") -> list[str]:
+    async with setup.gateway() as gateway:
+        try:
+            return await gateway.endpoints.store.names()
+        except UserError as problem:
+            typer.echo(f"warning: every endpoint is closed until this is mended: {for_operator(problem)}", err=True)
+            return []
+
+
+def _announce(setup: "Setup", names: list[str], listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    base = setup.settings.public_url or address
+    urls = [f"{base}/mcp/{name}" for name in names]
+    lines = [f"Vitrine is listening on {address}", "", *(f"  URL      {url}" for url in urls)]
+    if setup.template and urls:
+        agent, admin = setup.settings.tokens
+        header = f"Bearer {agent.secret}"
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "initial_context"}}
+        curl = ["curl", urls[0], "-H", f"Authorization: {header}", "-H", "Content-Type: application/json"]
+        client = {"mcpServers": {"vitrine": {"type": "http", "url": urls[0], "headers": {"Authorization": header}}}}
+        lines += [
+            f"  Token    {agent.secret}",
+            f"  Console  {base}/console/sign-in#token={admin.secret}",
+            f"  Edit     {Path(setup.settings.endpoints, f'{names[0]}.yaml')}",
+            *("", "Try it:", "", f"  {shlex.join([*curl, '-d', json.dumps(call)])}"),
+            *("", "Give it to an MCP client:", "", json.dumps(client, indent=2)),
+        ]
+    else:
+        lines.append(f"  Console  {base}/console")
+    typer.echo("\n".join(lines) + "\n")

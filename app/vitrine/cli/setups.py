@@ -1,0 +1,115 @@
+"""The settings that a command runs with: a vitrine.yaml, one content file, or else the demo."""
+
+import os
+import secrets
+import shutil
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from vitrine.auth.authorization import EndpointRequest, Grant
+from vitrine.auth.caller import OPERATOR, Caller
+from vitrine.mcp.service import Refusal
+from vitrine.runtime.errors import Forbidden, UserError
+from vitrine.service.gateway import Gateway
+from vitrine.settings.config import STATE_FOLDER, Settings, TokenSettings, load_settings
+from vitrine.settings.stores.folder import FolderStore
+from vitrine.sources.file import FileSettings
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel has the demo inside the package, and a checkout has it at its root.
+DEMO = _PACKAGE / "config" if (_PACKAGE / "config").is_dir() else _PACKAGE.parents[1] / "config"
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    template: Path | None = None
+    """For a file or the demo: the packaged endpoints, which `serve` copies to where an editor can change them."""
+
+    def with_editable_endpoints(self) -> "Setup":
+        folder = self.settings.endpoints
+        if self.template and isinstance(folder, Path) and not folder.exists():
+            try:
+                shutil.copytree(self.template, folder, copy_function=shutil.copyfile)
+                folder.chmod(0o755)
+            except OSError as error:
+                raise UserError(f"{folder}: {error.strerror}; run this in a folder that you may write to") from error
+        return self
+
+    @asynccontextmanager
+    async def gateway(self) -> AsyncIterator[Gateway]:
+        folder = self.settings.endpoints
+        unedited = self.template and isinstance(folder, Path) and not folder.exists()
+        gateway = Gateway(self.settings, FolderStore(self.template) if self.template and unedited else None)
+        try:
+            yield gateway
+        finally:
+            await gateway.close()
+
+
+def find_setup(config: Path | None, file: Path | None = None) -> Setup:
+    if file is not None:
+        return _one_file(file, load_settings(config) if config else Settings())
+    if config is not None or Path("vitrine.yaml").exists():
+        return Setup(load_settings(config or Path("vitrine.yaml")))
+    agent, admin = _secrets()
+    demo = load_settings(DEMO / "vitrine.yaml", {"VITRINE_TOKEN": agent, "VITRINE_ADMIN_TOKEN": admin})
+    here = {"database": Settings().database, "endpoints": Path(STATE_FOLDER, "demo")}
+    return Setup(demo.model_copy(update=here), DEMO / "endpoints")
+
+
+async def choose_endpoint(gateway: Gateway, name: str | None) -> str:
+    """The named endpoint, or the only one. Raises the cause where it is broken."""
+    names = await gateway.endpoints.store.names()
+    if name is None and len(names) == 1:
+        name = names[0]
+    if name is None or not await gateway.endpoints.get(name, gateway.database.revisions()):
+        raise UserError(f"give a FILE, or --endpoint with one of: {', '.join(names) or '(there are none)'}")
+    return name
+
+
+async def local_caller(gateway: Gateway) -> Caller:
+    """The operator, or the holder of VITRINE_TOKEN where that is set, so that a filter can have its claims."""
+    secret = os.environ.get("VITRINE_TOKEN", "").strip()
+    caller = await gateway.callers.identify(secret, gateway.database.revisions()) if secret else OPERATOR
+    if caller is None:
+        raise UserError("VITRINE_TOKEN is not a valid token here")
+    return caller
+
+
+async def local_grant(gateway: Gateway, name: str | None, parameters: Mapping[str, str]) -> Grant:
+    name = await choose_endpoint(gateway, name)
+    caller = await local_caller(gateway)
+    try:
+        request = EndpointRequest.by(caller, name, parameters)
+        return (await gateway.open_endpoint(request, gateway.database.revisions())).grant
+    except Forbidden as problem:
+        raise UserError(f"{problem} Set VITRINE_TOKEN to a token that suits the endpoint.") from None
+    except Refusal as refusal:
+        raise UserError(refusal.message) from None
+
+
+def _one_file(file: Path, settings: Settings) -> Setup:
+    agent, admin = _secrets()
+    changes = {
+        "sources": {"content": FileSettings(file=file)},
+        "endpoints": Path(STATE_FOLDER, "files", file.name),
+        "tokens": (
+            TokenSettings(name="agent", secret=agent, endpoints=("*",)),
+            TokenSettings(name="admin", secret=admin, endpoints=("*",), role="admin"),
+        ),
+        "oauth": None,
+    }
+    return Setup(settings.model_copy(update=changes), DEMO / "file")
+
+
+def _secrets() -> tuple[str, str]:
+    """Two tokens, because one that an agent holds must not open the console."""
+    agent, admin = (
+        os.environ.get(name, "").strip() or secrets.token_hex(24) for name in ("VITRINE_TOKEN", "VITRINE_ADMIN_TOKEN")
+    )
+    if agent == admin or not all("!" <= character <= "~" for character in agent + admin):
+        raise UserError("VITRINE_TOKEN and VITRINE_ADMIN_TOKEN must differ, and be ASCII with no spaces")
+    return agent, admin

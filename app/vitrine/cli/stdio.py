@@ -1,0 +1,45 @@
+"""vitrine stdio"""
+
+from pathlib import Path
+
+from vitrine.cli.options import Config, EndpointName, File
+from vitrine.runtime.errors import UserError
+
+
+def command(file: File = None, endpoint: EndpointName = None, config: Config = None) -> None:
+    """Serve one endpoint, or a FILE, to the MCP client that started this process."""
+    import asyncio
+
+    if file and endpoint:
+        raise UserError("give a FILE or --endpoint, not both")
+    asyncio.run(_serve(config, file, endpoint))
+
+
+async def _serve(config: Path | None, file: Path | None, endpoint: str | None) -> None:
+    from logging.config import dictConfig
+
+    from vitrine.auth.authorization import EndpointRequest
+    from vitrine.auth.caller import Caller
+    from vitrine.cli.setups import find_setup, local_caller, local_grant
+    from vitrine.mcp.service import Refusal
+    from vitrine.mcp.stdio import serve_stdio
+    from vitrine.observability.logs import JSON_LOGS
+    from vitrine.service.endpoint_service import EndpointService
+    from vitrine.sources.files import read_documents
+
+    dictConfig(JSON_LOGS)
+    if file:
+        next(read_documents(file), None)  # a wrong path or format is told now, not by the first call
+    async with find_setup(config, file).gateway() as gateway:
+        name = (await local_grant(gateway, endpoint, {})).endpoint.name
+
+        async def authenticate(_: object) -> Caller:
+            try:
+                return await local_caller(gateway)  # each time, so that a revoked token stops working
+            except UserError as error:
+                raise Refusal(401, str(error)) from None
+
+        request = EndpointRequest(name, authenticate)
+
+        gateway.audit.start()  # and not the job workers: a desktop is no place for other callers' exports
+        await serve_stdio(lambda: EndpointService.connect(gateway, request, gateway.database.revisions()))

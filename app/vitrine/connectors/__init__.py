@@ -1,0 +1,1 @@
+"""Copies a CMS's content into the database, and keeps the copy current."""

@@ -1,0 +1,1 @@
+"""Mirrors a Sanity dataset."""

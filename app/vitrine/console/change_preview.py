@@ -1,0 +1,136 @@
+"""Everything that the preview panel says of a draft."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import cast
+
+from vitrine.auth.authorization import authorize
+from vitrine.console.claims import claim_fields, with_claims
+from vitrine.console.draft import Draft
+from vitrine.console.page import Page
+from vitrine.content.preview import Preview, hiding, hiding_point, preview
+from vitrine.content.view import Scope
+from vitrine.mcp.hang_up import UntilHangUp
+from vitrine.runtime.errors import Forbidden, Unavailable
+from vitrine.service.tool_registry import endpoint_tools
+from vitrine.settings.endpoint import Endpoint
+from vitrine_groq import QueryError
+
+MAX_OTHER_PERSPECTIVES = 3  # counting one costs as much as the preview itself
+
+
+@dataclass
+class ChangePreview:
+    claims: dict[str, str]
+    preview: Preview | None = None
+    knowledge_bases: dict[str, int] = field(default_factory=dict)  # each with its number of entries
+    widenings: list[str] = field(default_factory=list)  # beyond what the preview counts
+    narrowings: list[str] = field(default_factory=list)
+    obstacle: str | None = None  # why a valid draft has no preview
+
+    @property
+    def widens(self) -> bool:
+        found = self.preview
+        return bool(
+            self.widenings or (found and (found.exposed.counts or found.exposed_fields or found.replaced.counts))
+        )
+
+    @property
+    def narrows(self) -> bool:
+        found = self.preview
+        return bool(self.narrowings or (found and (found.withdrawn.counts or found.withdrawn_fields)))
+
+
+async def preview_change(page: Page, draft: Draft) -> ChangePreview:
+    before, after = draft.before, draft.after
+    effect = ChangePreview(claim_fields(page, after, before))
+    if after is None:
+        return effect
+    had, has = dict.fromkeys(_offers(before)), dict.fromkeys(_offers(after))
+    effect.widenings = [f"Starts to serve {what}." for what in has if what not in had]
+    effect.narrowings = [f"Stops serving {what}." for what in had if what not in has]
+    try:
+        with UntilHangUp(page.request.receive):  # the page hangs up on a preview at the next keystroke
+            await _read_sources(page, before, after, effect)
+    except Forbidden:
+        effect.obstacle = "Give each claim a value to see what such a token sees. A token that lacks one is refused."
+    except (Unavailable, QueryError) as problem:
+        effect.obstacle = f"There is no preview: {problem}"
+    if before:
+        effect.widenings += _tools_beyond(before, after, "Starts to offer")
+        effect.narrowings += _tools_beyond(after, before, "Stops offering")
+        if before.dataset == after.dataset:
+            effect.widenings += _uncounted(before, after, effect)
+    return effect
+
+
+async def _read_sources(page: Page, before: Endpoint | None, after: Endpoint, effect: ChangePreview) -> None:
+    sources, seconds = page.gateway.sources, page.gateway.settings.limits.query_seconds
+    for name in after.knowledge_bases:
+        async with sources[name].open(Scope("raw"), page.revisions) as view:
+            effect.knowledge_bases[name] = cast(int, await view.query("count(*)"))
+    if after.dataset is None:
+        return
+    source, caller = sources[after.dataset], with_claims(page.caller, effect.claims)
+    before = before if before and before.dataset == after.dataset else None
+
+    async def compare(url: dict[str, str]) -> Preview:
+        old = authorize(caller, before, url).scope if before else None
+        return await preview(source, old, authorize(caller, after, url).scope, page.revisions, seconds)
+
+    effect.preview = await compare({})
+    for name in _also_refiltered(before, after)[:MAX_OTHER_PERSPECTIVES]:
+        if counts := (await compare({"perspective": name})).exposed.counts:
+            listed = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+            effect.widenings.append(f"In the {name} perspective: {listed}.")
+
+
+def _offers(endpoint: Endpoint | None) -> Iterator[str]:
+    if endpoint:
+        yield from (f"the whole knowledge base {name}" for name in endpoint.knowledge_bases)
+        if endpoint.dataset:
+            yield f"the source {endpoint.dataset}"
+            yield from (f"the {name} perspective" for name in _perspectives(endpoint))
+
+
+def _perspectives(endpoint: Endpoint) -> dict[str, None]:
+    """Its own first."""
+    return dict.fromkeys((endpoint.settings.perspective, *endpoint.settings.allow_perspectives))
+
+
+def _also_refiltered(before: Endpoint | None, after: Endpoint) -> list[str]:
+    """The perspectives, beside the endpoint's own, that callers may go on asking for under a changed filter."""
+    if before is None or before.settings.groq_filter == after.settings.groq_filter:
+        return []
+    _, *others = _perspectives(after)
+    return list(filter(_perspectives(before).__contains__, others))
+
+
+def _tools_beyond(one: Endpoint, other: Endpoint, verb: str) -> Iterator[str]:
+    if names := [name for name in endpoint_tools(other) if name not in endpoint_tools(one)]:
+        yield f"{verb} {', '.join(names)}."
+
+
+def _uncounted(before: Endpoint, after: Endpoint, effect: ChangePreview) -> Iterator[str]:
+    """Widenings that the documents previewed need not show, though other tokens' or tomorrow's would."""
+    old, new, found = before.settings, after.settings, effect.preview
+    counted = {(change.type, change.path) for change in (found.exposed_fields if found else ())}
+    hidden = hiding(new.hidden_fields)
+    for kind, paths in old.hidden_fields.items():
+        for path in paths:
+            if (kind, path) not in counted and not hiding_point(hidden, kind, tuple(path.split("."))):
+                yield f"Stops hiding {path} in {'every type' if kind == '*' else kind}."
+    if "groq_query" not in endpoint_tools(after):  # then the saved queries bound what agents read
+        for name, saved in new.saved_queries.items():
+            if saved.query != old.saved_queries.get(name, saved).query:
+                yield f"May show more through the saved query {name}."
+    if old.groq_filter == new.groq_filter:
+        return
+    if new.groq_filter is None:
+        yield "Has no filter any more, so all that is added to the source will show too."
+    if effect.claims:
+        yield "May show more to tokens with other claims than those previewed."
+    if found and found.contents.partial:
+        yield "May show more of the documents that were not counted."
+    if others := _also_refiltered(before, after)[MAX_OTHER_PERSPECTIVES:]:
+        yield f"May show more in the perspectives that were not counted: {', '.join(others)}."

@@ -1,0 +1,74 @@
+"""A text proposed for an endpoint. The form, the YAML page and rollback all check, preview and save through this."""
+
+import difflib
+
+from vitrine.console import endpoint_text
+from vitrine.console.page import Page
+from vitrine.runtime.errors import Conflict, Forbidden, UserError
+from vitrine.settings.endpoint import Endpoint
+from vitrine.settings.stores.base import Definition
+from vitrine.settings.yaml_files import Misconfigured
+
+MAX_DIFF_LINES = 2000
+
+
+class Draft:
+    def __init__(self, page: Page, stored: Definition, text: str, fault: UserError | None = None) -> None:
+        """`fault` is for a change that could not even be written as text."""
+        self._page = page
+        self.stored = stored
+        self.text = text
+        self.seen = page.field("seen") if page.is_post else stored.version
+        self.fault = fault
+        self.before = page.endpoint  # None while the stored text is broken, and so serves nothing
+        self.after: Endpoint | None = None
+        if fault is None:
+            try:
+                self.after = self.before if self.before and text == stored.text else self._admit(text)
+            except (Misconfigured, Forbidden) as problem:
+                self.fault = problem
+        self.conflict = self.seen != stored.version
+
+    @property
+    def is_changed(self) -> bool:
+        return self.text != self.stored.text or (self.before is not None and self.fault is not None)
+
+    @property
+    def faulty_key(self) -> str | int | None:
+        return self.fault.keys[0] if isinstance(self.fault, Misconfigured) and self.fault.keys else None
+
+    @property
+    def refusal_status(self) -> int:
+        return 409 if self.conflict else 403 if isinstance(self.fault, Forbidden) else 422
+
+    async def save(self) -> bool:
+        """False if it may not be saved, for the reason in `conflict` or `fault`."""
+        if self.conflict or self.fault:
+            return False
+        try:
+            if self.is_changed:
+                endpoints, author = self._page.gateway.endpoints, self._page.caller.name
+                await endpoints.save(self._page.name, self.text, seen=self.stored.version, author=author)
+                self._page.gateway.jobs.wake()  # to withdraw the exports of the old scope
+        except Conflict:
+            self.conflict = True
+        return not self.conflict
+
+    def _admit(self, text: str) -> Endpoint:
+        if not self._page.is_admin:
+            allowed, named = endpoint_text.sources_in(self.stored.text), endpoint_text.sources_in(text)
+            if allowed is None:
+                raise Forbidden("This endpoint's sources cannot be read, and only an admin may set them.")
+            if named is None:
+                self._page.validate(text)  # for the line at fault
+            if named != allowed:
+                raise Forbidden(f"Only an admin may change the sources. They are: {', '.join(sorted(allowed))}.")
+        return self._page.validate(text)
+
+
+def difference(old: str, new: str) -> list[tuple[str, str]]:
+    """The lines that differ, with some around them, each marked "+", "-", " " or "@" for a gap."""
+    before, after = old.splitlines(), new.splitlines()
+    if max(len(before), len(after)) > MAX_DIFF_LINES:  # matching takes quadratic time
+        return [("-", line) for line in before] + [("+", line) for line in after]
+    return [(line[0], line[1:]) for line in list(difflib.unified_diff(before, after, lineterm=""))[3:]]

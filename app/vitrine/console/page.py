@@ -1,0 +1,101 @@
+"""One request to the console, and the ways to answer it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from starlette.datastructures import FormData
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from vitrine.auth.caller import Caller, digest
+from vitrine.console.rendering import render
+from vitrine.database.revisions import Revisions
+from vitrine.runtime.errors import UserError
+from vitrine.service.gateway import Gateway
+from vitrine.settings.endpoint import Endpoint
+from vitrine.settings.stores.base import Definition
+from vitrine.settings.yaml_files import Misconfigured
+
+COOKIE = "vitrine_console"
+
+
+class NotFound(UserError):
+    pass
+
+
+@dataclass
+class Page:
+    gateway: Gateway
+    request: Request
+    revisions: Revisions
+    form: FormData = field(default_factory=FormData)
+    editor: Caller | None = None
+    endpoint: Endpoint | None = None  # the one in the URL, once it has been read and if it is valid
+
+    @property
+    def caller(self) -> Caller:
+        assert self.editor, "only the sign-in page is served to nobody"
+        return self.editor
+
+    @property
+    def is_admin(self) -> bool:
+        return self.caller.role == "admin"
+
+    @property
+    def is_post(self) -> bool:
+        return self.request.method == "POST"
+
+    @property
+    def name(self) -> str:
+        """The endpoint in the URL, or "" on a page that belongs to none."""
+        return str(self.request.path_params.get("name", ""))
+
+    @property
+    def root(self) -> str:
+        """Where the browser finds the console, which a proxy may have put below a path."""
+        return f"{urlsplit(self.gateway.settings.public_url or '').path}/console"
+
+    @property
+    def base_url(self) -> str:
+        return self.gateway.settings.public_url or str(self.request.base_url).rstrip("/")
+
+    @property
+    def cookie(self) -> str:
+        return self.request.cookies.get(COOKIE, "")
+
+    @property
+    def form_key(self) -> str:
+        """Goes in every form. Another site can neither read it nor work it out."""
+        return digest(f"form:{self.cookie}")
+
+    @property
+    def keeps_history(self) -> bool:
+        return self.gateway.settings.endpoints == "database"
+
+    async def read_endpoint(self) -> Definition:
+        definition = await self.gateway.endpoints.store.read(self.name, self.revisions)
+        if definition is None:
+            raise NotFound(f"There is no endpoint {self.name}.")
+        with suppress(Misconfigured):
+            self.endpoint = self.validate(definition.text)
+        return definition
+
+    def validate(self, text: str) -> Endpoint:
+        return self.gateway.endpoints.validate(self.name, text, f"{self.name}.yaml")
+
+    def field(self, name: str) -> str:
+        """A field that the form always sends. Taking a missing one for empty could clear a filter."""
+        if name not in self.form:
+            raise UserError(f"The form lacks its field {name}. Load the page again.")
+        return str(self.form[name]).replace("\r\n", "\n")
+
+    def ticked(self, name: str) -> list[str]:
+        return list(dict.fromkeys(map(str, self.form.getlist(name))))
+
+    def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        return HTMLResponse(render(template, page=self, root=self.root, **values), status)
+
+    def go_to(self, path: str) -> Response:
+        return RedirectResponse(self.root + path, 303)

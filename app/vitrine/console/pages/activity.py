@@ -1,0 +1,51 @@
+"""Calls, errors and latency over time, and the queries that show what the instructions or the content lack."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from vitrine.console.charts import Chart
+from vitrine.console.page import Page
+from vitrine.observability.activity import timeline, troubles
+
+
+class Period(NamedTuple):
+    label: str
+    step: int  # seconds
+    steps: int
+
+
+PERIODS = {
+    "hour": Period("Hour", 60, 60),
+    "day": Period("Day", 1800, 48),
+    "week": Period("Week", 4 * 3600, 42),
+    "month": Period("30 days", 86_400, 30),
+}
+
+
+async def activity(page: Page) -> Response:
+    if page.name:
+        await page.read_endpoint()
+    asked = page.request.query_params.get("period", "")
+    chosen = asked if asked in PERIODS else "day"
+    _, step, steps = PERIODS[chosen]
+    since = (time.time() // step + 1 - steps) * step
+    database, endpoints = page.gateway.database, [page.name] if page.name else page.caller.endpoints
+    await page.gateway.audit.flush()
+    intervals, (total,), troubled = await asyncio.gather(
+        timeline(database, endpoints, since=since, step=step, steps=steps),
+        timeline(database, endpoints, since=since, step=step * steps, steps=1),
+        troubles(database, endpoints, since=since),
+    )
+    return page.show(
+        "activity.html",
+        periods=PERIODS,
+        chosen=chosen,
+        intervals=intervals,
+        total=total,
+        troubles=troubled,
+        calls=Chart.up_to(max(2, *(interval.calls for interval in intervals)), steps),
+        latency=Chart.up_to(max(interval.p95_ms or 0 for interval in intervals) or 1, steps),
+    )

@@ -1,0 +1,52 @@
+"""The list of endpoints, and an admin's ways to add to it and take from it."""
+
+from starlette.responses import Response
+
+from vitrine.console import endpoint_text
+from vitrine.console.page import Page
+from vitrine.console.type_filter import TypeFilter
+from vitrine.runtime.errors import Conflict, Forbidden, UserError
+from vitrine.settings.endpoint import NAME, NAME_RULE, Endpoint
+from vitrine.settings.yaml_files import Misconfigured
+
+
+async def overview(page: Page) -> Response:
+    endpoints: dict[str, Endpoint | None] = {}
+    for name in filter(page.caller.has, await page.gateway.endpoints.store.names()):
+        try:
+            endpoints[name] = await page.gateway.endpoints.get(name, page.revisions)
+        except UserError:
+            endpoints[name] = None
+    return page.show("endpoints.html", endpoints=endpoints)
+
+
+async def create(page: Page) -> Response:
+    if not page.is_post:
+        return page.show("new.html", refused=None)
+    name, sources = page.field("name").strip(), page.ticked("source")
+    if not NAME.fullmatch(name):
+        return page.show("new.html", 422, refused=f"Choose another name: {NAME_RULE}.")
+    if not page.caller.has(name):
+        raise Forbidden("Your token would not open an endpoint of that name.")
+    settings = {"title": page.field("title").strip() or name, "sources": sources}
+    if dataset_among(page, sources):
+        settings["groqFilter"] = TypeFilter(frozenset()).text() or ""  # nothing is on display until it is ticked
+    try:
+        await page.gateway.endpoints.save(name, endpoint_text.written(settings), seen=None, author=page.caller.name)
+    except Conflict:
+        return page.show("new.html", 409, refused=f"There is an endpoint {name} already.")
+    except Misconfigured as fault:
+        return page.show("new.html", 422, refused=fault.cause if sources else "Choose at least one source.")
+    return page.go_to(f"/endpoints/{name}")
+
+
+async def delete(page: Page) -> Response:
+    if page.field("confirmation").strip() != page.name:
+        raise UserError(f"Nothing was deleted. To delete this endpoint, type its name: {page.name}.")
+    await page.gateway.endpoints.store.write(page.name, None, seen=page.field("seen"), author=page.caller.name)
+    return page.go_to("")
+
+
+def dataset_among(page: Page, names: list[str]) -> str | None:
+    sources = page.gateway.settings.sources
+    return next((name for name in names if name in sources and not sources[name].is_knowledge_base), None)

@@ -1,0 +1,31 @@
+"""An endpoint's earlier versions. Rolling back saves an old text as a new version, under every rule of a save."""
+
+from starlette.responses import Response
+
+from vitrine.console.draft import Draft, difference
+from vitrine.console.page import NotFound, Page
+from vitrine.console.review import review
+
+PAGE_VERSIONS = 20
+
+
+async def history(page: Page) -> Response:
+    stored = await page.read_endpoint()
+    changes = await page.gateway.endpoints.store.history(page.name)
+    versions = [change.version for change in changes]
+    asked = page.request.query_params.get("from", "")
+    start = versions.index(asked) if asked in versions else 0
+    texts = [change.text or "" for change in changes] + [""]
+    end = min(start + PAGE_VERSIONS, len(changes))
+    entries = [(changes[index], difference(texts[index + 1], texts[index])) for index in range(start, end)]
+    older = versions[end] if end < len(versions) else None
+    return page.show("history.html", entries=entries, current=stored.version, older=older)
+
+
+async def version(page: Page) -> Response:
+    stored = await page.read_endpoint()
+    changes = await page.gateway.endpoints.store.history(page.name)
+    change = next((change for change in changes if change.version == page.request.path_params["version"]), None)
+    if change is None or change.text is None:
+        raise NotFound(f"The endpoint {page.name} has no such version.")
+    return await review(page, Draft(page, stored, change.text), "version.html", "/history", change=change)

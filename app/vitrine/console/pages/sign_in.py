@@ -1,0 +1,44 @@
+"""Signing in with an editor's or an admin's token, and out again."""
+
+import re
+
+from starlette.responses import Response
+
+from vitrine.auth.caller import digest
+from vitrine.console import sign_ins
+from vitrine.console.page import COOKIE, Page
+
+REFUSED = "That is not a current editor's or admin's token."
+
+
+async def form(page: Page) -> Response:
+    return page.show("sign_in.html", refused=None)
+
+
+async def sign_in(page: Page) -> Response:
+    request, token = page.request, page.field("token").strip()
+    editor = await sign_ins.editor_with(page.gateway, digest(token), page.revisions)
+    address = request.client.host if request.client else ""
+    await page.gateway.limits.count_sign_in(address, succeeded=editor is not None)
+    if editor is None:
+        return page.show("sign_in.html", 401, refused=REFUSED)
+    wanted = request.query_params.get("next", "")
+    response = page.go_to(wanted if re.fullmatch(r"(/[a-z0-9-]+)+", wanted) else "")
+    response.set_cookie(
+        COOKIE,
+        await sign_ins.begin(page.gateway, token),
+        max_age=sign_ins.SIGN_IN_SECONDS,
+        path=page.root,
+        # Behind a proxy that ends TLS, only the browser's Origin tells.
+        secure=request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:"),
+        httponly=True,
+        samesite="lax",
+    )
+    return response
+
+
+async def sign_out(page: Page) -> Response:
+    await sign_ins.end(page.gateway, page.cookie)
+    response = page.go_to("/sign-in")
+    response.delete_cookie(COOKIE, page.root)
+    return response

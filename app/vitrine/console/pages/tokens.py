@@ -1,0 +1,65 @@
+"""An admin's tokens page. An admin who has only some endpoints manages only the tokens that stay within them."""
+
+from collections.abc import Iterable
+from typing import cast
+
+from starlette.responses import Response
+
+from vitrine.console.claims import json_or_text
+from vitrine.console.page import Page
+from vitrine.runtime.errors import Forbidden, Unavailable, UserError
+from vitrine.settings.config import Role
+
+LIFETIMES = {"30": "In 30 days", "90": "In 90 days", "365": "In a year", "": "Never"}
+
+
+async def tokens(page: Page) -> Response:
+    secret = refused = None
+    try:
+        secret = await _create(page) if page.is_post else None
+    except (Forbidden, Unavailable):
+        raise
+    except UserError as problem:
+        refused = str(problem)
+    stored = [token for token in await page.gateway.callers.stored.all() if _reaches(page, token.endpoints)]
+    return page.show(
+        "tokens.html",
+        422 if refused else 200,
+        secret=secret,
+        refused=refused,
+        stored=sorted(stored, key=lambda token: (token.status != "active", -token.created_at)),
+        configured=[token for token in page.gateway.settings.tokens if _reaches(page, token.endpoints)],
+        names=list(filter(page.caller.has, ["*", *await page.gateway.endpoints.store.names()])),
+        lifetimes=LIFETIMES,
+    )
+
+
+async def revoke(page: Page) -> Response:
+    name, stored = page.field("name"), page.gateway.callers.stored
+    for token in await stored.all():
+        if token.name == name and token.revoked_at is None and not _reaches(page, token.endpoints):
+            raise Forbidden("That token opens endpoints that yours does not.")
+    await stored.revoke(name)
+    return page.go_to("/tokens?revoked")
+
+
+async def _create(page: Page) -> str:
+    endpoints, days = page.ticked("endpoint"), page.field("days")
+    claims = json_or_text(page.field("claims").strip() or "{}")
+    if not _reaches(page, endpoints):
+        raise Forbidden("A token that you make can open only the endpoints that yours does.")
+    if not isinstance(claims, dict):
+        raise UserError('Claims are a JSON object, such as {"tenant": "acme"}.')
+    if days not in LIFETIMES:
+        raise UserError("Choose when the token expires.")
+    return await page.gateway.callers.stored.create(
+        page.field("name").strip(),
+        endpoints,
+        role=cast(Role, page.field("role")),  # `create` checks it
+        claims=claims,
+        lifetime=int(days) * 86_400 if days else None,
+    )
+
+
+def _reaches(page: Page, endpoints: Iterable[str]) -> bool:
+    return all(map(page.caller.has, endpoints))

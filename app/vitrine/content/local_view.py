@@ -1,0 +1,65 @@
+"""The View of documents that this process's own engine queries."""
+
+from collections.abc import AsyncGenerator, Callable, Hashable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import ClassVar, TypeVar
+
+from vitrine.content.schema import Declared, Inference, Schema
+from vitrine.content.view import BATCH_ROWS, Params
+from vitrine.runtime.file_watching import WatchedFile
+from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine_groq import Budget, Dataset, Json
+from vitrine_groq.text.similarity import Similarity
+from vitrine_groq.upkeep import Summary
+
+S = TypeVar("S", bound=Summary)
+
+SUMMARY_SECONDS = 300  # a View's summaries are made once, from every document, and then kept up by delta
+
+
+@dataclass
+class LocalView:
+    is_remote: ClassVar[bool] = False
+
+    _dataset: Dataset
+    perspective: str
+    _now: datetime
+    _seconds: float
+    _declared: WatchedFile[Declared] | None = None
+    _similarity: Similarity | None = None
+
+    @property
+    def semantic_search(self) -> bool:
+        return self._similarity is not None
+
+    async def query(self, text: str, params: Params | None = None) -> Json:
+        budget = Budget(self._seconds, pause)
+        return await cooperatively(
+            lambda: self._dataset.query(text, params, budget=budget, now=self._now, similarity=self._similarity)
+        )
+
+    async def rows(self, text: str, params: Params | None, seconds: float) -> AsyncGenerator[list[Json], None]:
+        budget = Budget(seconds, pause)
+        rows = await cooperatively(
+            lambda: self._dataset.rows(text, params, budget=budget, now=self._now, similarity=self._similarity)
+        )
+        while batch := await cooperatively(lambda: list(islice(rows, BATCH_ROWS))):
+            yield batch
+
+    async def ids(self) -> list[str]:
+        """Every document's id, with nothing remembered of the View."""
+        budget = Budget(self._seconds, pause)
+        return await cooperatively(lambda: [document["_id"] for document in self._dataset.documents(budget)])
+
+    async def summary(self, key: Hashable, create: Callable[[], S]) -> S:
+        budget = Budget(SUMMARY_SECONDS, pause)
+        return await cooperatively(lambda: self._dataset.summary(key, create, budget))
+
+    async def schema(self) -> Schema:
+        inference = await self.summary("schema", Inference)
+        return Schema(inference, self._declared.get() if self._declared else None)
+
+    def explain(self, text: str, params: Params | None = None) -> str:
+        return self._dataset.explain(text, params)

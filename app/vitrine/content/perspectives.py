@@ -1,0 +1,63 @@
+"""A source's stored documents in memory, with a Dataset for each perspective in use."""
+
+import gc
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+
+from vitrine.content.boundary import shown, shown_id
+from vitrine.content.interning import sharing_strings
+from vitrine_groq import Dataset, Document
+
+MAX_PERSPECTIVES = 16  # releases come and go, so the oldest is dropped, and built again if it is asked for
+LARGE_LOAD = 200_000  # objects and arrays
+
+
+@contextmanager
+def _outside_the_collector() -> Iterator[None]:
+    """Documents hold no cycles, and scanning millions of them would pause every call for a second or more."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > LARGE_LOAD:
+            if gc.get_freeze_count():  # what an earlier load set aside may be garbage by now
+                gc.unfreeze()
+                gc.collect()
+            gc.freeze()
+        gc.enable()
+
+
+class Perspectives:
+    def __init__(self, documents: Iterable[Document], language: str = "english") -> None:
+        with _outside_the_collector():
+            self._stored: dict[str, Document] = {
+                str(document["_id"]): document for document in sharing_strings(documents)
+            }
+        self._language = language
+        self._datasets: dict[str, Dataset] = {}
+
+    def __contains__(self, perspective: str) -> bool:
+        return perspective in self._datasets
+
+    def dataset(self, perspective: str) -> Dataset:
+        if (dataset := self._datasets.get(perspective)) is None:
+            documents = filter(None, self._shown(perspective, self._stored).values())
+            dataset = Dataset(documents, language=self._language)
+            # Replaced and not changed, since this may run in a thread while calls read the others.
+            self._datasets = dict([*self._datasets.items(), (perspective, dataset)][-MAX_PERSPECTIVES:])
+        return dataset
+
+    def apply(self, upserts: Iterable[Document], deletes: Collection[str]) -> None:
+        """Takes one whole change. Calls under way keep the snapshot that they have."""
+        written = {str(document["_id"]): document for document in upserts}
+        for stored_id in deletes:
+            self._stored.pop(stored_id, None)
+        self._stored.update(written)
+        for perspective, dataset in self._datasets.items():
+            changed = self._shown(perspective, [*written, *deletes])
+            gone = [document_id for document_id, document in changed.items() if document is None]
+            self._datasets[perspective] = dataset.apply(list(filter(None, changed.values())), gone)
+
+    def _shown(self, perspective: str, stored_ids: Iterable[str]) -> dict[str, Document | None]:
+        ids = (shown_id(stored_id, perspective) for stored_id in stored_ids)
+        return {document_id: shown(self._stored, perspective, document_id) for document_id in ids}

@@ -1,0 +1,284 @@
+"""What a change to an endpoint would show and hide. It is for editors, who may read the whole source.
+
+Which documents are visible is asked of the same Views that agents get. The rest is arithmetic on an Inventory.
+"""
+
+import asyncio
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import cast
+
+import numpy as np
+
+from vitrine.content.inventory import FieldPath, Inventory, Mask, Shape
+from vitrine.content.local_view import LocalView
+from vitrine.content.source import Source
+from vitrine.content.view import Scope, View
+from vitrine.database.revisions import Revisions
+from vitrine.runtime.errors import Unavailable
+from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine_groq import Budget, Document
+
+SAMPLES = 6
+EXAMPLES = 4
+MAX_REMOTE_DOCUMENTS = 50_000
+REMOTE_SAMPLES_PER_TYPE = 20
+MAX_REMOTE_SAMPLES = 500
+
+Hiding = Mapping[str, Collection[FieldPath]]  # hidden fields, split at their dots: a name in content may hold one
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a source has to offer in one perspective, before any filter."""
+
+    counts: Mapping[str, int]
+    paths: Mapping[str, Collection[FieldPath]]
+    sampled: bool = False  # fields and references are known from a sample
+    partial: bool = False  # only the first MAX_REMOTE_DOCUMENTS were looked at
+
+
+@dataclass(frozen=True)
+class Documents:
+    counts: Counter[str]
+    examples: Sequence[Document] = ()
+
+
+@dataclass(frozen=True)
+class FieldChange:
+    type: str
+    path: str
+    documents: int
+
+
+@dataclass(frozen=True)
+class CutOff:
+    """Hidden documents of one type that visible ones refer to."""
+
+    type: str
+    documents: int
+    through: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Preview:
+    contents: Contents
+    visible: Documents
+    exposed: Documents
+    withdrawn: Documents
+    replaced: Documents  # visible before and after, in another draft or release
+    exposed_fields: Sequence[FieldChange]
+    withdrawn_fields: Sequence[FieldChange]
+    cut_off: Sequence[CutOff]
+    unmatched: Sequence[tuple[str, str]]  # the type and path of each hidden field that no document has
+
+
+@dataclass(frozen=True)
+class _Whole:
+    inventory: Inventory
+    sampled: bool = False
+    last_id: str | None = None  # where a remote listing stopped short
+
+    def contents(self) -> Contents:
+        counts = dict(sorted(self.inventory.counts(self.inventory.everything()).items()))
+        return Contents(counts, self.inventory.paths(), self.sampled, self.last_id is not None)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """The endpoint as it is, or as it would be."""
+
+    scope: Scope
+    view: View
+    whole: _Whole
+    visible: Mask
+
+    def sees(self, other: "_Side") -> Mask:
+        """What is visible here, in the other side's rows."""
+        if self.whole is other.whole:
+            return self.visible
+        return other.whole.inventory.mask(self.whole.inventory.ids(self.visible))
+
+    async def documents(self, mask: Mask, examples: Sequence[str] = ()) -> Documents:
+        inventory = self.whole.inventory
+        return Documents(inventory.counts(mask), await _fetch(self.view, examples or inventory.ids(mask, EXAMPLES)))
+
+
+class _Ids:
+    """The summary of a View that says which documents it has."""
+
+    def __init__(self) -> None:
+        self._ids: set[str] = set()
+        self._known: tuple[object, Mask] | None = None
+
+    @property
+    def size(self) -> int:
+        return sys.getsizeof(self._ids)
+
+    def add(self, document: Document) -> None:
+        self._ids.add(str(document["_id"]))
+        self._known = None
+
+    def remove(self, document: Document) -> None:
+        self._ids.discard(str(document["_id"]))
+        self._known = None
+
+    def within(self, inventory: Inventory) -> Mask:
+        if self._known is None or self._known[0] is not inventory.state:
+            self._known = inventory.state, inventory.mask(self._ids)
+        return self._known[1]
+
+
+async def contents(source: Source, perspective: str, revisions: Revisions) -> Contents:
+    async with source.open(Scope(perspective), revisions) as view:
+        return (await _survey(view)).contents()
+
+
+async def preview(source: Source, before: Scope | None, after: Scope, revisions: Revisions, seconds: float) -> Preview:
+    """`before` is None where nothing of this source is served now. Raises QueryError or Unavailable."""
+    async with AsyncExitStack() as views:
+
+        async def view_of(scope: Scope) -> View:
+            return await views.enter_async_context(source.open(scope, revisions))
+
+        async def side(scope: Scope, like: _Side | None) -> _Side:
+            if like and _selection(like.scope) == _selection(scope):
+                return replace(like, scope=scope, view=await view_of(scope))
+            same_whole = like and like.scope.perspective == scope.perspective
+            whole = like.whole if like and same_whole else await _survey(await view_of(Scope(scope.perspective)))
+            if scope.groq_filter is None:
+                return _Side(scope, await view_of(scope), whole, whole.inventory.everything())
+            try:
+                async with asyncio.timeout(seconds):  # a summary may take minutes, and this page is where to mend that
+                    visible = await _visible(await view_of(_selection(scope)), whole, lasting=scope is before)
+            except TimeoutError:
+                raise Unavailable(f"A filter takes more than {seconds:g} seconds over the whole source.") from None
+            return _Side(scope, await view_of(scope), whole, visible)
+
+        old = await side(before, None) if before else None
+        new = await side(after, old)
+        return await _compare(old or replace(new, visible=np.zeros_like(new.visible)), new)
+
+
+async def _compare(old: _Side, new: _Side) -> Preview:
+    budget = Budget(pause=pause)
+    inventory, offered = new.whole.inventory, new.whole.contents()
+    kept = new.visible & old.sees(new)
+    overlaid = (
+        () if old.whole is new.whole else old.whole.inventory.original_ids.items() ^ inventory.original_ids.items()
+    )
+    shapes, hid, hides = inventory.shapes(kept), hiding(old.scope.hidden_fields), hiding(new.scope.hidden_fields)
+    return Preview(
+        contents=offered,
+        visible=await new.documents(new.visible, _one_of_each_type(new)),
+        exposed=await new.documents(new.visible & ~kept),
+        withdrawn=await old.documents(old.visible & ~new.sees(old)),
+        replaced=await new.documents(kept & inventory.mask(document_id for document_id, _ in overlaid)),
+        exposed_fields=await cooperatively(lambda: _uncovered(shapes, hid, hides, offered, budget)),
+        withdrawn_fields=await cooperatively(lambda: _uncovered(shapes, hides, hid, offered, budget)),
+        cut_off=await cooperatively(lambda: _cut_off(new, hides, budget)),
+        unmatched=await cooperatively(lambda: list(_unmatched(hides, offered, budget))),
+    )
+
+
+def _selection(scope: Scope) -> Scope:
+    """What decides which documents are visible. Hiding fields too would copy documents whose ids alone are wanted."""
+    return Scope(scope.perspective, scope.groq_filter, scope.claims)
+
+
+async def _survey(view: View) -> _Whole:
+    if isinstance(view, LocalView):
+        return _Whole(await view.summary("inventory", Inventory))
+    listing = cast(list[Document], await view.query(f"* | order(_id) [0..{MAX_REMOTE_DOCUMENTS}] {{_id, _type}}"))
+    listed = {str(document["_id"]): document for document in listing[:MAX_REMOTE_DOCUMENTS]}
+    by_type: defaultdict[str, list[str]] = defaultdict(list)
+    for document_id, document in listed.items():
+        by_type[str(document["_type"])].append(document_id)
+    each = max(1, min(REMOTE_SAMPLES_PER_TYPE, MAX_REMOTE_SAMPLES // (len(by_type) or 1)))
+    for document in await _fetch(view, [document_id for ids in by_type.values() for document_id in ids[:each]]):
+        listed[str(document["_id"])] = document
+    inventory = Inventory()
+    budget = Budget(pause=pause)
+    await cooperatively(lambda: list(map(inventory.add, budget.paced(listed.values()))))
+    return _Whole(inventory, True, max(listed) if len(listing) > len(listed) else None)
+
+
+async def _visible(view: View, whole: _Whole, *, lasting: bool) -> Mask:
+    """The saved filter's answer is kept. A draft's is not, so that typing pushes no agent's View out of memory."""
+    inventory = whole.inventory
+    if isinstance(view, LocalView):
+        return (await view.summary("ids", _Ids)).within(inventory) if lasting else inventory.mask(await view.ids())
+    ids = await (view.query("*[_id <= $last]._id", {"last": whole.last_id}) if whole.last_id else view.query("*._id"))
+    return inventory.mask(cast(list[str], ids))
+
+
+async def _fetch(view: View, ids: Sequence[str]) -> list[Document]:
+    return cast(list[Document], await view.query("*[_id in $ids]", {"ids": list(ids)})) if ids else []
+
+
+def _one_of_each_type(side: _Side) -> list[str]:
+    """The documents with the most fields say most about the content, and Sanity's own types least."""
+    found = side.whole.inventory.one_of_each_shape(side.visible)
+    fullest: dict[str, str] = {}
+    for shape in sorted(found, key=lambda shape: (shape.type.startswith("sanity."), -len(shape.paths), found[shape])):
+        fullest.setdefault(shape.type, found[shape])
+    return list(fullest.values())[:SAMPLES]
+
+
+def hiding(hidden_fields: Mapping[str, Sequence[str]]) -> Hiding:
+    return {kind: dict.fromkeys(tuple(path.split(".")) for path in paths) for kind, paths in hidden_fields.items()}
+
+
+def hiding_point(hidden: Hiding, kind: str, path: FieldPath) -> FieldPath | None:
+    """The start of the path that these hidden fields remove from documents of a type, if they remove any of it."""
+    everywhere, here = hidden.get("*", ()), hidden.get(kind, ())
+    for depth, name in enumerate(path, 1):
+        start = path[:depth]
+        if (name,) in everywhere or start in everywhere or start in here:
+            return start
+    return None
+
+
+def _uncovered(
+    shapes: Mapping[Shape, int], covering: Hiding, other: Hiding, offered: Contents, budget: Budget
+) -> list[FieldChange]:
+    """The fields of these documents that `covering` hides and `other` does not."""
+    if covering == other:
+        return []
+    fields = {
+        kind: {
+            path
+            for path in budget.paced(paths)
+            if hiding_point(covering, kind, path) == path and not hiding_point(other, kind, path)
+        }
+        for kind, paths in offered.paths.items()
+    }
+    counts: Counter[tuple[str, FieldPath]] = Counter()
+    for shape, count in budget.paced(shapes.items()):
+        for path in shape.paths & fields[shape.type]:
+            counts[shape.type, path] += count
+    return [FieldChange(kind, ".".join(path), count) for (kind, path), count in sorted(counts.items())]
+
+
+def _cut_off(side: _Side, hidden: Hiding, budget: Budget) -> list[CutOff]:
+    inventory = side.whole.inventory
+    cut = np.zeros_like(side.visible)
+    through: defaultdict[str, list[str]] = defaultdict(list)
+    for kind, path, reached in inventory.references(side.visible, inventory.everything() & ~side.visible):
+        budget.tick()
+        if not hiding_point(hidden, kind, path):
+            cut |= reached
+            for target_type in inventory.counts(reached):
+                through[target_type].append(".".join((kind, *path[:-1])))
+    return [CutOff(kind, count, sorted(through[kind])) for kind, count in inventory.counts(cut).most_common()]
+
+
+def _unmatched(hidden: Hiding, offered: Contents, budget: Budget) -> Iterator[tuple[str, str]]:
+    for kind, rules in hidden.items():
+        known = set(budget.paced(chain(*offered.paths.values()) if kind == "*" else offered.paths.get(kind, ())))
+        known |= {path[-1:] for path in known if kind == "*"}
+        yield from ((kind, ".".join(rule)) for rule in rules if rule not in known)

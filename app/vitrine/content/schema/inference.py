@@ -1,0 +1,166 @@
+"""What is inferred from a View's documents, kept up as they come and go.
+
+Documents are only filed by type on arrival. A field is examined when something first asks about it, so checking a
+query costs no more than the fields that it names. After that, only the documents that changed are examined.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from copy import deepcopy
+from itertools import chain
+from typing import Any, Generic, TypeVar
+
+from cachetools import LRUCache
+
+from vitrine.content.schema.links import Directory
+from vitrine.content.schema.shape import Shape
+from vitrine.content.schema.tally import CountLostError, Tally
+from vitrine_groq import Budget, Document
+
+T = TypeVar("T")
+
+MAX_DOCUMENT_FIELDS = 5000
+MAX_CONCLUSIONS = 256
+BATCH = 128
+BYTES_PER_DOCUMENT = 120
+BYTES_PER_TYPE = 50_000
+
+
+class Backlog(Generic[T]):
+    """A running count, and the documents that it has yet to take in.
+
+    It is whole between batches, so calls that need it at the same time share the work, and one that is cancelled
+    wastes none.
+    """
+
+    def __init__(self, total: T, documents: Iterable[Document]) -> None:
+        self._total = total
+        self._lost = False
+        self.added = list(documents)
+        self.removed: list[Document] = []
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> "Backlog[T]":
+        twin = Backlog(deepcopy(self._total, copies), self.added)
+        twin._lost, twin.removed = self._lost, self.removed.copy()
+        return twin
+
+    def settled(self, count: Callable[[T, list[Document], int], None], budget: Budget) -> T | None:
+        """None where the count must start afresh."""
+        while (waiting := self.added or self.removed) and not self._lost:
+            batch = waiting[-BATCH:]
+            del waiting[-BATCH:]
+            try:
+                count(self._total, batch, 1 if waiting is self.added else -1)
+            except CountLostError:
+                self._lost = True
+            budget.tick()
+        return None if self._lost else self._total
+
+
+class Collection:
+    """The documents of one type."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._backlogs: dict[str | None, Backlog[Any]] = {}  # by field; None counts the fields' names
+        self.documents: dict[str, Document] = {}
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> "Collection":
+        twin = Collection(deepcopy(self._directory, copies))
+        twin._backlogs, twin.documents = deepcopy(self._backlogs, copies), self.documents.copy()
+        return twin
+
+    def add(self, document: Document) -> None:
+        self.documents[document["_id"]] = document
+        if self._backlogs:
+            self._queue(document, lambda backlog: backlog.added)
+
+    def remove(self, identifier: str) -> None:
+        self._queue(self.documents.pop(identifier), lambda backlog: backlog.removed)
+
+    def _queue(self, document: Document, side: Callable[[Backlog[Any]], list[Document]]) -> None:
+        for name in (None, *document):
+            if backlog := self._backlogs.get(name):
+                side(backlog).append(document)
+                if len(backlog.removed) > len(self.documents) // 2 + BATCH:
+                    del self._backlogs[name]  # starting afresh is now the cheaper, and frees the old documents
+
+    def keys(self, budget: Budget) -> Tally:
+        def count(keys: Tally, batch: list[Document], sign: int) -> None:
+            found = Counter(chain.from_iterable(batch))
+            keys.count(found, sign)
+            for name in found:
+                if name not in keys.counts:
+                    self._backlogs.pop(name, None)
+
+        return self._settled(None, lambda: Tally(MAX_DOCUMENT_FIELDS), count, budget)
+
+    def field(self, name: str, budget: Budget) -> Shape:
+        def count(shape: Shape, batch: list[Document], sign: int) -> None:
+            shape.count([document.get(name) for document in batch], sign)
+
+        return self._settled(name, lambda: Shape(self._directory, name), count, budget)
+
+    def _settled(
+        self, key: str | None, empty: Callable[[], T], count: Callable[[T, list[Document], int], None], budget: Budget
+    ) -> T:
+        backlog: Backlog[T] | None = self._backlogs.get(key)
+        while backlog is None or (total := backlog.settled(count, budget)) is None:
+            if self._backlogs.get(key) is backlog:
+                self._backlogs[key] = Backlog(empty(), self.documents.values())
+            backlog = self._backlogs[key]
+        return total
+
+
+class Inference:
+    """A summary of a dataset. Whatever is read from it depends on the present documents alone."""
+
+    def __init__(self) -> None:
+        self._directory = Directory()
+        self._conclusions: LRUCache[Hashable, Any] | None = None
+        self.collections: dict[str, Collection] = {}
+        self.workers = 0  # the calls that are examining fields; a copy made meanwhile would have to do it all again
+
+    @property
+    def conclusions(self) -> LRUCache[Hashable, Any]:
+        """What readers have worked out from the present documents. It is emptied by any change."""
+        if self._conclusions is None:
+            self._conclusions = LRUCache(MAX_CONCLUSIONS)
+        return self._conclusions
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds. Fields are examined after it is weighed, so this allows for them."""
+        return BYTES_PER_DOCUMENT * len(self._directory.types) + BYTES_PER_TYPE * len(self.collections)
+
+    def copy(self) -> "Inference":
+        """For the next revision, while calls still read this one. It shares the documents, and keeps the counts."""
+        twin = Inference()
+        twin._directory, twin.collections = deepcopy((self._directory, self.collections))
+        return twin
+
+    def add(self, document: Document) -> None:
+        name = _type_of(document)
+        if name not in self.collections:
+            self.collections[name] = Collection(self._directory)
+        self.collections[name].add(document)
+        self._directory.enter(document["_id"], name)
+        self._conclusions = None
+
+    def remove(self, document: Document) -> None:
+        name = _type_of(document)
+        self.collections[name].remove(document["_id"])
+        if not self.collections[name].documents:
+            del self.collections[name]
+        self._directory.leave(document["_id"])
+        self._conclusions = None
+
+    def know_targets(self, types: Mapping[str, str]) -> None:
+        """For a sample: the types, by id, of visible documents that it refers to and does not hold."""
+        for identifier in types.keys() - self._directory.types.keys():
+            self._directory.enter(identifier, types[identifier])
+
+
+def _type_of(document: Document) -> str:
+    name = document.get("_type")
+    return name if isinstance(name, str) else ""

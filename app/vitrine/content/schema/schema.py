@@ -1,0 +1,111 @@
+"""A View's schema, as one call reads it."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self, TypeVar
+
+from vitrine.content.schema.declared import UNDECLARED, Declaration, Declared
+from vitrine.content.schema.inference import Collection, Inference
+from vitrine.content.schema.links import Directory, Links
+from vitrine.content.schema.shape import Shape
+from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine_groq import Budget, Document
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class DocumentType:
+    links: ClassVar[None] = None
+
+    name: str
+    total: int  # in the View; more than `count` where only a sample was examined
+    declaration: Declaration
+    _collection: Collection
+    _budget: Budget
+
+    @property
+    def count(self) -> int:
+        return len(self._collection.documents)
+
+    @property
+    def is_map(self) -> bool:
+        return self._collection.keys(self._budget).crowded
+
+    def names(self) -> list[str]:
+        return [] if self.is_map else sorted(self._collection.keys(self._budget).counts)
+
+    def field(self, name: str) -> Shape | None:
+        self._budget.tick()
+        keys = self._collection.keys(self._budget)
+        return self._collection.field(name, self._budget) if name in keys.counts and not keys.crowded else None
+
+
+@dataclass
+class Schema:
+    """Fields are examined as they are first read, which may take a while. So read them only within `study`."""
+
+    inference: Inference
+    declared: Declared | None
+    totals: Mapping[str, int] | None = None  # the true count of each type, where the inference is of a sample
+
+    @classmethod
+    def of_sample(
+        cls,
+        documents: Iterable[Document],
+        totals: Mapping[str, int],
+        targets: Mapping[str, str],
+        declared: Declared | None,
+    ) -> Self:
+        """`targets` gives the `_type`, by `_id`, of visible documents that the sample refers to."""
+        inference = Inference()
+        for document in {document["_id"]: document for document in documents}.values():
+            inference.add(document)
+        inference.know_targets(targets)
+        return cls(inference, declared, totals)
+
+    async def study(self, read: Callable[[], T]) -> T:
+        self.inference.workers += 1
+        try:
+            return await cooperatively(read)
+        finally:
+            self.inference.workers -= 1
+
+    async def concluded(self, question: Hashable, read: Callable[[], T]) -> T:
+        """Like `study`, but once for each state of the documents."""
+        answers: list[T] = self.remembered(question, [])
+        if not answers:
+            answers[:] = [await self.study(read)]
+        return answers[0]
+
+    def remembered(self, question: Hashable, first: T) -> T:
+        """What was first given for this question since the documents last changed."""
+        kept: T = self.inference.conclusions.setdefault((question, self.declared), first)
+        return kept
+
+    @cached_property
+    def budget(self) -> Budget:
+        """Without a deadline: the work is bounded by the content, and what is done is kept."""
+        return Budget(pause=pause)
+
+    @cached_property
+    def documents(self) -> list[DocumentType]:
+        """By name. Documents without a `_type` are those of the name ""."""
+        declarations = self.declared.types if self.declared else {}
+        collections, totals = self.inference.collections, self.totals or {}
+        found = []
+        for name in sorted(collections.keys() | totals.keys()):
+            collection = collections.get(name) or Collection(Directory())
+            total = max(totals.get(name, 0), len(collection.documents))
+            found.append(DocumentType(name, total, declarations.get(name, UNDECLARED), collection, self.budget))
+        return found
+
+    @cached_property
+    def types(self) -> dict[str, DocumentType]:
+        return {each.name: each for each in self.documents if each.name}
+
+    def targets(self, links: Links, declaration: Declaration) -> list[str]:
+        """The visible types that references lead to. A sample may miss some, so then the declared ones count too."""
+        declared = declaration.all_targets() & self.types.keys() if self.totals is not None else ()
+        return sorted({*links.targets, *declared})

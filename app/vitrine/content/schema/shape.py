@@ -1,0 +1,195 @@
+"""What the values at one place in a type have been like.
+
+Everything here is a count, so taking values away undoes adding them, in any order. Values are counted a batch at a
+time, which leaves most of the looping to the interpreter's own containers.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, repeat
+from operator import itemgetter
+from typing import Any, Protocol
+
+from vitrine.content.schema.links import Directory, Links
+from vitrine.content.schema.tally import Tally
+
+MAX_DEPTH = 16
+MAX_NESTED_FIELDS = 500  # an object with more different keys is a map, whose keys are content and not fields
+MAX_CHOICES = 20
+MAX_CHOICE_LENGTH = 40
+
+KINDS = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
+IDENTIFYING = frozenset({"_id", "_type", "_key", "_ref", "_rev", "_originalId"})
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?")
+
+
+class Record(Protocol):
+    """The objects of one `_type` at one place, or the documents of one type."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def links(self) -> Links | None:
+        """Set where they are references."""
+
+    @property
+    def is_map(self) -> bool:
+        """Whether they have too many different keys to list. They then have no known fields."""
+
+    def names(self) -> list[str]: ...
+
+    def field(self, name: str) -> "Shape | None": ...
+
+
+class Shape:
+    __slots__ = ("_dates", "_datetimes", "_depth", "_directory", "_strings", "_types", "_variants", "items", "kinds")
+
+    def __init__(self, directory: Directory, name: str = "", depth: int = 0) -> None:
+        self._directory = directory
+        self._depth = depth
+        self._strings = None if name in IDENTIFYING else Tally(MAX_CHOICES)
+        self._dates = self._datetimes = 0
+        self._types = Tally(MAX_NESTED_FIELDS)
+        self._variants: dict[str, Variant] = {}
+        self.kinds: dict[str, int] = {}  # null is not a kind
+        self.items: Shape | None = None
+
+    @property
+    def present(self) -> int:
+        return sum(self.kinds.values())
+
+    @property
+    def records(self) -> list[Record]:
+        """The objects by `_type`, commonest first. Empty too where they lie too deep, or are of too many types."""
+        if self._types.crowded:
+            return []
+        return sorted(self._variants.values(), key=lambda variant: (-variant.count, variant.name))
+
+    @property
+    def string_kind(self) -> str:
+        strings = self.kinds.get("string")
+        if strings == self._datetimes:
+            return "datetime"
+        return "date" if strings == self._dates + self._datetimes else "string"
+
+    def choices(self, declared: bool = False) -> list[str]:
+        """All of the strings, commonest first, if they look like a fixed set: few, short, and repeated or declared."""
+        if self._strings is None or self._strings.crowded or self.string_kind != "string":
+            return []
+        counts = self._strings.counts
+        repeated = 2 * self.kinds.get("string", 0) >= 3 * len(counts)
+        if not (repeated or declared) or any(len(text) > MAX_CHOICE_LENGTH or "://" in text for text in counts):
+            return []
+        return sorted(counts, key=lambda text: (-counts[text], text))
+
+    def count(self, values: Sequence[Any], sign: int) -> None:
+        classes = set(map(type, values))
+        for class_ in classes & KINDS.keys():
+            alike: Sequence[Any] = values if len(classes) == 1 else [value for value in values if type(value) is class_]
+            kind = KINDS[class_]
+            self.kinds[kind] = self.kinds.get(kind, 0) + sign * len(alike)
+            if not self.kinds[kind]:
+                del self.kinds[kind]
+            if class_ is str:
+                self._count_strings(alike, sign)
+            elif class_ is list and self._depth < MAX_DEPTH:
+                self.items = self.items or Shape(self._directory, depth=self._depth + 1)
+                self.items.count(list(chain.from_iterable(alike)), sign)
+            elif class_ is dict and self._depth < MAX_DEPTH:
+                self._count_objects(alike, sign)
+        if "array" not in self.kinds:
+            self.items = None
+
+    def _count_strings(self, strings: Sequence[str], sign: int) -> None:
+        if self._strings is None:
+            return
+        found = Counter(strings)
+        self._strings.count(found, sign)
+        for text in filter(_DATE.fullmatch, found):
+            if "T" in text:
+                self._datetimes += sign * found[text]
+            else:
+                self._dates += sign * found[text]
+
+    def _count_objects(self, objects: Sequence[dict[str, Any]], sign: int) -> None:
+        for name, alike in _branches(self._types, self._variants, _by_type(objects), sign).items():
+            if name not in self._variants:
+                self._variants[name] = Variant(self._directory, name, self._depth)
+            self._variants[name].add(alike, sign)
+
+
+class Variant:
+    """The objects of one `_type` at one place. Those without one have the name ""."""
+
+    __slots__ = ("_depth", "_directory", "_fields", "_keys", "count", "links", "name")
+
+    def __init__(self, directory: Directory, name: str, depth: int) -> None:
+        self._directory = directory
+        self._depth = depth
+        self._keys = Tally(MAX_NESTED_FIELDS)
+        self._fields: dict[str, Shape] = {}
+        self.name = name
+        self.count = 0
+        self.links: Links | None = None
+
+    @property
+    def is_map(self) -> bool:
+        return self._keys.crowded
+
+    def names(self) -> list[str]:
+        return [] if self.is_map else sorted(self._fields)
+
+    def field(self, name: str) -> Shape | None:
+        return None if self.is_map else self._fields.get(name)
+
+    def add(self, objects: Sequence[dict[str, Any]], sign: int) -> None:
+        self.count += sign * len(objects)
+        columns = _columns(objects)
+        if identifiers := [text for text in columns.get("_ref", ()) if type(text) is str]:
+            links = self.links or Links(self._directory)
+            links.count(identifiers, sign)
+            self.links = links if links.ids else None
+        for name, column in _branches(self._keys, self._fields, columns, sign).items():
+            if name not in self._fields:
+                self._fields[name] = Shape(self._directory, name, self._depth + 1)
+            self._fields[name].count(column, sign)
+
+
+def _by_type(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    names = list(map(dict.get, objects, repeat("_type")))
+    if type(names[0]) is str and names.count(names[0]) == len(names):
+        return {names[0]: list(objects)}
+    groups: dict[str, list[Any]] = defaultdict(list)
+    for name, value in zip(names, objects, strict=True):
+        groups[name if type(name) is str else ""].append(value)
+    return groups
+
+
+def _columns(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """The values of each key. Most often all the objects have the same keys."""
+    if sum(map(len, objects)) == len(objects[0]) * len(objects):
+        with suppress(KeyError):
+            return {name: list(map(itemgetter(name), objects)) for name in objects[0]}
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for value in objects:
+        for name in value:
+            columns[name].append(value[name])
+    return columns
+
+
+def _branches(tally: Tally, kept: dict[str, Any], groups: Mapping[str, list[Any]], sign: int) -> dict[str, list[Any]]:
+    """Tallies the groups, drops what is kept for names that are gone, and gives the groups still worth counting."""
+    tally.count({name: len(group) for name, group in groups.items()}, sign)
+    if not tally.exact:
+        kept.clear()
+        return {}
+    for name in groups:
+        if name not in tally.counts:
+            del kept[name]
+    return {name: group for name, group in groups.items() if name in tally.counts}

@@ -1,0 +1,31 @@
+"""The least that a gateway's PostgreSQL role needs. It can read content, and never write it."""
+
+import sqlalchemy as sa
+
+from vitrine.database import tables
+from vitrine.database.migration import VERSION_TABLE
+from vitrine.runtime.errors import UserError
+
+_LIMITED = {
+    VERSION_TABLE: "SELECT",
+    "documents": "SELECT",
+    "revisions": "SELECT",
+    "changes": "SELECT",
+    "pending_changes": None,
+    "endpoint_versions": "SELECT, INSERT",  # history cannot be rewritten
+}
+
+
+def grant_gateway_rights(connection: sa.Connection, role: str) -> None:
+    if connection.dialect.name != "postgresql":
+        raise UserError("SQLite has no roles, so there is nothing to grant.")
+    if not connection.scalar(sa.text("SELECT 1 FROM pg_roles WHERE rolname = :role"), {"role": role}):
+        raise UserError(f"The database has no role {role}. Create it first.")
+    grantee = connection.dialect.identifier_preparer.quote_identifier(role)
+    for name in [VERSION_TABLE, *tables.metadata.tables]:
+        if rights := _LIMITED.get(name, "SELECT, INSERT, UPDATE, DELETE"):
+            connection.exec_driver_sql(f"GRANT {rights} ON {name} TO {grantee}")
+    for table in tables.metadata.tables.values():
+        if table.name not in _LIMITED and (serial := table.autoincrement_column) is not None:
+            sequence = connection.scalar(sa.select(sa.func.pg_get_serial_sequence(table.name, serial.name)))
+            connection.exec_driver_sql(f"GRANT USAGE ON SEQUENCE {sequence} TO {grantee}")

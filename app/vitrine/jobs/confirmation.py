@@ -1,0 +1,83 @@
+"""Asks the person before a large export, as a multi round-trip request whose second half may reach any replica."""
+
+import asyncio
+from contextlib import aclosing
+
+from vitrine.jobs.job import JobRequest, fingerprint
+from vitrine.jobs.job_service import JobService
+from vitrine.jobs.pacing import paced_rows
+from vitrine.mcp.service import InputRequired
+from vitrine.runtime.errors import UserError
+from vitrine.settings.spelling import shortened
+from vitrine.tools.text import encode
+from vitrine_groq import LimitError
+
+ANSWER_SECONDS = 900
+SIZING_SECONDS = 2
+QUOTED_CHARACTERS = 500
+
+_PURPOSE = "confirmation"
+_QUESTION = "confirm_export"
+_FORM = {"type": "object", "properties": {"confirm": {"type": "boolean", "title": "Export it", "default": True}}}
+
+
+async def check_state(service: JobService, request: JobRequest) -> None:
+    """Raises a UserError for a `requestState` that was not given to this caller for this very request."""
+    from vitrine.auth.keys import verify
+
+    state = service.call.request_state
+    if state is not None and await verify(service.jobs.database, _PURPOSE, state) != _facts(request):
+        raise UserError("This requestState has expired, or is not for this call. Call groq_export again without it.")
+
+
+async def question(service: JobService, request: JobRequest) -> InputRequired | None:
+    """What the person must still be asked, once the state is checked. Raises a UserError if they said no."""
+    from vitrine.auth.keys import sign
+
+    call = service.call
+    answer = (call.input_responses or {}).get(_QUESTION) if call.request_state is not None else None
+    if isinstance(answer, dict) and answer.get("action") in ("accept", "decline", "cancel"):
+        content = answer.get("content") or {}
+        if answer["action"] == "accept" and isinstance(content, dict) and content.get("confirm", True) is True:
+            return None
+        raise UserError("The person declined this export, so no job was made. Do not submit it again unless they ask.")
+    size = await _excess(service, request) if call.can_elicit else None
+    if size is None:
+        return None
+    quoted = shortened(request.query, QUOTED_CHARACTERS)
+    message = (
+        f"This export from {request.authorization.endpoint} {size}. Make the {request.format.upper()} file?\n\n{quoted}"
+    )
+    elicitation = {
+        "method": "elicitation/create",
+        "params": {"mode": "form", "message": message, "requestedSchema": _FORM},
+    }
+    return InputRequired(
+        {_QUESTION: elicitation}, await sign(service.jobs.database, _PURPOSE, _facts(request), ANSWER_SECONDS)
+    )
+
+
+def _facts(request: JobRequest) -> dict[str, str]:
+    return {"order": fingerprint(request.authorization.caller.id, request.key, request.arguments_digest)}
+
+
+async def _excess(service: JobService, request: JobRequest) -> str | None:
+    """How the export passes the set size, if it does. Reads no further than that size, and only from the View."""
+    jobs, limits = service.jobs, service.jobs.settings.limits
+    rows = size = 0
+    opening = jobs.sources[str(service.grant.dataset)].open(service.grant.scope, jobs.database.revisions())
+    try:
+        async with (
+            opening as view,
+            asyncio.timeout(SIZING_SECONDS),
+            aclosing(view.rows(request.query, request.params, SIZING_SECONDS)) as batches,
+        ):
+            async for row in paced_rows(batches):
+                rows, size = rows + 1, size + len(encode(row)) + 1
+                if rows > limits.export_confirm_rows:
+                    return f"has more than {limits.export_confirm_rows:,} rows"
+                if size > limits.export_confirm_bytes:
+                    return f"is larger than {limits.export_confirm_bytes:,} bytes"
+    except (TimeoutError, LimitError):
+        return "is too much work to measure beforehand"
+    return None

@@ -1,0 +1,108 @@
+"""One attempt at a job: from a View's rows to chunks in the database, under a lease that is kept alive meanwhile."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, suppress
+from functools import partial
+
+from vitrine.content.view import View
+from vitrine.jobs.formats import csv_lines, ndjson_lines
+from vitrine.jobs.job import Format
+from vitrine.jobs.lease import Lease, LeaseLost, check_size
+from vitrine.jobs.pacing import paced, paced_rows
+from vitrine.runtime.errors import Unavailable, UserError
+from vitrine.tools.operation import OpenEndpoint, Operation
+from vitrine.tools.tool import Answer
+from vitrine_groq import Json, QueryError
+
+log = logging.getLogger(__name__)
+
+CHUNK_BYTES = 2**20
+RENEWAL_SECONDS = 2
+
+
+class _NoLongerAuthorized(Exception):
+    """The job's token has ended, or its scope has changed."""
+
+
+async def attempt(
+    lease: Lease, form: Format, endpoint: OpenEndpoint, is_authorized: Callable[[], Awaitable[bool]]
+) -> None:
+    """Records how it ended, if the lease and the database allow. If not, the job comes due when the lease runs out."""
+    dataset = str(endpoint.grant.dataset)
+    export = Operation(
+        "(export)", {"query": lease.query}, [dataset], lambda views: _write_file(lease, form, views[dataset])
+    )
+    with suppress(LeaseLost, Unavailable):
+        try:
+            await _race(endpoint.run(export), _keep_alive(lease, is_authorized))
+            await lease.complete()
+        except LeaseLost:
+            return
+        except _NoLongerAuthorized:
+            await lease.retry("The token expired, or what it may see changed.")
+        except Unavailable as error:
+            await lease.retry(str(error))
+        except (UserError, QueryError) as error:
+            await lease.fail(str(error))
+        except asyncio.CancelledError:
+            await lease.hand_back("Its gateway shut down. Another will start it again.")
+            raise
+        except Exception:
+            log.exception("The export %s failed", lease.job_id)
+            await lease.fail("The export failed inside the gateway, whose log says why.")
+
+
+async def _race(*work: Awaitable[object]) -> None:
+    """Ends as the first of them does, once the others have stopped."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    done.pop().result()
+
+
+async def _keep_alive(lease: Lease, is_authorized: Callable[[], Awaitable[bool]]) -> None:
+    while True:
+        await asyncio.sleep(RENEWAL_SECONDS)
+        await lease.renew()
+        if not await is_authorized():
+            raise _NoLongerAuthorized
+
+
+async def _write_file(lease: Lease, form: Format, view: View) -> Answer:
+    seconds = lease.limits.export_seconds
+    try:
+        # Left to the collector, a job that stops early would go on holding its snapshot and its spool.
+        async with (
+            asyncio.timeout(seconds),
+            aclosing(view.rows(lease.query, lease.params, seconds)) as batches,
+        ):
+            rows = _counted(lease, paced_rows(batches))
+            lines = csv_lines(rows, partial(check_size, limits=lease.limits)) if form == "csv" else ndjson_lines(rows)
+            async with aclosing(lines):
+                await _store(lease, paced(lines))
+    except TimeoutError:
+        raise UserError(f"The export ran past its limit of {seconds:g} seconds. Narrow it with a filter.") from None
+    return Answer("", lease.rows)
+
+
+async def _counted(lease: Lease, rows: AsyncIterator[Json]) -> AsyncIterator[Json]:
+    async for row in rows:
+        lease.rows += 1
+        yield row
+
+
+async def _store(lease: Lease, lines: AsyncIterator[bytes]) -> None:
+    pending = bytearray()
+    async for line in lines:
+        pending += line
+        while len(pending) >= CHUNK_BYTES:
+            await lease.append(bytes(pending[:CHUNK_BYTES]))
+            del pending[:CHUNK_BYTES]
+    if pending:
+        await lease.append(bytes(pending))

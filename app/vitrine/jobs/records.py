@@ -1,0 +1,41 @@
+"""The rows that hold jobs. Every writer locks a job's own row before its events and chunks, so none deadlock."""
+
+import time
+from typing import Any
+
+import sqlalchemy as sa
+
+from vitrine.database.tables import job_chunks, job_events, jobs
+from vitrine.jobs.job import OPEN, Job, JobAuthorization, Status
+
+JOB = sa.select(jobs.c.id, jobs.c.warrant, jobs.c.format, jobs.c.status, jobs.c.rows, jobs.c.bytes, jobs.c.error)
+
+
+def now(connection: sa.Connection) -> float:
+    """The database's time, since replicas' clocks may disagree. Those that share SQLite share a machine."""
+    if connection.dialect.name == "sqlite":
+        return time.time()
+    return float(connection.execute(sa.select(sa.extract("epoch", sa.func.clock_timestamp()))).scalar_one())
+
+
+def read(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:
+    """Oldest first. A job past its time is gone, whether or not it has been swept."""
+    found = connection.execute(JOB.where(jobs.c.expires_at > now(connection), *conditions).order_by(jobs.c.created_at))
+    return [Job(row.id, JobAuthorization.from_json(row.warrant), *row[2:]) for row in found]
+
+
+def change(connection: sa.Connection, job_id: str, *conditions: sa.ColumnElement[bool], **values: Any) -> bool:
+    """Whether the job met the conditions. If so, it stays locked to the end of the transaction."""
+    return connection.execute(jobs.update().where(jobs.c.id == job_id, *conditions).values(values)).rowcount == 1
+
+
+def move(connection: sa.Connection, job_id: str, status: Status, message: str, **values: Any) -> None:
+    """Gives a locked job a new status, and notes the event. Its lease ends; only completion keeps what was written."""
+    changes: dict[str, Any] = {"status": status, "lease": None, "error": message if status == "failed" else None}
+    if status not in OPEN:
+        changes["due_at"] = None
+    if status != "completed":
+        changes |= {"rows": 0, "bytes": 0}
+        connection.execute(job_chunks.delete().where(job_chunks.c.job_id == job_id))
+    change(connection, job_id, **changes | values)
+    connection.execute(job_events.insert().values(job_id=job_id, at=now(connection), status=status, message=message))

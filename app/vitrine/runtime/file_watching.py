@@ -1,0 +1,93 @@
+"""A value loaded from a file or folder, and loaded again when that changes."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from operator import attrgetter
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from vitrine.runtime.errors import Unavailable, UserError
+
+T = TypeVar("T")
+
+# The coarsest file systems keep times to two seconds. Within that, a rewrite of the same size may leave `stat` as it
+# was, so a recent file is compared by its bytes.
+CLOCK_TICK_NS = 2_000_000_000
+ATTEMPTS = 3
+
+Stamp = tuple[int, int, int, int]
+_stamp_of = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
+
+
+def _is_recent(stamp: Stamp) -> bool:
+    return any(abs(time.time_ns() - moment) <= CLOCK_TICK_NS for moment in stamp[:2])
+
+
+class WatchedFile(Generic[T]):
+    def __init__(self, path: Path, load: Callable[[Path], T]) -> None:
+        self._path = path
+        self._name = str(path)
+        self._load = load
+        self._trusted: Stamp | None = None
+        self._digest: bytes | None = None
+        self._outcome: T | UserError = UserError()
+
+    def peek(self) -> T | None:
+        """The value, if one `stat` shows that there is nothing to read."""
+        outcome = self._outcome if self._is_current() else None
+        return None if isinstance(outcome, UserError) else outcome
+
+    def get(self) -> T:
+        if not self._is_current():
+            self._refresh()
+        if isinstance(self._outcome, UserError):
+            raise self._unavailable(str(self._outcome))
+        return self._outcome
+
+    def _unavailable(self, cause: str) -> Unavailable:
+        """Agents may be told the file's name, and only the operator where it is."""
+        error = Unavailable(cause.replace(self._name, self._path.name))
+        error.detail = f"in {self._path.absolute().parent}"
+        return error
+
+    def _is_current(self) -> bool:
+        try:
+            return self._stamp() == self._trusted
+        except OSError:
+            return False
+
+    def _refresh(self) -> None:
+        self._trusted = None
+        try:
+            if not any(self._read() for _ in range(ATTEMPTS)):
+                raise self._unavailable(f"{self._path}: is being written; try again")
+        except OSError as error:
+            self._digest = None
+            raise self._unavailable(f"{self._path}: {error.strerror}") from error
+
+    def _read(self) -> bool:
+        """Brings the outcome up to date. False if the file changed meanwhile."""
+        stamp = self._stamp()
+        recent = _is_recent(stamp)
+        digest = self._hash() if recent or self._digest else None
+        if digest is None or digest != self._digest:
+            self._digest, self._outcome = None, UserError()  # frees the old value before the new one is built
+            try:
+                self._outcome = self._load(self._path)
+            except UserError as problem:
+                self._outcome = UserError(str(problem))
+            if self._stamp() != stamp or (recent and self._hash() != digest):
+                return False
+        self._digest, self._trusted = (digest, None) if recent else (None, stamp)
+        return True
+
+    def _stamp(self) -> Stamp:
+        return _stamp_of(os.stat(self._name))  # noqa: PTH116 - every call does this, and a Path adds half again
+
+    def _hash(self) -> bytes:
+        if self._path.is_dir():
+            return repr(sorted(self._path.iterdir())).encode()
+        with self._path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()

@@ -1,0 +1,1 @@
+"""Semantic search and knowledge bases."""

@@ -1,0 +1,1 @@
+"""The gateway, the tool registry, and the path that every call takes."""

@@ -1,0 +1,140 @@
+"""The parts of a running gateway, and the one function that every call goes through."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from vitrine.auth.authorization import EndpointRequest, authorize
+from vitrine.auth.caller import Caller
+from vitrine.auth.callers import Callers
+from vitrine.content.source import Source
+from vitrine.database.database import Database, Revisions
+from vitrine.database.revisions import ENDPOINTS
+from vitrine.jobs.manager import JobManager
+from vitrine.mcp.service import InputRequired
+from vitrine.observability.audit import AuditLog
+from vitrine.runtime.errors import Forbidden, Unavailable, UserError, for_operator
+from vitrine.search.semantic.search import SemanticSearch
+from vitrine.service.tool_registry import endpoint_tools
+from vitrine.settings.config import Settings
+from vitrine.settings.endpoint import Endpoint
+from vitrine.settings.endpoints import Endpoints
+from vitrine.settings.sources import source_class
+from vitrine.settings.stores.base import EndpointStore
+from vitrine.settings.stores.folder import FolderStore
+from vitrine.sources.local import LocalSource
+from vitrine.tools.operation import OpenEndpoint, Operation
+from vitrine.tools.tool import Answer
+
+if TYPE_CHECKING:
+    from vitrine.auth.authentication import BearerAuthentication
+    from vitrine.auth.rate_limits import RateLimits
+
+log = logging.getLogger(__name__)
+
+NO_SUCH_ENDPOINT = "This token does not open an endpoint of that name."
+
+
+class Gateway:
+    """Cheap to make: nothing is read until a call needs it."""
+
+    def __init__(self, settings: Settings, store: EndpointStore | None = None) -> None:
+        self.settings = settings
+        self.database = Database(settings.database)
+        self.callers = Callers(settings, self.database)
+        self.audit = AuditLog(self.database, settings.audit.retention_days)
+        self.sources: dict[str, Source] = {
+            name: source_class(source.kind)(source, settings.limits, self.database)
+            for name, source in settings.sources.items()
+        }
+        self._semantic = SemanticSearch(settings.semantic_model, self.database)
+        for source in self.sources.values():
+            if isinstance(source, LocalSource):
+                source.semantic = self._semantic
+        self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
+        self.jobs = JobManager(settings, self.database, self.callers, self.endpoints, self.sources, self.open_endpoint)
+        self._logged: dict[str, str] = {}  # each closed endpoint's fault, so that it is logged once
+
+    async def open_endpoint(self, request: EndpointRequest, revisions: Revisions) -> OpenEndpoint:
+        """The path of every call: caller, endpoint, View, tool, audit.
+
+        Raises Forbidden, Unavailable or a Refusal, in words that an agent may read.
+        """
+        caller = await request.authenticate(revisions)
+        parameters = request.read_parameters()
+        endpoint = await self._endpoint(caller, request.endpoint, revisions)
+        grant = authorize(caller, endpoint, parameters)
+
+        async def run(operation: Operation) -> Answer | InputRequired:
+            with self.audit.call(caller, endpoint.name, endpoint.version, operation.name, operation.arguments) as audit:
+                async with AsyncExitStack() as snapshots:
+                    views = {}
+                    for name in operation.sources:
+                        view = self.sources[name].open(grant.scope_of(name), revisions)
+                        views[name] = await snapshots.enter_async_context(view)
+                    answer = await operation.run(views)
+                if isinstance(answer, Answer):
+                    audit.answered(answer.rows, answer.warned)
+                return answer
+
+        return OpenEndpoint(grant, run)
+
+    @cached_property
+    def limits(self) -> "RateLimits":
+        from vitrine.auth.rate_limits import RateLimits
+
+        return RateLimits(self.settings.limits)
+
+    @cached_property
+    def bearer(self) -> "BearerAuthentication":
+        from vitrine.auth.authentication import BearerAuthentication
+
+        return BearerAuthentication(self.callers, self.limits)
+
+    async def start(self) -> None:
+        """Begins the background work of a server. Commands that answer once do without it."""
+        self.audit.start()
+        self.jobs.start()
+
+    async def close(self) -> None:
+        await self.jobs.close()
+        for source in self.sources.values():
+            await source.close()
+        await asyncio.to_thread(self._semantic.close)
+        await self.audit.close()
+        await self.database.close()
+
+    async def reach_stores(self) -> None:
+        """Raises a UserError unless the database and the endpoints can be read."""
+        await self.database.revisions().of(ENDPOINTS)
+        await self.endpoints.store.names()
+
+    async def _endpoint(self, caller: Caller, name: str, revisions: Revisions) -> Endpoint:
+        if not caller.has(name):
+            raise Forbidden(NO_SUCH_ENDPOINT)
+        try:
+            endpoint = await self.endpoints.get(name, revisions)
+        except UserError as error:
+            if self._logged.get(name) != str(error):
+                log.error("The endpoint %s is closed: %s", name, for_operator(error))
+            self._logged[name] = str(error)
+            # The cause may quote the filter.
+            raise Unavailable("This endpoint's settings cannot be read or used. The gateway's log says why.") from None
+        if endpoint is None:
+            raise Forbidden(NO_SUCH_ENDPOINT)
+        self._logged.pop(name, None)
+        return endpoint
+
+    def _configured_store(self) -> EndpointStore:
+        if self.settings.endpoints != "database":
+            return FolderStore(self.settings.endpoints)
+        from vitrine.settings.stores.database import DatabaseStore
+
+        return DatabaseStore(self.database)
+
+    def _check(self, endpoint: Endpoint) -> None:
+        for name in endpoint.settings.sources:
+            self.sources[name].check(endpoint.settings)
+        endpoint_tools(endpoint)

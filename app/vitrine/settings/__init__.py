@@ -1,0 +1,1 @@
+"""The operator's vitrine.yaml, the editors' endpoints, and the stores that hold endpoints."""

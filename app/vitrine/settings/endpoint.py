@@ -1,0 +1,85 @@
+"""What an editor decides about an endpoint. A field's description is its line in the reference."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from vitrine.settings import expressions
+from vitrine.settings.perspective import check_perspective
+from vitrine.settings.values import matching
+from vitrine.settings.yaml_files import Section
+
+MAX_INSTRUCTIONS = 10_000
+NAME = re.compile(r"[a-z0-9-]{1,64}")
+NAME_RULE = "an endpoint's name is lower-case letters, digits and hyphens, at most 64"
+
+ParamType = Literal["string", "number", "integer", "boolean", "array", "object"]
+
+
+def _hidden_path(text: str) -> str:
+    path = text.replace("[]", "")
+    if not re.fullmatch(r"[\w$@-]+(\.[\w$@-]+)*", path):
+        raise ValueError("must be a field's name, or names joined by dots; list several as [a, b]")
+    if path in ("_id", "_type"):
+        raise ValueError("_id and _type cannot be hidden")
+    return path
+
+
+def _instructions(text: str) -> str:
+    if swallowed := re.search(r"^\s*(groqFilter|hiddenFields):", text, re.MULTILINE):
+        raise ValueError(f"{swallowed[1]} is indented, so YAML reads it as part of this text; move it to the margin")
+    return text
+
+
+Perspective = Annotated[str, AfterValidator(check_perspective)]
+HiddenType = Annotated[str, matching(r"\*|[^\s*,]+", 'one type\'s name, or "*" for every type')]
+ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "letters, digits, _ and -, at most 64")]
+
+
+class SavedQuery(Section):
+    description: str = Field(min_length=1, max_length=2000, description="Tells the agent when to call it.")
+    query: str = Field(description="The GROQ that it runs.")
+    params: dict[Annotated[str, matching(r"[A-Za-z]\w*", "a name that starts with a letter")], ParamType] = Field(
+        {}, description="The type of each `$parameter`."
+    )
+
+    @model_validator(mode="after")
+    def _runs(self) -> Self:
+        expressions.check_saved_query(self.query, self.params.keys())
+        return self
+
+
+class EndpointSettings(Section):
+    title: str = Field("", max_length=100, description="The name that clients show.")
+    sources: tuple[str, ...] = Field(min_length=1, description="At most one dataset, and any knowledge bases.")
+    instructions: Annotated[str, AfterValidator(_instructions)] = Field(
+        "", max_length=MAX_INSTRUCTIONS, description="What the agent is told first."
+    )
+    perspective: Perspective = Field("published", description="`published`, `drafts`, `raw` or a release's id.")
+    allow_perspectives: tuple[Perspective, ...] = Field((), description="Others that a caller may ask for.")
+    groq_filter: Annotated[str, AfterValidator(expressions.check_filter)] | None = Field(
+        None, description="Keeps a document only where it gives `true`."
+    )
+    hidden_fields: dict[HiddenType, tuple[Annotated[str, AfterValidator(_hidden_path)], ...]] = Field(
+        {}, description='Field paths to remove, by type. A bare name under `"*"` is removed at any depth.'
+    )
+    tools: tuple[str, ...] | None = Field(None, description="The tools to offer, if not all that the sources support.")
+    link_resolver: Annotated[str, AfterValidator(expressions.check_link_resolver)] | None = Field(
+        None, description="A GROQ expression that gives each document its `_url`."
+    )
+    saved_queries: dict[ToolName, SavedQuery] = Field({}, description="Queries that each become a tool.")
+    exports: bool = Field(False, description="Adds `groq_export` and the job tools.")
+    semantic_search: bool = Field(False, description="Allows `text::semanticSimilarity()`.")
+
+
+@dataclass(frozen=True, eq=False)
+class Endpoint:
+    """One valid version of an endpoint."""
+
+    name: str
+    version: str
+    settings: EndpointSettings
+    dataset: str | None
+    knowledge_bases: tuple[str, ...]

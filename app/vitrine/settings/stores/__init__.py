@@ -1,0 +1,1 @@
+"""Where endpoints are kept: a folder, or the database."""

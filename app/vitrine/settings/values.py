@@ -1,0 +1,41 @@
+"""The kinds of value that settings have, each with its check."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, ValidationInfo
+
+
+def matching(pattern: str, meaning: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {meaning}")
+        return text
+
+    return AfterValidator(check)
+
+
+def beside_config(path: Path, info: ValidationInfo) -> Path:
+    """A relative path starts at the folder of vitrine.yaml."""
+    return Path(info.context or "") / path.expanduser()
+
+
+def _language(name: str) -> str:
+    import Stemmer
+
+    if name not in Stemmer.algorithms():
+        raise ValueError(f"must be one of {', '.join(Stemmer.algorithms())}")
+    return name
+
+
+Language = Annotated[str, AfterValidator(_language)]
+LocalPath = Annotated[Path, AfterValidator(beside_config)]
+Url = Annotated[str, matching(r"https?://[^\s/?#]+(/[^\s?#]*)?", "an http:// or https:// URL")]
+SecureUrl = Annotated[
+    Url,
+    matching(r"https://.+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?", "https://, unless it is on loopback"),
+]
+BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
+Origin = Annotated[BaseUrl, matching(r"https?://[^/]+", "an origin, such as https://app.example.com")]
+Secret = Annotated[str, matching(r"[!-~]+", "ASCII with no spaces, and not empty")]

@@ -1,0 +1,1 @@
+"""Where a View reads from: a file, the database or live Sanity."""

@@ -1,0 +1,44 @@
+"""A source that is one file, loaded again when it changes."""
+
+import asyncio
+from pathlib import Path
+
+from pydantic import Field
+
+from vitrine.content.perspectives import Perspectives
+from vitrine.database.database import Database, Revisions
+from vitrine.runtime.file_watching import WatchedFile
+from vitrine.settings.config import Limits
+from vitrine.settings.sources import DeclaredSchema, SearchLanguage, SourceSettings
+from vitrine.settings.values import BaseUrl, LocalPath
+from vitrine.sources.files import read_documents
+from vitrine.sources.local import LocalSource
+
+
+class FileSettings(SourceSettings):
+    kind = label = "file"
+
+    file: LocalPath = Field(description="A Sanity export, NDJSON or a JSON array, gzipped or not.")
+    map: str | None = Field(None, description="A GROQ query that makes documents of the file's records.")
+    assets_url: BaseUrl | None = Field(None, description="The prefix of each asset's `url` in an export.")
+    declared_schema: DeclaredSchema = None
+    language: SearchLanguage = "english"
+
+
+class FileSource(LocalSource):
+    settings_model = FileSettings
+
+    def __init__(self, settings: FileSettings, limits: Limits, database: Database) -> None:
+        super().__init__(limits, settings.declared_schema)
+
+        def load(path: Path) -> Perspectives:
+            documents = read_documents(path, mapping=settings.map, assets_url=settings.assets_url)
+            return Perspectives(documents, settings.language)
+
+        self._file = WatchedFile(settings.file, load)
+
+    async def held(self, revisions: Revisions) -> Perspectives | None:
+        return self._file.peek()
+
+    async def catch_up(self) -> Perspectives:
+        return await asyncio.to_thread(self._file.get)

@@ -1,0 +1,68 @@
+"""The documents of a content file. Errors reach agents too, so they name a line and never quote it."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from vitrine.runtime.errors import UserError
+from vitrine.sources.files.archives import DAMAGE, unpack
+from vitrine.sources.files.assets import Assets
+from vitrine.sources.files.records import MAX_DEPTH, Place, Record, is_too_deep
+from vitrine_groq import Budget, Dataset, Document, QueryError
+
+
+def read_documents(path: Path, *, mapping: str | None = None, assets_url: str | None = None) -> Iterator[Document]:
+    try:
+        with path.open("rb") as file:
+            if not file.peek(1):
+                raise UserError(f"{path}:1: is empty, as a failed or unfinished export is. For no documents, write []")
+            yield from stream_documents(file, str(path), mapping=mapping, assets_url=assets_url)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+
+
+def stream_documents(
+    file: IO[bytes], name: str, *, mapping: str | None = None, assets_url: str | None = None
+) -> Iterator[Document]:
+    """Each document once, with a string `_id`. A UserError may come at any point, the very end included."""
+    assets = Assets(assets_url)
+    places: dict[str, Place] = {}
+    try:
+        for origin, records in unpack(file, name, assets):
+            prefix = f"{origin}:" if mapping is None else f"{origin}: the map's result, row "
+            for place, record in records if mapping is None else _mapped(records, mapping, origin):
+                if fault := _fault(record, places):
+                    raise UserError(f"{prefix}{place}: {fault}")
+                places[record["_id"]] = place
+                yield record
+    except DAMAGE as error:
+        raise UserError(f"{name}: is cut short or damaged ({error})") from error
+    yield from (asset for asset in assets.documents() if asset["_id"] not in places)
+
+
+def _fault(record: Any, places: dict[str, Place]) -> str | None:
+    if type(record) is not dict:
+        return "is not a JSON object"
+    document_id = record.get("_id")
+    if document_id is None:
+        return "has no _id (for another CMS's export, give a map)"
+    if type(document_id) is not str or not document_id:
+        return "_id must be a string, and not empty"
+    if document_id in places:
+        return f"repeats the _id of the document at line {places[document_id]}"
+    if type(record.get("_type", "")) is not str:
+        return "_type must be a string"
+    return None
+
+
+def _mapped(records: Iterator[Record], mapping: str, name: str) -> Iterator[Record]:
+    try:
+        documents = Dataset(record for _, record in records).query(mapping, budget=Budget(memory=math.inf))
+    except QueryError as error:
+        raise UserError(f"{name}: the map fails: {error}") from error
+    if not isinstance(documents, list):
+        raise UserError(f"{name}: the map must give an array of documents; check it against the file's shape")
+    if any(map(is_too_deep, documents)):
+        raise UserError(f"{name}: the map gives a document that is nested more than {MAX_DEPTH} deep")
+    return enumerate(documents, 1)

@@ -1,0 +1,19 @@
+"""Brings a stored knowledge base up to date with a folder."""
+
+from pathlib import Path
+
+from vitrine.database.database import Database
+from vitrine.search.knowledge.entries import dataset_name
+from vitrine.search.knowledge.folder import FolderScan, read_folder
+from vitrine.sources.importing import check_dataset_name, import_documents
+from vitrine.sources.stored_documents import read_dataset
+
+
+def index_folder(folder: Path, name: str, database: Database) -> FolderScan:
+    """All or nothing. Only changed files are converted, and only changed entries are written."""
+    dataset = dataset_name(check_dataset_name(name))
+    with database.snapshot() as snapshot:
+        previous = list(read_dataset(snapshot, dataset)[1])
+    scan = read_folder(folder, previous)
+    import_documents(database, dataset, scan.entries, replace=True)
+    return scan

@@ -1,0 +1,75 @@
+"""The base of sources whose documents are held in memory."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vitrine.content.boundary import restricted
+from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
+from vitrine.content.perspectives import Perspectives
+from vitrine.content.schema import read_declared
+from vitrine.content.view import Scope
+from vitrine.runtime.file_watching import WatchedFile
+from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.search.semantic.search import SemanticSearch, require_extra
+from vitrine_groq import Budget, Dataset
+from vitrine_groq.text.similarity import Similarity
+
+if TYPE_CHECKING:
+    from vitrine.database.database import Revisions
+    from vitrine.settings.config import Limits
+    from vitrine.settings.endpoint import EndpointSettings
+
+
+class LocalSource(ABC):
+    def __init__(self, limits: "Limits", declared_schema: Path | None = None) -> None:
+        self._seconds = limits.query_seconds
+        self._declared = WatchedFile(declared_schema, read_declared) if declared_schema else None
+        self._updating = asyncio.Lock()
+        self.semantic: SemanticSearch | None = None  # the gateway's, which all its sources share
+
+    @abstractmethod
+    async def held(self, revisions: "Revisions") -> Perspectives | None:
+        """The documents in memory, if the backend says that they have every write from before this call."""
+
+    @abstractmethod
+    async def catch_up(self) -> Perspectives:
+        """Reads the backend, whole or by delta. One runs at a time."""
+
+    def check(self, endpoint: "EndpointSettings") -> None:
+        if endpoint.semantic_search:
+            require_extra()
+
+    async def close(self) -> None:  # noqa: B027
+        """Nothing is held open."""
+
+    @asynccontextmanager
+    async def open(self, scope: Scope, revisions: "Revisions") -> AsyncIterator[LocalView]:
+        held = await self.held(revisions)
+        if held is None or scope.perspective not in held:
+            del held  # so that a reload does not keep the old documents beside the new
+            # Shielded, so that a client who gives up does not throw away a long load, or leave it running unlocked.
+            held = await asyncio.shield(self._update(scope.perspective, revisions))
+        dataset = held.dataset(scope.perspective)
+        now = datetime.now(UTC)
+        with dataset.reading():
+            shown = restricted(dataset, scope, now)
+            similarity = await self._similarity(dataset, scope, now) if scope.semantic_search else None
+            yield LocalView(shown, scope.perspective, now, self._seconds, self._declared, similarity)
+
+    async def _similarity(self, dataset: Dataset, scope: Scope, now: datetime) -> Similarity | None:
+        # A caller's own filter only drops documents, so all callers share the embeddings of what it is given.
+        semantic, whole = self.semantic, restricted(dataset, replace(scope, narrowing=None), now)
+        return await cooperatively(lambda: semantic.over(whole, Budget(SUMMARY_SECONDS, pause))) if semantic else None
+
+    async def _update(self, perspective: str, revisions: "Revisions") -> Perspectives:
+        async with self._updating:
+            held = await self.held(revisions) or await self.catch_up()
+            if perspective not in held:
+                await asyncio.to_thread(held.dataset, perspective)
+            return held

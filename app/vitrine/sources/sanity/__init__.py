@@ -1,0 +1,1 @@
+"""A Sanity dataset that is queried live."""

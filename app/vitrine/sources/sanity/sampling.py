@@ -1,0 +1,64 @@
+"""The schema of content that stays upstream: a bounded sample of each visible type, and what the project declares."""
+
+from collections import defaultdict
+from contextlib import suppress
+from itertools import chain, islice
+
+import orjson
+
+from vitrine.content.schema import Declared, Schema, parse_declared
+from vitrine.content.view import View
+from vitrine.runtime.errors import UserError
+from vitrine.sources.sanity.client import Client, Refused
+from vitrine_groq import Document, QueryError
+from vitrine_groq.functions.general import referenced_ids
+
+MAX_TYPES = 500
+MAX_SAMPLE = 1000
+MAX_SAMPLE_PER_TYPE = 50
+MAX_TARGETS_PER_FIELD = 10
+MAX_TARGETS = 2000
+
+_SAMPLES = """$types[]{
+    name,
+    "total": count(*[_type == ^.name]),
+    "documents": *[_type == ^.name] | order(_updatedAt desc, _id) [0...$each]
+}"""
+_DEPLOYED = '*[_type == "system.schema"] | order(_id == "_.schemas.default" desc, _updatedAt desc) [0].schema'
+
+
+async def sampled_schema(view: View, declared: Declared | None) -> Schema:
+    """Everything is read through the View, so a sample shows no more than a query could."""
+    names = await view.query("array::unique(*._type)")
+    types = [{"name": name} for name in sorted(name for name in names if isinstance(name, str))[:MAX_TYPES]]
+    if not types:
+        return Schema.of_sample([], {}, {}, declared)
+    samples = await view.query(_SAMPLES, {"types": types, "each": min(MAX_SAMPLE_PER_TYPE, MAX_SAMPLE // len(types))})
+    documents = [document for sample in samples for document in sample["documents"]]
+    ids = _unsampled_targets(documents)
+    targets = await view.query("*[_id in $ids]{_id, _type}", {"ids": ids}) if ids else []
+    totals = {sample["name"]: sample["total"] for sample in samples if sample["documents"]}
+    return Schema.of_sample(documents, totals, {target["_id"]: target["_type"] for target in targets}, declared)
+
+
+async def deployed_schema(client: Client, seconds: float) -> Declared | None:
+    """What `sanity schema deploy` stored, if the token may read it. It only ever adds titles and descriptions."""
+    try:
+        stored = await client.query(_DEPLOYED, {}, "raw", seconds)
+    except (Refused, QueryError):
+        return None
+    with suppress(orjson.JSONDecodeError, UserError):
+        return parse_declared(orjson.loads(stored) if isinstance(stored, str) else stored)
+    return None
+
+
+def _unsampled_targets(documents: list[Document]) -> list[str]:
+    """A few of the ids that each field refers to, whose types say where the field leads."""
+    sampled = {document["_id"] for document in documents}
+    by_field: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for document in documents:
+        for name, value in document.items():
+            found = by_field[document["_type"], name]
+            unsampled = (target for target in referenced_ids(value, lambda: None) if target not in sampled)
+            found |= dict.fromkeys(islice(unsampled, MAX_TARGETS_PER_FIELD - len(found)))
+    return list(dict.fromkeys(chain.from_iterable(by_field.values())))[:MAX_TARGETS]

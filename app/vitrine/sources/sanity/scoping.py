@@ -1,0 +1,130 @@
+"""The boundary for content that stays upstream: rewrites a query so that it can reach only the View's documents.
+
+There are two ways to a document, `*` and `->`. The parser has already inlined custom functions and spelt out
+`releases::all()`, and every other function must be on the list below. All is done on trees, never on text.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vitrine.content.boundary import SECRET_IDS, SECRET_TYPES, UNPUBLISHED_IDS
+from vitrine.content.view import Params, Scope
+from vitrine.runtime.errors import Unavailable
+from vitrine_groq import Json, LimitError, QueryError, parse, to_groq
+from vitrine_groq import syntax as s
+from vitrine_groq.functions.general import IDENTITY
+
+MAX_SCOPED_LENGTH = 280_000
+USE_A_MIRROR = "Serve a mirror instead: `vitrine import sanity://PROJECT.DATASET --dataset NAME --follow`."
+
+ALLOWED_FUNCTIONS = frozenset({
+    "boost", "coalesce", "count", "dateTime", "defined", "geo", "length", "lower", "now", "path", "pt", "references",
+    "round", "string", "upper",
+    "array::compact", "array::intersects", "array::join", "array::unique",
+    "dateTime::now",
+    "geo::contains", "geo::distance", "geo::intersects", "geo::latLng",
+    "math::avg", "math::max", "math::min", "math::sum",
+    "pt::text",
+    "sanity::partOfRelease", "sanity::versionOf",
+    "string::lower", "string::split", "string::startsWith", "string::upper",
+    "text::query",
+})  # fmt: skip
+"""Those whose value upstream depends only on their arguments, `@` and the time."""
+
+Tick = Callable[[], None]
+
+_ONLY_THE_REF = s.Object((s.Entry("_ref", s.Attribute(s.This(), "_ref")),))
+
+
+@dataclass(frozen=True)
+class Request:
+    query: str
+    params: dict[str, Json]
+
+
+def scoped(text: str, params: Params, scope: Scope, tick: Tick = lambda: None) -> Request:
+    """What to ask of the whole dataset, in the scope's perspective, to learn the query's result over the View."""
+    # With no such parameter, a query that mentions `$claims` does not parse.
+    params = {name: value for name, value in params.items() if name != "claims"}
+    tree = _confined(text, params, _visible(scope, tick), tick, scope.groq_filter or scope.narrowing)
+    values = params | {"claims": dict(scope.claims)}
+    return Request(to_groq(tree), {node.name: values[node.name] for node in s.walk(tree) if type(node) is s.Parameter})
+
+
+def _visible(scope: Scope, tick: Tick) -> s.And:
+    """Steps 2, 3 and 5 of the boundary as one condition. Each sees only what the steps before it left."""
+    visible = _not_secret(scope.perspective)
+    if scope.groq_filter is not None:
+        try:
+            kept = _confined(scope.groq_filter, {"claims": dict(scope.claims)}, visible, tick, None)
+        except QueryError as error:  # which quotes the filter
+            unusable = Unavailable("The endpoint's filter cannot be sent to Sanity.")
+            unusable.detail = str(error)
+            raise unusable from None
+        visible = s.And((*visible.operands, _self_contained(kept)))
+    if scope.narrowing is not None:
+        kept = _confined(scope.narrowing, {}, visible, tick, scope.groq_filter)
+        visible = s.And((*visible.operands, _self_contained(kept)))
+    return visible
+
+
+def _not_secret(perspective: str) -> s.And:
+    def starts(name: str, prefixes: tuple[str, ...]) -> list[s.Node]:
+        return [s.Call("string::startsWith", (s.Attribute(s.This(), name), s.Literal(each))) for each in prefixes]
+
+    ids = starts("_id", SECRET_IDS)
+    if perspective == "raw":
+        ids += starts("_id", tuple(f"drafts.{prefix}" for prefix in SECRET_IDS))
+        versions = [s.Call("path", (s.Literal(f"versions.*.{prefix}**"),)) for prefix in SECRET_IDS]
+        ids += [s.Comparison("in", s.Attribute(s.This(), "_id"), pattern) for pattern in versions]
+    else:  # Sanity has already left these out, unless something on the way dropped the perspective
+        ids += starts("_id", UNPUBLISHED_IDS)
+    untyped = s.Not(s.Call("defined", (s.Attribute(s.This(), "_type"),)))
+    return s.And((s.Not(s.Or(tuple(ids))), s.Or((untyped, s.Not(s.Or(tuple(starts("_type", SECRET_TYPES))))))))
+
+
+def _self_contained(condition: s.Node) -> s.Node:
+    """On its own a filter has nothing above it. Inside a query, its `^` would see the agent's scopes."""
+    return s.transform_scoped(
+        condition, lambda node, scopes: s.Literal(None) if type(node) is s.Parent and node.levels > scopes else node
+    )
+
+
+def _confined(text: str, params: Params, visible: s.And, tick: Tick, filtered_by: str | None) -> s.Node:
+    tree = parse(text, params, tick)
+    _check(tree, text, visible, filtered=filtered_by is not None)
+    everything = s.Filter(s.Everything(), visible)
+    if_visible = s.Object((s.Entry("v", s.Select((s.Pair(visible, s.This()),), s.Literal(None))),))
+
+    def confine(node: s.Node) -> s.Node:
+        tick()
+        match node:
+            case s.Everything():
+                return everything
+            case s.Filter(base, predicate) if base is everything:  # one filter is what Sanity's indexes serve best
+                return s.Filter(s.Everything(), s.And((predicate, *visible.operands)))
+            case s.Dereference(base):
+                # `base{_ref}->{"v": select(VISIBLE => @)}.v`: plain steps, like `->`, so arrays keep their shape.
+                # Keeping only `_ref` stops a made-up cross-dataset reference from reaching another dataset.
+                return s.Attribute(s.Projection(s.Dereference(s.Projection(base, _ONLY_THE_REF)), if_visible), "v")
+            case s.Call("identity"):  # upstream it names the operator's token
+                return s.Literal(IDENTITY)
+        return node
+
+    return s.transform(tree, confine)
+
+
+def _check(tree: s.Node, text: str, visible: s.Node, *, filtered: bool) -> None:
+    room, each_use = MAX_SCOPED_LENGTH - len(text), len(to_groq(visible)) + 40
+    for node in s.walk(tree):
+        if type(node) is s.Call and node.name not in ALLOWED_FUNCTIONS and node.name != "identity":
+            raise QueryError(f"{node.name}() is not available on a live Sanity source", text, node.at)
+        if filtered and type(node) is s.Score and any(_is_match(part) for term in node.terms for part in s.walk(term)):
+            reason = "score() cannot rank by `match` here: Sanity's ranking draws on documents outside this endpoint"
+            raise QueryError(f"{reason}. Use `match` in the filter. For the operator: {USE_A_MIRROR}", text, node.at)
+        if isinstance(node, s.Everything | s.Dereference) and (room := room - each_use) < 0:
+            raise LimitError("The query has too many `*` and `->` for a live Sanity source", text, node.at)
+
+
+def _is_match(node: s.Node) -> bool:
+    return type(node) is s.Comparison and node.operator == "match"

@@ -1,0 +1,122 @@
+"""A live Content Lake dataset. It has no revision, so nothing but connections is kept between calls."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from vitrine.content.schema import Declared, Schema, read_declared
+from vitrine.content.view import BATCH_ROWS, Params, Scope
+from vitrine.database.database import Database, Revisions
+from vitrine.runtime.errors import BadSetting, Unavailable, for_operator
+from vitrine.runtime.file_watching import WatchedFile
+from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.settings.config import Limits
+from vitrine.settings.endpoint import EndpointSettings
+from vitrine.settings.sources import DeclaredSchema, SourceSettings
+from vitrine.settings.values import BaseUrl, Secret, matching
+from vitrine.sources.sanity.client import Client
+from vitrine.sources.sanity.sampling import deployed_schema, sampled_schema
+from vitrine.sources.sanity.scoping import USE_A_MIRROR, scoped
+from vitrine_groq import Budget, Json, QueryError
+
+
+class SanitySettings(SourceSettings):
+    kind = "sanity"
+    label = "live Sanity"
+
+    sanity: Annotated[str, matching(r"[a-z0-9-]+\.[a-z0-9_-]+", "PROJECT.DATASET")] = Field(
+        description="A live Content Lake dataset, as `PROJECT.DATASET`."
+    )
+    token: Secret | None = Field(None, repr=False, description="A Sanity token that may read the dataset.")
+    api_url: BaseUrl | None = Field(None, description="Where the Content Lake's API is, if not the project's host.")
+    declared_schema: DeclaredSchema = None
+
+
+@dataclass
+class SanityView:
+    is_remote: ClassVar[bool] = True
+    semantic_search: ClassVar[bool] = False
+
+    _client: Client
+    _scope: Scope
+    _seconds: float
+    _declared: WatchedFile[Declared] | None
+    _schema: Schema | None = None
+
+    @property
+    def perspective(self) -> str:
+        return self._scope.perspective
+
+    async def query(self, text: str, params: Params | None = None) -> Json:
+        return await self._ask(text, params, self._seconds)
+
+    async def rows(self, text: str, params: Params | None, seconds: float) -> AsyncGenerator[list[Json], None]:
+        """From one request, since pages fetched one after another would not be of one snapshot."""
+        result = await self._ask(text, params, seconds)
+        rows = result if isinstance(result, list) else [result]
+        for start in range(0, len(rows), BATCH_ROWS):
+            yield rows[start : start + BATCH_ROWS]
+
+    async def schema(self) -> Schema:
+        if self._schema is None:
+            declared = self._declared.get() if self._declared else await deployed_schema(self._client, self._seconds)
+            self._schema = await sampled_schema(self, declared)
+        return self._schema
+
+    async def _ask(self, text: str, params: Params | None, seconds: float) -> Json:
+        budget = Budget(seconds, pause)
+        request = await cooperatively(lambda: scoped(text, params or {}, self._scope, budget.tick))
+        return await self._client.query(request.query, request.params, self.perspective, seconds)
+
+
+class SanitySource:
+    settings_model = SanitySettings
+
+    def __init__(self, settings: SanitySettings, limits: Limits, database: Database) -> None:
+        self._client = Client(settings.sanity, settings.token, settings.api_url)
+        self._is_cdn = ".apicdn." in (settings.api_url or "").lower()
+        self._seconds = limits.query_seconds
+        self._declared = WatchedFile(settings.declared_schema, read_declared) if settings.declared_schema else None
+
+    def check(self, endpoint: EndpointSettings) -> None:
+        if self._is_cdn:
+            raise BadSetting("the source's apiUrl is Sanity's CDN, which serves withdrawn content", "sources")
+        scope = Scope(
+            groq_filter=endpoint.groq_filter,
+            hidden_fields=endpoint.hidden_fields,
+            link_resolver=endpoint.link_resolver,
+            semantic_search=endpoint.semantic_search,
+        )
+        _refuse_unenforceable(scope)
+        _check_query("*", {}, scope, "groqFilter")
+        for name, saved in endpoint.saved_queries.items():
+            _check_query(saved.query, dict.fromkeys(saved.params, 1), scope, "savedQueries", name, "query")
+
+    @asynccontextmanager
+    async def open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[SanityView]:
+        _refuse_unenforceable(scope)
+        yield SanityView(self._client, scope, self._seconds, self._declared)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+def _check_query(text: str, params: Params, scope: Scope, *keys: str) -> None:
+    try:
+        scoped(text, params, scope)
+    except (QueryError, Unavailable) as error:
+        raise BadSetting(for_operator(error), *keys) from None
+
+
+def _refuse_unenforceable(scope: Scope) -> None:
+    settings = {
+        "hiddenFields": scope.hidden_fields,
+        "linkResolver": scope.link_resolver,
+        "semanticSearch": scope.semantic_search,
+    }
+    for key, value in settings.items():
+        if value:
+            raise BadSetting(f"a live Sanity source cannot guarantee {key}. {USE_A_MIRROR}", key)

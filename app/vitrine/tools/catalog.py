@@ -1,0 +1,34 @@
+"""Which tools an endpoint has."""
+
+from typing import Any
+
+from vitrine.runtime.errors import BadSetting
+from vitrine.settings.endpoint import Endpoint
+from vitrine.tools import (
+    array_field_reader,
+    groq_query,
+    initial_context,
+    knowledge_read,
+    knowledge_search,
+    schema_explorer,
+)
+from vitrine.tools.saved_queries import saved_query_tool
+from vitrine.tools.tool import Tool
+
+DATASET_TOOLS: tuple[Tool[Any], ...] = (schema_explorer.TOOL, groq_query.TOOL, array_field_reader.TOOL)
+KNOWLEDGE_TOOLS: tuple[Tool[Any], ...] = (knowledge_search.TOOL, knowledge_read.TOOL)
+BUILT_IN: tuple[Tool[Any], ...] = (initial_context.TOOL, *DATASET_TOOLS, *KNOWLEDGE_TOOLS)
+
+
+def tools_for(endpoint: Endpoint, *, dataset: bool, knowledge_bases: bool) -> dict[str, Tool[Any]]:
+    """All that these kinds of source support, saved queries included. Raises BadSetting for a clash of names."""
+    saved = endpoint.settings.saved_queries
+    for tool in BUILT_IN:
+        if tool.name in saved:
+            raise BadSetting(f"{tool.name} is a built-in tool; choose another name", "savedQueries", tool.name)
+    tools: list[Tool[Any]] = [initial_context.TOOL]
+    if dataset:
+        tools += [*DATASET_TOOLS, *(saved_query_tool(name, query) for name, query in saved.items())]
+    if knowledge_bases:
+        tools += KNOWLEDGE_TOOLS
+    return {tool.name: tool for tool in tools}

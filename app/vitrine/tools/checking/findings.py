@@ -1,0 +1,159 @@
+"""What an agent is told of each kind of mistake: what is wrong, and the mended form."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from vitrine.settings.spelling import nearest, shortened, slip_for
+from vitrine.tools.checking.possible import SCALARS, Possible
+from vitrine.tools.notation import UNLISTED, is_slug, name_of
+from vitrine.tools.text import quoted, step
+
+MAX_LISTED = 300
+MAX_NAMED_TYPES = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    needs_doubt: bool = False  # a right query may do this too, so it is told only when the result is wanting
+
+
+def joined(path: str, name: str) -> str:
+    """The path with one more field."""
+    field = step(shortened(name))
+    if field.startswith(".") and (not path or path.endswith("->")):
+        return path + field[1:]
+    return (path or "@") + field
+
+
+def unknown_type(name: str, known: Collection[str]) -> Finding:
+    guess = nearest(name, known)
+    mend = f"Did you mean `_type == {quoted(guess)}`?" if guess else f"The types: {_listed(known)}."
+    return Finding(f"No document has the _type {quoted(shortened(name))}. {mend}")
+
+
+def unknown_field(base: Possible, name: str) -> Finding:
+    names = base.names()
+    if base.are_documents:
+        types = [record.name for record in base.records]
+        owner = _listed(types, " or ") if len(types) <= MAX_NAMED_TYPES and all(types) else "document"
+        fault = f"No {owner} has the field `{shortened(name)}`."
+    elif base.records:
+        fault = f"Nothing in `{base.path or '@'}` has the field `{shortened(name)}`."
+    else:
+        fault = f"`{shortened(name)}` is not in the projection before it, so it is null there."
+    if guess := nearest(name, names):
+        return Finding(f"{fault} Did you mean `{joined(base.path if base.direct else '', guess)}`?")
+    return Finding(f"{fault} The fields: {_listed(sorted(names - UNLISTED or names))}.")
+
+
+def field_of_reference(base: Possible, name: str, mended_name: str) -> Finding:
+    path = base.path or "@"
+    mended = joined(path + "->", mended_name)
+    if not base.direct and base.path:
+        mended = f"{path}->{{{shortened(mended_name)}}}` in a projection, or `{joined('@->', mended_name)}"
+    return Finding(f"`{path}` is a reference, which has no `{shortened(name)}` until followed. Write `{mended}`.")
+
+
+def field_of_array(base: Possible, name: str) -> Finding:
+    follow = "->" if base.each.references and base.each.field(name) is None else ""
+    mended = joined(base.each_spelt().path + follow, name)
+    return Finding(f"`{joined(base.path, name)}` is null, because it reads an array as one object. Write `{mended}`.")
+
+
+def field_of_scalar(base: Possible, name: str) -> Finding:
+    path = base.path or "@"
+    return Finding(f"`{path}` is {_kind(base)}, which has no `{shortened(name)}`. Write `{path}` alone.")
+
+
+def array_as_one(base: Possible, operator: str) -> Finding:
+    mended = base.path + ("[]->" if base.each.references and operator != "->" else "[]") + operator
+    return Finding(f"`{base.path}{operator}` is null, because it reads an array as one object. Write `{mended}`.")
+
+
+def not_an_array(base: Possible) -> Finding:
+    return Finding(f"`{base.path}` is {_kind(base)}, not an array, so `{base.path}[]` is null. Leave the brackets out.")
+
+
+def not_a_reference(base: Possible) -> Finding:
+    path = base.path or "@"
+    mend = f"Write `{path}.` for `{path}->`." if "object" in base.kinds else f"Write `{path}` alone."
+    if "string" in base.kinds:
+        mend = f"If it holds an id, write `*[_id == ^.{path}][0]`."
+    return Finding(f"`{path}` is {_kind(base)}, not a reference, so `->` gives null. {mend}")
+
+
+def incomparable(subject: Possible, other: Possible, operator: str, shown: str) -> Finding:
+    """`other` is a scalar, which the query spells `shown`."""
+    path = subject.path
+    if subject.items and operator in ("==", "!="):
+        listed = scalar_in(_innermost(subject))
+        mended = f"{shown} in {listed if subject.mapped else listed.removesuffix('[]')}"
+        mend = f"Write `{mended if operator == '==' else f'!({mended})'}`."
+    elif subject.items:
+        items = _innermost(subject)
+        array = f"({items.path})" if subject.mapped else path  # else the filter would apply to each item in turn
+        mend = f"Write `count({array}[{scalar_in(items.spelt('')) or '@'} {operator} {shown}]) > 0`."
+    elif "object" in subject.kinds:
+        mend = f"Write `{scalar_in(subject)}`" + (f", or follow it with `{path}->`." if subject.references else ".")
+    elif "datetime" in subject.kinds | other.kinds:
+        mend = "Put `dateTime()` round both sides."
+    else:
+        mend = "Put the value in quotes." if "string" in subject.kinds else f"Give {_kind(subject)}, without quotes."
+    return Finding(f"`{path}` is {_kind(subject)}, which never compares with {_kind(other)}. {mend}")
+
+
+def not_a_list(subject: Possible) -> Finding:
+    return Finding(f"`{subject.path}` is {_kind(subject)}, and `in` needs an array. Use `==`, or `match` for words.")
+
+
+def not_a_condition(subject: Possible) -> Finding:
+    path = subject.path
+    mended = (
+        f"count({path}) > 0" if subject.items else f"{path} > 0" if "number" in subject.kinds else f"defined({path})"
+    )
+    return Finding(f"`{path}` is {_kind(subject)}, so it is neither true nor false. Write `{mended}`.")
+
+
+def not_text(subject: Possible) -> Finding:
+    blocks = any(record.name == "block" for record in subject.each.records)
+    mended = f"pt::text({subject.path})" if blocks else scalar_in(_innermost(subject))
+    return Finding(f"`{subject.path}` is {_kind(subject)}, and `match` reads only strings. Write `{mended}`.")
+
+
+def unsortable(key: Possible) -> Finding:
+    mended = f"count({key.path})" if key.items else scalar_in(key)
+    return Finding(f"`{key.path}` is {_kind(key)}, so ordering by it does nothing. Write `{mended}`.")
+
+
+def unlike_any(path: str, value: str, choices: Collection[str]) -> Finding:
+    fault = f"`{path}` is never {quoted(shortened(value))}."
+    if guess := slip_for(value, choices):
+        return Finding(f"{fault} Did you mean {quoted(guess)}?")
+    return Finding(f"{fault} Its values: {shortened(', '.join(map(quoted, choices)), MAX_LISTED)}.", needs_doubt=True)
+
+
+def scalar_in(subject: Possible) -> str:
+    """The part of an object that was most likely meant."""
+    if subject.kinds & SCALARS or not subject.kinds:
+        return subject.path
+    names = sorted(subject.names() - UNLISTED)
+    likely = next((name for name in ("_ref", "current", "title", "name", *names) if name in names), "_id")
+    return joined(subject.path, likely)
+
+
+def _innermost(subject: Possible) -> Possible:
+    """Itself, or its items, or theirs."""
+    return _innermost(subject.each_spelt()) if subject.items else subject
+
+
+def _kind(subject: Possible) -> str:
+    if subject.references:
+        return "a reference"
+    if subject.records and all(map(is_slug, subject.records)):
+        return "a slug object"
+    return " or ".join(f"{'an' if kind[0] in 'ao' else 'a'} {kind}" for kind in sorted(subject.kinds))
+
+
+def _listed(names: Iterable[str], between: str = ", ") -> str:
+    return shortened(between.join(map(name_of, names)), MAX_LISTED) or "none"

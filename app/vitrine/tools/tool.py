@@ -1,0 +1,69 @@
+"""What a tool is, and all that it is given."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from vitrine.content.view import View
+from vitrine.runtime.errors import UserError
+from vitrine.tools.arguments import input_schema, read_arguments
+
+A = TypeVar("A", bound=BaseModel)
+
+
+@dataclass(slots=True)
+class Context:
+    title: str
+    instructions: str
+    tools: Collection[str]  # the names of those that this caller has
+    result_bytes: int
+    view: View | None  # None where only knowledge bases are served
+    knowledge_bases: Mapping[str, View]
+
+    @property
+    def dataset(self) -> View:
+        if self.view is None:
+            raise UserError("This endpoint serves no dataset.")
+        return self.view
+
+
+@dataclass(slots=True)
+class Answer:
+    """A tool's text, and what the audit log notes of it."""
+
+    text: str
+    rows: int | None = None
+    warned: bool = False
+
+
+@dataclass(frozen=True)
+class Signature(Generic[A]):
+    """A tool as clients know it. Its input schema, its validation and its reference all come from one model."""
+
+    name: str
+    description: str
+    arguments: type[A]
+    annotations: Mapping[str, bool] = field(default_factory=lambda: {"readOnlyHint": True}, kw_only=True)
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": input_schema(self.arguments),
+            "annotations": dict(self.annotations),
+        }
+
+    def read(self, arguments: Mapping[str, Any]) -> A:
+        """Raises a UserError that says how to mend bad arguments."""
+        return read_arguments(self.arguments, self.definition["inputSchema"], arguments)
+
+
+@dataclass(frozen=True)
+class Tool(Signature[A]):
+    """A UserError or a QueryError that `run` raises reaches the agent as a result with `isError`."""
+
+    run: Callable[[Context, A], Awaitable[Answer]]

@@ -1,6 +1,0 @@
-"""GROQ's functions, one module for each namespace. Importing a module declares its functions."""
-
-from query.functions import arrays, dates, general, geo, maths, portable_text, sanity, strings  # noqa: F401
-from query.functions.registry import FUNCTIONS, Function
-
-__all__ = ["FUNCTIONS", "Function"]

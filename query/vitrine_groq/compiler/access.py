@@ -1,0 +1,90 @@
+"""Values that are simply there to be read: constants, scopes, attributes, elements and referenced documents."""
+
+from itertools import repeat
+
+from vitrine_groq.compiler.dispatch import Compiler, compiles
+from vitrine_groq.compiler.frame import Evaluator, Run
+from vitrine_groq.planner.plan import Given, Once
+from vitrine_groq.syntax import (
+    ArrayCoerce,
+    Attribute,
+    Dereference,
+    Element,
+    Item,
+    Literal,
+    Node,
+    Parameter,
+    Parent,
+    This,
+)
+from vitrine_groq.values import Value
+
+_ID_OR_NULL = frozenset({str, type(None)})
+
+
+@compiles(Literal)
+@compiles(Parameter)
+@compiles(Given)
+@compiles(Once)
+def _constant(node: Node, compile: Compiler) -> Evaluator:
+    constant = compile.constant(node)
+    assert constant is not None
+    return lambda frame: [constant(frame)] * len(frame.values)
+
+
+@compiles(This)
+@compiles(Item)
+def _current(node: Node, compile: Compiler) -> Evaluator:
+    return lambda frame: frame.values
+
+
+@compiles(Parent)
+def _parent(node: Parent, compile: Compiler) -> Evaluator:
+    compile.outside += 1
+    return lambda frame: frame.ancestors(node.levels)
+
+
+@compiles(Attribute)
+def _attribute(node: Attribute, compile: Compiler) -> Evaluator:
+    name = node.name
+    if type(node.base) in (This, Item):
+        return lambda frame: attributes(frame.values, name)
+    base = compile(node.base)
+    return lambda frame: attributes(base(frame), name)
+
+
+def attributes(values: list[Value], name: str) -> list[Value]:
+    try:
+        return list(map(dict.get, values, repeat(name)))
+    except TypeError:  # Not all of them are objects.
+        return [value.get(name) if type(value) is dict else None for value in values]
+
+
+@compiles(Dereference)
+def _dereference(node: Dereference, compile: Compiler) -> Evaluator:
+    base = compile(node.base)
+    compile.dereferences = True
+    return lambda frame: targets(frame.run, base(frame))
+
+
+def targets(run: Run, references: list[Value]) -> list[Value]:
+    run.budget.tick()
+    ids = attributes(references, "_ref")
+    if not _ID_OR_NULL.issuperset(map(type, ids)):
+        ids = [name if type(name) is str else None for name in ids]
+    return run.fetch(ids)
+
+
+@compiles(Element)
+def _element(node: Element, compile: Compiler) -> Evaluator:
+    base, index = compile(node.base), node.index
+    shortest = index + 1 if index >= 0 else -index
+    return lambda frame: [
+        array[index] if type(array) is list and len(array) >= shortest else None for array in base(frame)
+    ]
+
+
+@compiles(ArrayCoerce)
+def _coerce(node: ArrayCoerce, compile: Compiler) -> Evaluator:
+    base = compile(node.base)
+    return lambda frame: [array if type(array) is list else None for array in base(frame)]

@@ -1,0 +1,182 @@
+"""Building arrays, and traversing them. The elements of a whole batch of arrays are evaluated as one batch."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import accumulate, chain, compress, islice, pairwise, repeat
+
+from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
+from vitrine_groq.compiler.dispatch import Compiler, compiles
+from vitrine_groq.compiler.frame import BATCH, Evaluator, Frame
+from vitrine_groq.syntax import Array, ArrayCoerce, Filter, FlatMap, Literal, Map, Node, Slice, Spread
+from vitrine_groq.values import Value
+
+# Arrays with more elements than this between them are taken one array at a time.
+MOST_ELEMENTS_TOGETHER = 32_768
+# Where a row may build something large, batches start small and grow only so far, and only while they build little.
+WARY_BATCH, WARY_GROWTH, BATCH_BYTES = 8, 8, 2**19
+
+Traverse = Callable[[Frame, list[list[Value]]], list[Value]]
+
+
+@compiles(Array)
+def _array(node: Array, compile: Compiler) -> Evaluator:
+    literals = [item.value for item in node.items if type(item) is Literal]
+    if len(literals) == len(node.items):
+        return lambda frame: [literals.copy()] * len(frame.values)
+    items = [(type(item) is Spread, compile(item.value if type(item) is Spread else item)) for item in node.items]
+
+    def evaluate(frame: Frame) -> list[Value]:
+        budget = frame.run.budget
+        budget.spend(ARRAY_BYTES * len(frame.values))
+        arrays: list[list[Value]] = [[] for _ in frame.values]
+        for spread, item in items:
+            budget.spend(ELEMENT_BYTES * len(arrays))
+            for array, value in zip(arrays, item(frame), strict=True):
+                if not spread:
+                    array.append(value)
+                elif type(value) is list:
+                    budget.spend(ELEMENT_BYTES * len(value))
+                    array += value
+        return arrays
+
+    return evaluate
+
+
+def bounds(node: Slice) -> slice:
+    """Python's slice for the same elements."""
+    return slice(node.start, (node.end + 1 or None) if node.inclusive else node.end)
+
+
+@compiles(Slice)
+def _slice(node: Slice, compile: Compiler) -> Evaluator:
+    part = bounds(node)
+
+    def cut(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        parts = [array[part] for array in arrays]
+        _charge(parts, frame.run.budget)
+        return parts
+
+    return over_arrays(node.base, cut, compile)
+
+
+@compiles(Filter)
+def _filter(node: Filter, compile: Compiler) -> Evaluator:
+    test, size = with_first_batch(compile.test, node.predicate, compile)
+    test = discarding(test)
+
+    def keep(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        verdicts = iter(each_element(frame, arrays, test, size=size))
+        kept = [list(compress(array, verdicts)) for array in arrays]
+        _charge(kept, frame.run.budget)
+        return kept
+
+    return over_arrays(node.base, keep, compile)
+
+
+@compiles(Map)
+def _map(node: Map, compile: Compiler) -> Evaluator:
+    return over_arrays(node.base, partial(_mapped, *with_first_batch(compile, node.each, compile)), compile)
+
+
+@compiles(FlatMap)
+def _flat_map(node: FlatMap, compile: Compiler) -> Evaluator:
+    each, size = with_first_batch(compile, node.each, compile)
+
+    def joined(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        results = []
+        for values in _mapped(each, size, frame, arrays):
+            flat: list[Value] = []
+            for start in range(0, len(values), BATCH):
+                parts = [value if type(value) is list else (value,) for value in values[start : start + BATCH]]
+                frame.run.budget.spend(ELEMENT_BYTES * sum(map(len, parts)))
+                flat += chain.from_iterable(parts)
+            results.append(flat)
+        return results
+
+    return over_arrays(node.base, joined, compile)
+
+
+def _mapped(each: Evaluator, size: int, frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+    _charge(arrays, frame.run.budget)
+    values = each_element(frame, arrays, each, is_scope=False, size=size)
+    if len(arrays) == 1:
+        return [values]
+    return [values[start:end] for start, end in pairwise(accumulate(map(len, arrays), initial=0))]
+
+
+def over_arrays(source: Node, traverse: Traverse, compile: Compiler) -> Evaluator:
+    """`traverse` for the rows where `source` is an array, and null for the others."""
+    base = compile(source.base if type(source) is ArrayCoerce else source)
+
+    def evaluate(frame: Frame) -> list[Value]:
+        values = base(frame)
+        arrays = [value if type(value) is list else _NO_ARRAY for value in values]
+        if len(arrays) > 1 and sum(map(len, arrays)) > MOST_ELEMENTS_TOGETHER:
+            results = [traverse(frame.subset([row]), [array])[0] for row, array in enumerate(arrays)]
+        else:
+            results = traverse(frame, arrays)
+        return [None if array is _NO_ARRAY else result for array, result in zip(arrays, results, strict=True)]
+
+    return evaluate
+
+
+_NO_ARRAY: list[Value] = []
+
+
+def each_element(
+    frame: Frame, arrays: list[list[Value]], evaluate: Evaluator, *, is_scope: bool = True, size: int = BATCH
+) -> list[Value]:
+    """The values for the elements of each row's array, in one flat list."""
+    elements = arrays[0] if len(arrays) == 1 else list(chain.from_iterable(arrays))
+    owners: list[int] = []
+
+    def owners_of(start: int, count: int) -> list[int]:
+        if len(arrays) == 1:
+            return [0] * count
+        if not owners:
+            owners.extend(chain.from_iterable(map(repeat, range(len(arrays)), map(len, arrays))))
+        return owners[start : start + count]
+
+    run = frame.run
+    values: list[Value] = []
+    batches = growing_batches(elements, size, run.budget, min(WARY_GROWTH * size, BATCH))
+    for batch in batches if len(elements) > size else filter(None, [elements]):
+        run.budget.tick()
+        values += evaluate(Frame(run, batch, frame, partial(owners_of, len(values), len(batch)), is_scope))
+    return values
+
+
+def growing_batches(
+    items: Iterable[Value], first: int | None, budget: Budget, most: int = BATCH
+) -> Iterator[list[Value]]:
+    """They grow, but shrink when the work on one builds much, since that is all held at once."""
+    remaining = iter(items)
+    size = min(first or most, most)
+    while batch := list(islice(remaining, size)):
+        spent = budget.spent
+        yield batch
+        size = min(4 * size, most) if budget.spent - spent < BATCH_BYTES else max(size // 2, 1)
+
+
+def with_first_batch(how: Callable[[Node], Evaluator], node: Node, compile: Compiler) -> tuple[Evaluator, int]:
+    """The node compiled, and how many rows to try it on first."""
+    outside = compile.outside
+    evaluate = how(node)
+    return evaluate, WARY_BATCH if compile.outside > outside else BATCH
+
+
+def discarding(evaluate: Evaluator) -> Evaluator:
+    """For an evaluator whose values hold on to nothing: what it built on the way no longer counts."""
+
+    def forgetful(frame: Frame) -> list[Value]:
+        budget = frame.run.budget
+        mark = budget.built
+        values = evaluate(frame)
+        budget.built = mark
+        return values
+
+    return forgetful
+
+
+def _charge(arrays: list[list[Value]], budget: Budget) -> None:
+    budget.spend(ARRAY_BYTES * len(arrays) + ELEMENT_BYTES * sum(map(len, arrays)))

@@ -1,0 +1,60 @@
+"""The `match` operator."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from vitrine_groq.compiler.dispatch import Compiler
+from vitrine_groq.compiler.frame import Evaluator, Frame, Run
+from vitrine_groq.syntax import Call, Comparison, Node
+from vitrine_groq.text.keywords import Keywords, keywords_of
+from vitrine_groq.text.languages import language_named
+from vitrine_groq.text.matching import Pattern, pattern_of
+from vitrine_groq.values import Value
+
+T = TypeVar("T")
+
+_UNSEEN = object()
+
+
+def compile_match(node: Comparison, compile: Compiler) -> Evaluator:
+    search = search_of(node)
+    analyse: Callable[[Value, Run], Keywords | Pattern] = keywords_in if search else pattern_in
+    left, right = compile(node.left), analysed(search or node.right, analyse, compile)
+
+    def evaluate(frame: Frame) -> list[Value]:
+        budget = frame.run.budget
+        return [each.matches(value, budget) for value, each in zip(left(frame), right(frame), strict=True)]
+
+    return evaluate
+
+
+def search_of(node: Node) -> Node | None:
+    """The `q` of `... match text::query(q)`."""
+    match node:
+        case Comparison("match", _, Call("text::query", (search,))):
+            return search
+    return None
+
+
+def keywords_in(value: Value, run: Run) -> Keywords:
+    return keywords_of(value, language_named(run.dataset.language), run.budget)
+
+
+def pattern_in(value: Value, run: Run) -> Pattern:
+    return pattern_of(value)
+
+
+def analysed(node: Node, analyse: Callable[[Value, Run], T], compile: Compiler) -> Callable[[Frame], Iterator[T]]:
+    """Each row's right side. Rows that share a value, as they mostly do, share its analysis."""
+    evaluate, slot = compile(node), compile.slot()
+
+    def each(frame: Frame) -> Iterator[T]:
+        run = frame.run
+        last, analysis = run.constants.get(slot, (_UNSEEN, None))
+        for value in evaluate(frame):
+            if value is not last:
+                run.budget.tick()
+                last, analysis = run.constants[slot] = value, analyse(value, run)
+            yield analysis
+
+    return each

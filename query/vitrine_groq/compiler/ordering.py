@@ -1,0 +1,107 @@
+"""order(), and its form that keeps only the first few."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import compress, repeat
+from math import inf
+from operator import eq, gt, length_hint, lt
+from types import NoneType
+
+from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
+from vitrine_groq.compiler.arrays import each_element, over_arrays
+from vitrine_groq.compiler.dispatch import Compiler, compiles
+from vitrine_groq.compiler.frame import BATCH, Evaluator, Frame
+from vitrine_groq.planner.plan import Top
+from vitrine_groq.sorting import paced_sort
+from vitrine_groq.syntax import Order, SortKey
+from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, Value, sort_key
+
+Key = tuple[Evaluator, bool]  # and whether it descends
+
+
+@compiles(Order)
+@compiles(Top)
+def _order(node: Order | Top, compile: Compiler) -> Evaluator:
+    keys, limit = compile_keys(node.keys, compile), node.limit if type(node) is Top else None
+
+    def ordered(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        results = []
+        for row, array in zip(frame.rows(), arrays, strict=True):
+            results.append(sort(row, array, keys, limit))
+            frame.run.budget.spend(ARRAY_BYTES + ELEMENT_BYTES * len(results[-1]))
+        return results
+
+    return over_arrays(node.base, ordered, compile)
+
+
+def compile_keys(keys: Sequence[SortKey], compile: Compiler) -> list[Key]:
+    return [(compile(key.value), key.descending) for key in keys]
+
+
+def sort(frame: Frame, items: list[Value], keys: list[Key], limit: int | None = None) -> list[Value]:
+    """The elements of one row's array in order, up to the limit."""
+    if len(items) < 2 or limit == 0:
+        return items[:limit]
+    budget = frame.run.budget
+    if limit is not None and len(items) > 4 * limit:
+        items = _contenders(frame, items, keys, limit)
+    order: Sequence[int] = range(len(items))
+    for evaluate, descending in reversed(keys):  # Stable sorts, from the last key to the first.
+        order = paced_sort(order, budget, _column(frame, items, evaluate).__getitem__, reverse=descending)
+    return _picked(items, order[:limit], budget)
+
+
+def _column(frame: Frame, items: list[Value], evaluate: Evaluator) -> list[Value]:
+    """A sort key for each item, as values that Python orders as GROQ does."""
+    budget = frame.run.budget
+    mark = budget.built
+    values, paced = each_element(frame, [items], evaluate), partial(budget.paced, size=2048)
+    kinds = set(map(type, paced(values)))
+    if str in kinds:  # Keys that share one long string take no memory, but as long to compare as if they did.
+        budget.spend(sum(map(length_hint, paced(values))))
+    budget.built = mark  # One column is held at a time.
+    others = kinds - {NoneType}
+    if not (others == {str} or (others <= NUMBERS and are_exact(paced(values)))):
+        return list(map(sort_key, paced(values)))
+    if NoneType not in kinds:
+        return values
+    last = max(filter(None, paced(values)), default="") + "~" if str in kinds else inf
+    return [last if value is None else value for value in paced(values)]
+
+
+def are_exact(numbers: Iterable[Value]) -> bool:
+    """Whether Python compares these as it would compare doubles. Nulls are passed over."""
+    return max(map(abs, filter(None, numbers)), default=0) < MAX_EXACT_INTEGER
+
+
+def _contenders(frame: Frame, items: list[Value], keys: list[Key], limit: int) -> list[Value]:
+    """Few of the items, still in their order, and among them the first `limit`. Later keys only settle ties."""
+    budget = frame.run.budget
+    sure: list[int] = []
+    tied: Sequence[int] = range(len(items))
+    for evaluate, descending in keys:
+        column = _column(frame, _picked(items, tied, budget), evaluate)
+        precedes = gt if descending else lt
+        last = _nth(column, limit - len(sure), descending, budget)
+        sure += compress(tied, map(precedes, budget.paced(column, 2048), repeat(last)))
+        tied = list(compress(tied, map(eq, budget.paced(column, 2048), repeat(last))))
+        if len(sure) + len(tied) <= 2 * limit:
+            break
+    else:
+        tied = tied[: limit - len(sure)]
+    return _picked(items, paced_sort([*sure, *tied], budget), budget)
+
+
+def _nth(column: list[Value], count: int, descending: bool, budget: Budget) -> Value:
+    """The last of the first `count` keys."""
+    precedes = gt if descending else lt
+    best: list[Value] = []
+    for batch in budget.batches(column, max(BATCH, count)):
+        if len(best) == count:
+            batch = list(compress(batch, map(precedes, batch, repeat(best[-1]))))
+        best = paced_sort(best + batch, budget, reverse=descending)[:count]
+    return best[-1]
+
+
+def _picked(items: list[Value], rows: Sequence[int], budget: Budget) -> list[Value]:
+    return list(map(items.__getitem__, budget.paced(rows, 2048)))

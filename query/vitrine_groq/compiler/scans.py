@@ -1,0 +1,208 @@
+"""Running `*` and the scans that the planner makes of it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, compress, islice, starmap
+from typing import Any
+
+from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES
+from vitrine_groq.compiler.arrays import WARY_BATCH, WARY_GROWTH, discarding, growing_batches
+from vitrine_groq.compiler.dispatch import Compiler, compiles
+from vitrine_groq.compiler.frame import BATCH, Evaluator, Frame, Run
+from vitrine_groq.compiler.ordering import Key, compile_keys, sort
+from vitrine_groq.planner.indexes import ElementIndex, Postings, ValueIndex
+from vitrine_groq.planner.lookups.base import Search
+from vitrine_groq.planner.plan import Count, Given, Scan
+from vitrine_groq.planner.routes import FEW, Route, Routes
+from vitrine_groq.sorting import paced_sort
+from vitrine_groq.syntax import ArrayCoerce, Everything, Node, children
+from vitrine_groq.values import Document, Value
+
+
+@compiles(Everything)
+@compiles(Scan)
+def _scan(node: Everything | Scan, compile: Compiler) -> Evaluator:
+    scanner = Scanner(node if isinstance(node, Scan) else Scan(), compile)
+
+    def evaluate(frame: Frame) -> list[Value]:
+        results = []
+        for row, search in scanner.starts(frame):
+            results.append(list(scanner.found(row, search)))
+            frame.run.budget.spend(ARRAY_BYTES + ELEMENT_BYTES * len(results[-1]))
+        return results
+
+    return evaluate
+
+
+@compiles(Count)
+def _count(node: Count, compile: Compiler) -> Evaluator:
+    scanner = Scanner(node.scan, compile)
+    return discarding(lambda frame: list(starmap(scanner.count, scanner.starts(frame))))
+
+
+class Scanner:
+    """A `row` is the frame of one row, which is the scan's `^`.
+
+    The plain conditions come first, unmetered, on whichever candidates the route gives. From there on nothing depends
+    on the route, not even where a batch ends, so the memory that a query counts cannot tell of hidden documents.
+    """
+
+    def __init__(self, scan: Scan, compile: Compiler) -> None:
+        self.routes = routes = Routes(scan)
+        self._limit, self._from_end, self._distinct = scan.limit, scan.from_end, scan.distinct
+        scans = compile.scans
+        self._given = [(id(node), compile(node.value)) for node in _givens(scan.conditions)]
+        self._plain = [compile.test(condition) for condition in routes.plain]
+        self._others = [discarding(compile.test(condition)) for condition in routes.others]
+        self._has_subqueries = compile.scans > scans
+        self._keys = compile_keys(routes.order, compile)
+        self._needs_rows = bool(self._others or self._keys)
+        compile.scans += 1
+        compile.outside += 1
+
+    def starts(self, frame: Frame) -> Iterator[tuple[Frame, Search]]:
+        """Sets the values that the conditions are given, for one row after another."""
+        run, count = frame.run, len(frame.values)
+        if count > 1 and self._has_subqueries:  # Each row's values may be large.
+            for row in frame.rows():
+                yield from self.starts(row)
+            return
+        scope = Frame(run, [None] * count, frame)
+        columns = [(slot, evaluate(scope)) for slot, evaluate in self._given]
+        for place, row in enumerate(frame.rows() if self._needs_rows else [frame] * count):
+            run.budget.tick()
+            for slot, column in columns:
+                run.given[slot] = column[place]
+            search = Search(run, None)
+            if self.routes.type is not None and type(name := search.value(self.routes.type)) is str:
+                search.type_name = name
+            yield row, search
+
+    def start(self, row: Frame) -> Search:
+        return next(self.starts(row))[1]
+
+    def documents(self, row: Frame) -> Iterable[Document]:
+        return self.found(row, self.start(row))
+
+    def streamed(self, row: Frame) -> Iterable[Document]:
+        """Like `documents`. Where those are copies, it sorts their ids, and so never holds them all."""
+        run, search = row.run, self.start(row)
+        if not (self._keys and self._limit is None and run.dataset.altered_fields and run.dataset.has_unique_ids):
+            return self.found(row, search)
+        ids = [document["_id"] for document in self._matching(self.routes.choose(search), row)]
+        keys: list[Key] = [(partial(_of_fetched, evaluate), descending) for evaluate, descending in self._keys]
+        batches: Iterable[Any] = map(run.fetch, run.budget.batches(sort(row, ids, keys)))
+        return chain.from_iterable(batches)
+
+    def among(self, ids: Sequence[str], row: Frame) -> Iterable[Document]:
+        """Those of these documents that meet the conditions, once the scan has started."""
+        return self._matching(Route([ids]), row)
+
+    def found(self, row: Frame, search: Search) -> Iterable[Document]:
+        if self._distinct is not None and len(self._plain) + len(self._others) == (search.type_name is not None):
+            return _first_of_each(self._distinct, search)
+        if (ids := self.routes.direct(search)) is not None:
+            return [document for document in row.run.fetch(ids) if document is not None][: self._limit]
+        found = self._matching(self.routes.choose(search), row)
+        if not self.routes.needs_sorting(search):
+            return found if self._limit is None else islice(found, self._limit)
+        # Where a route may skip documents, the sort keys are plain too.
+        frame = row if self.routes.limit is None else Frame(row.run.unmetered(), row.values)
+        if self._from_end and self._limit:
+            return sort(frame, list(found), self._keys)[-self._limit :]
+        return sort(frame, list(found), self._keys, self._limit)
+
+    def count(self, row: Frame, search: Search) -> int:
+        route = self.routes.choose(search, ordered=bool(self._others))
+        if self._others or route.sieves or len(route.answered) < len(self._plain) or row.run.dataset.narrows:
+            return len(list(islice(self._matching(route, row), self._limit)))
+        total = sum(map(len, route.groups))
+        return total if self._limit is None else min(total, self._limit)
+
+    def _matching(self, route: Route, row: Frame) -> Iterable[Document]:
+        found: Iterable[Document]
+        if route.walks:
+            found = chain.from_iterable(self._walked(route, row.run))
+        elif len(ids := next(iter(route.groups))) <= FEW:
+            found = self._tested(route, row.run, ids)
+        else:
+            batches = growing_batches(ids, self._limit and max(self._limit, FEW), row.run.unmetered().budget)
+            found = chain.from_iterable(map(partial(self._tested, route, row.run), batches))
+        return chain.from_iterable(self._tested_further(found, row)) if self._others else found
+
+    def _tested(self, route: Route, run: Run, ids: Sequence[str]) -> list[Document]:
+        """The documents with these ids that the dataset has and that meet the plain conditions."""
+        run.budget.tick()
+        for sieve in route.sieves:
+            ids = list(filter(sieve.__contains__, ids))
+        documents: list[Value] = run.fetch(ids)
+        if run.dataset.narrows:
+            documents = [document for document in documents if document is not None]
+        for place, test in enumerate(self._plain):
+            if documents and place not in route.answered:
+                documents = list(compress(documents, test(Frame(run.unmetered(), documents))))
+        return documents
+
+    def _tested_further(self, found: Iterable[Document], row: Frame) -> Iterator[list[Document]]:
+        first = min(self._limit or WARY_BATCH, WARY_BATCH)
+        for documents in growing_batches(found, first, row.run.budget, WARY_BATCH * WARY_GROWTH):
+            for test in self._others:
+                row.run.budget.tick()
+                documents = documents and list(compress(documents, test(row.enter(documents))))
+            yield documents
+
+    def _walked(self, route: Route, run: Run) -> Iterator[list[Document]]:
+        """Enough documents, from the start of the order, to hold the first few whatever the later sort keys say."""
+        missing = size = self._limit or 0
+        groups = iter(route.groups)
+        while missing > 0 and (stretch := _take_groups(groups, size)):
+            for ids in growing_batches(chain(*stretch), max(size, FEW), run.unmetered().budget):
+                yield (documents := self._tested(route, run, ids))
+                missing -= len(documents)
+                if missing <= 0 and len(self._keys) == 1 and not self._from_end:
+                    return
+            size = min(2 * size, BATCH)
+
+
+def _of_fetched(evaluate: Evaluator, ids: Frame) -> list[Value]:
+    return evaluate(replace(ids, values=ids.run.fetch(ids.values)))
+
+
+def _givens(nodes: Iterable[Node]) -> Iterator[Given]:
+    for node in nodes:
+        if type(node) is Given:
+            yield node
+        elif type(node) is not Scan:
+            yield from _givens(children(node))
+
+
+def _take_groups(groups: Iterator[Sequence[str]], size: int) -> list[Sequence[str]]:
+    """Whole groups, until they hold `size` ids."""
+    taken = []
+    for group in groups:
+        taken.append(group)
+        size -= len(group)
+        if size <= 0:
+            break
+    return taken
+
+
+def _first_of_each(key: Node, search: Search) -> Iterator[Document]:
+    """The first document for each value or element of the key, and all those where that is an array or object."""
+    fetch, budget = search.run.fetch, search.budget
+    index: Postings = (
+        search.index(key.base, ElementIndex) if type(key) is ArrayCoerce else search.index(key, ValueIndex)
+    )
+    firsts = set(index.get(None))
+    for batch in budget.batches(ids for term, ids in index.postings.items() if term is not None):
+        for ids, document in zip(batch, fetch([ids[0] for ids in batch]), strict=True):
+            if document is not None:
+                firsts.add(ids[0])
+                continue
+            for some in growing_batches(budget.paced(ids), 4, budget):
+                if visible := list(compress(some, fetch(some))):
+                    firsts.add(visible[0])
+                    break
+    for some in budget.batches(paced_sort(list(firsts), budget)):
+        yield from (document for document in fetch(some) if document is not None)

@@ -1,0 +1,206 @@
+"""score(): adding up its terms, and finding the best rows without scoring them all."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from heapq import nlargest
+from itertools import chain, islice
+from math import isfinite
+from operator import add, itemgetter, mul
+
+from vitrine_groq import syntax as s
+from vitrine_groq.budget import ENTRY_BYTES, OBJECT_BYTES, Budget
+from vitrine_groq.compiler.arrays import over_arrays
+from vitrine_groq.compiler.dispatch import Compiler, compiles
+from vitrine_groq.compiler.frame import Evaluator, Frame
+from vitrine_groq.compiler.scans import Scanner
+from vitrine_groq.compiler.signals import Points, Reading, Signal, compile_signal, for_each
+from vitrine_groq.planner.keys import FIXED
+from vitrine_groq.planner.plan import Once, Scan, Top
+from vitrine_groq.planner.rules.rank_best import Ranked
+from vitrine_groq.sorting import paced_sort
+from vitrine_groq.values import NUMBERS, Document, Value
+
+# Gives a term's points for each row, from each signal's.
+Formula = Callable[[Sequence[Points]], Points]
+
+_KEEPS_ROWS = (s.Filter, s.Slice, s.ArrayCoerce, s.Order, Top, s.Score)
+_DEEPENING = 8
+_MOST_GUIDES = 32  # signals whose points are held at once without counting as the query's memory
+_ROWS_AT_ONCE = 2048
+
+
+@compiles(Ranked)
+@compiles(s.Score)
+def _score(node: s.Score, compile: Compiler) -> Evaluator:
+    wanted = node if isinstance(node, Ranked) else Ranked(node.base, node.terms)
+    steps = list(_steps(node.base))
+    on_documents = type(steps[-1]) in (Scan, s.Everything)
+    terms = _Terms(node.terms, compile, on_documents=on_documents)
+    continues = not on_documents or any(isinstance(step, s.Score) for step in steps)
+
+    def ranked(row: Frame, array: list[Value]) -> list[Value]:
+        budget = row.run.budget
+        rows = [value for value in budget.paced(array) if type(value) is dict]
+        scores = terms.scores(terms.read(row), rows, budget)
+        if continues:
+            earlier = (each["_score"] if type(each.get("_score")) in NUMBERS else 0 for each in budget.paced(rows))
+            scores = list(map(_finite, map(add, earlier, scores)))
+        return _best_first(rows, scores, wanted, budget)
+
+    scan = node.base
+    if type(scan) is not Scan or scan.limit is not None or scan.order or not wanted.limit:
+        return over_arrays(scan, lambda frame, arrays: list(map(ranked, frame.rows(), arrays)), compile)
+    scanner = Scanner(scan, compile)
+
+    def best(row: Frame) -> list[Value]:
+        # Which documents are tried depends on the index, and so on hidden ones. The query must not sense that.
+        unmetered = replace(row, run=row.run.unmetered())
+        readings = list(terms.read(unmetered)) if terms.are_plain and not scanner.routes.others else []
+        if not readings or not all(reading.leaders for reading in readings):
+            return ranked(row, list(scanner.documents(row)))
+        return _best_first(*_contenders(scanner, terms, readings, wanted, unmetered), wanted, row.run.budget)
+
+    return lambda frame: list(map(best, frame.rows()))
+
+
+class _Terms:
+    def __init__(self, terms: Sequence[s.Node], compile: Compiler, *, on_documents: bool) -> None:
+        self._compile, self._on_documents = compile, on_documents
+        self._signals: list[Signal] = []
+        self.formula = self._formula(s.Or(tuple(terms)))
+        self.are_plain = len(self._signals) <= _MOST_GUIDES and all(signal.is_plain for signal in self._signals)
+        self._fuses = {"keyword", "semantic"} <= {signal.scale for signal in self._signals}
+
+    def read(self, row: Frame) -> Iterator[Reading]:
+        """One at a time, since each may hold a score for every document."""
+        return (signal.read(row) for signal in self._signals)
+
+    def scores(self, readings: Iterable[Reading], rows: list[Document], budget: Budget) -> list[float]:
+        mark, columns = budget.built, []
+        for reading in readings:
+            budget.spend(ENTRY_BYTES * len(rows))
+            columns.append(reading.points(rows))
+        if self._fuses:
+            self._put_on_one_scale(columns, budget)
+        scores: list[float] = []
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            budget.tick()
+            scores += map(_finite, self.formula([column[start : start + _ROWS_AT_ONCE] for column in columns]))
+        budget.built = mark
+        return scores
+
+    def _put_on_one_scale(self, columns: list[Points], budget: Budget) -> None:
+        """Stretches each kind over 0 to 1. BM25 has no upper bound, and cosines may all lie close together."""
+        for scale in ("keyword", "semantic"):
+            places = [place for place, signal in enumerate(self._signals) if signal.scale == scale]
+            for place in places if scale == "semantic" else ():
+                least = min(columns[place], default=0)
+                if least < max(columns[place], default=0):
+                    columns[place] = [points - least for points in budget.paced(columns[place])]
+            totals = map(sum, zip(*(columns[place] for place in places), strict=True))
+            most = max(budget.paced(totals), default=0) or 1
+            for place in places:
+                columns[place] = [points / most for points in budget.paced(columns[place])]
+
+    def _formula(self, node: s.Node) -> Formula:
+        match node:
+            case s.Or((only,)):
+                return self._formula(only)
+            case s.Or(operands) | s.And(operands):
+                parts, total = list(map(self._formula, operands)), sum if type(node) is s.Or else _sum_if_all
+                return lambda columns: list(map(total, zip(*(part(columns) for part in parts), strict=True)))
+            case s.Call("boost", (term, amount)):
+                first = len(self._signals)
+                part = self._formula(term)
+                boosted = mul if any(signal.scale for signal in self._signals[first:]) else _add_if_earned
+                amounts = self._column(_amount(amount, self._compile))
+                return lambda columns: list(map(boosted, part(columns), amounts(columns)))
+        return self._column(compile_signal(node, self._compile, on_documents=self._on_documents))
+
+    def _column(self, signal: Signal) -> Formula:
+        self._signals.append(signal)
+        return itemgetter(len(self._signals) - 1)
+
+
+def _amount(node: s.Node, compile: Compiler) -> Signal:
+    """The second argument of boost(). Anything but a number counts as 0."""
+    values = compile(node)
+
+    def numbers(frame: Frame) -> list[Value]:
+        return [value if type(value) in NUMBERS else 0 for value in values(frame)]
+
+    def read(row: Frame) -> Reading:
+        if type(node) not in FIXED:
+            return Reading(for_each(row, numbers))
+        (amount,) = numbers(row.enter([None]))
+        # Under a negative boost more points make a lower score, so the best of each signal are no guide.
+        return Reading(lambda rows: [amount] * len(rows), (lambda count: ([], amount)) if amount >= 0 else None)
+
+    return Signal(read, type(node) in FIXED)
+
+
+def _contenders(
+    scanner: Scanner, terms: _Terms, readings: list[Reading], wanted: Ranked, row: Frame
+) -> tuple[list[Document], list[float]]:
+    """Documents of the scan, in its order and with their scores, among which are all the wanted ones.
+
+    This is Fagin's threshold algorithm: it scores each signal's leaders, and asks for more of them until enough
+    have a score that no other document could reach.
+    """
+    budget, limit = row.run.budget, wanted.limit or 0
+    total = len(scanner.start(row).all_ids())
+    depth = limit
+    while True:
+        ids, bounds = zip(*(reading.leaders(depth) for reading in readings if reading.leaders), strict=True)
+        (threshold,) = terms.formula([[bound] for bound in bounds])
+        documents = list(scanner.among(paced_sort(list(set(chain(*ids))), budget), row))
+        scores = terms.scores(readings, documents, budget)
+        if sum(score > threshold for score in scores) >= limit or (wanted.positive and not threshold):
+            return documents, scores
+        if not threshold or all(len(some) < depth for some in ids) or depth * _DEEPENING > total:
+            break
+        depth *= _DEEPENING
+    everything = scanner.documents(row)
+    if threshold or wanted.ties:
+        documents = list(everything)
+    else:  # The rest all score 0, so the first of them fill the places.
+        by_id = {document["_id"]: document for document in chain(documents, islice(everything, limit))}
+        documents = [by_id[name] for name in paced_sort(list(by_id), budget)]
+    return documents, terms.scores(readings, documents, budget)
+
+
+def _best_first(rows: list[Document], scores: list[float], wanted: Ranked, budget: Budget) -> list[Value]:
+    places: Sequence[int] = range(len(rows))
+    if wanted.positive:
+        places = [place for place in budget.paced(places) if scores[place] > 0]
+    if wanted.limit and len(places) > wanted.limit:
+        last = nlargest(wanted.limit, budget.paced(map(scores.__getitem__, places)))[-1]
+        places = [place for place in budget.paced(places) if scores[place] >= last]
+    places = paced_sort(places, budget, scores.__getitem__, reverse=True)
+    results: list[Value] = []
+    for batch in budget.batches(places if wanted.ties else places[: wanted.limit]):
+        budget.spend(sum([OBJECT_BYTES + ENTRY_BYTES * len(rows[place]) for place in batch]))
+        results += [{**rows[place], "_score": scores[place]} for place in batch]
+    return results
+
+
+def _steps(array: s.Node) -> Iterator[s.Node]:
+    """The steps that filter, cut and sort an array's rows, and lastly where the rows come from."""
+    yield array
+    if type(array) is Once:
+        yield from _steps(array.value)
+    elif isinstance(array, _KEEPS_ROWS):
+        yield from _steps(array.base)
+
+
+def _sum_if_all(points: Points) -> float:
+    return sum(points) if all(points) else 0
+
+
+def _add_if_earned(points: float, amount: float) -> float:
+    return points + amount if points else 0
+
+
+def _finite(score: float) -> float:
+    """Also 0 for 0.0, as JSON writes it."""
+    return score if score and isfinite(score) else 0

@@ -1,0 +1,41 @@
+"""The elements of a query's result, a batch at a time, without holding them all."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from sys import maxsize
+
+from vitrine_groq.compiler.arrays import bounds
+from vitrine_groq.compiler.dispatch import Compiler
+from vitrine_groq.compiler.frame import Frame
+from vitrine_groq.compiler.scans import Scanner
+from vitrine_groq.planner.plan import Scan
+from vitrine_groq.syntax import Filter, FlatMap, Item, Map, Node, Slice
+from vitrine_groq.values import Value
+
+# Small, since a row may be large.
+STREAM_BATCH = 32
+
+Stream = Callable[[Frame], Iterable[Value]]
+
+
+def compile_stream(node: Node, compile: Compiler) -> Stream | None:
+    """None unless the node is a scan, followed by steps that each take one element at a time."""
+    if type(node) is Scan:
+        return Scanner(node, compile).streamed
+    if type(node) is Slice and node.start >= 0 and node.end >= 0:
+        source, part = compile_stream(node.base, compile), bounds(node)
+        return source and (lambda root: islice(source(root), min(part.start, maxsize), min(part.stop, maxsize)))
+    if not isinstance(node, Filter | Map | FlatMap) or not (base := compile_stream(node.base, compile)):
+        return None
+    step = compile(replace(node, base=Item()))
+
+    def batches(root: Frame) -> Iterator[list[Value]]:
+        budget = root.run.budget
+        for batch in budget.batches(base(root), STREAM_BATCH):
+            mark = budget.built
+            results = step(Frame(root.run, [batch], root, is_scope=False))[0]
+            budget.built = mark
+            yield results
+
+    return lambda root: chain.from_iterable(batches(root))

@@ -1,0 +1,191 @@
+"""`geo::`, with `geo()`. A geo value is plain GeoJSON. Shapely is imported only for lines and polygons."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
+
+from vitrine_groq.budget import Budget
+from vitrine_groq.errors import LimitError
+from vitrine_groq.functions.registry import function
+from vitrine_groq.values import NUMBERS, Document, Value
+
+EARTH_RADIUS_METRES = 6378137
+MAX_GEOMETRY_POSITIONS = 100_000
+"""Shapely cannot be interrupted, so what it is given is bounded."""
+
+_NESTING = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
+
+
+@function("geo", 1, needs=("budget",))
+def geo(budget: Budget, value: Value) -> Document | None:
+    if point := _point(value):
+        return point
+    figure = _figure(budget, value)
+    return figure.geometry if figure else None
+
+
+@function("geo::latLng", 2)
+def lat_lng(latitude: Value, longitude: Value) -> Document | None:
+    return {"type": "Point", "coordinates": [longitude, latitude]} if _is_position([longitude, latitude]) else None
+
+
+@function("geo::distance", 2)
+def distance(start: Value, end: Value) -> float | None:
+    """In metres, by the haversine formula."""
+    start, end = _point(start), _point(end)
+    if start is None or end is None:
+        return None
+    lng1, lat1, lng2, lat2 = map(math.radians, start["coordinates"][:2] + end["coordinates"][:2])
+    haversine = math.sin((lat2 - lat1) / 2) ** 2 + math.cos(lat1) * math.cos(lat2) * math.sin((lng2 - lng1) / 2) ** 2
+    return 2 * EARTH_RADIUS_METRES * math.asin(min(1, math.sqrt(haversine))) or 0
+
+
+@function("geo::contains", 2, needs=("budget",))
+def contains(budget: Budget, outer: Value, inner: Value) -> bool | None:
+    """Each part of `inner` must lie within one part of `outer`, whose edge counts as inside."""
+    around, within = _figure(budget, outer), _figure(budget, inner)
+    if around is None or within is None:
+        return None
+    return all(any(near.covers(part) for near in around.near(part, budget)) for part in within.parts)
+
+
+@function("geo::intersects", 2, needs=("budget",))
+def intersects(budget: Budget, left: Value, right: Value) -> bool | None:
+    one, other = _figure(budget, left), _figure(budget, right)
+    if one is None or other is None:
+        return None
+    small, large = sorted((one, other), key=lambda figure: figure.positions)
+    return any(near.intersects(part) for part in small.parts for near in large.near(part, budget))
+
+
+class _Figure:
+    """A valid geo value, ready to be compared with many others."""
+
+    def __init__(self, geometry: Document, parts: list[Any], positions: int) -> None:
+        self.geometry = geometry
+        self.parts = parts
+        self.positions = positions
+
+    def near(self, other: Any, budget: Budget) -> Iterator[Any]:
+        """The parts whose bounding boxes meet the other's."""
+        budget.tick()
+        for index in self._tree.query(other):
+            budget.tick()
+            yield self.parts[index]
+
+    @cached_property
+    def _tree(self) -> Any:
+        from shapely import STRtree, prepare
+
+        prepare(self.parts)
+        return STRtree(self.parts)
+
+
+class _Same:
+    """Keys a cache by a value's identity, and keeps the value alive so that no other can take that identity."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+
+def _figure(budget: Budget, value: Value) -> _Figure | None:
+    return _recent_figure(budget, _Same(value)) if type(value) is dict else None
+
+
+@lru_cache(8)
+def _recent_figure(budget: Budget, same: _Same) -> _Figure | None:
+    """A filter tests one region against every document. The budget in the key confines an entry to its query."""
+    reader = _Reader(budget)
+    geometry = reader.geometry(same.value)
+    parts = _shapes(geometry)
+    return _Figure(geometry, parts, reader.positions) if geometry and parts else None
+
+
+def _shapes(geometry: Document | None) -> list[Any] | None:
+    """The single points, lines and polygons of a geometry; None if one is not valid, as a ring that crosses itself."""
+    from shapely import linearrings, linestrings, points, polygons
+
+    if geometry is None:
+        return None
+    kind = geometry["type"]
+    if kind == "GeometryCollection":
+        members = [_shapes(member) for member in geometry["geometries"]]
+        return None if None in members else [shape for shapes in members for shape in shapes or ()]
+    parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
+    shapes: list[Any]
+    if kind.endswith("Point"):
+        return list(points(_flat(parts)))
+    if kind.endswith("LineString"):
+        shapes = [linestrings(_flat(line)) for line in parts if len(line) >= 2]
+    else:
+        closed = [rings for rings in parts if all(map(_is_ring, rings))]
+        shapes = [
+            polygons(_flat(edge), [linearrings(_flat(hole)) for hole in holes] or None) for edge, *holes in closed
+        ]
+    return shapes if len(shapes) == len(parts) and all(shape.is_valid for shape in shapes) else None
+
+
+def _is_ring(positions: list[list[float]]) -> bool:
+    """The official suite also refuses a ring that has the same position twice in a row."""
+    return len(positions) >= 4 and positions[0] == positions[-1] and all(a != b for a, b in pairwise(positions))
+
+
+def _flat(positions: list[list[float]]) -> list[list[float]]:
+    return [position[:2] for position in positions]
+
+
+class _Reader:
+    """Checks the form of one geo value, and drops the members that GeoJSON does not define."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self.positions = 0
+
+    def geometry(self, value: Value) -> Document | None:
+        if type(value) is not dict:
+            return None
+        kind = value.get("type")
+        if kind == "GeometryCollection" and type(value.get("geometries")) is list:
+            self._count(len(value["geometries"]))
+            members = [self.geometry(member) for member in value["geometries"]]
+            return {"type": kind, "geometries": members} if members and all(members) else None
+        if type(kind) is str and _NESTING.get(kind) and self._nests(value.get("coordinates"), _NESTING[kind]):
+            return {"type": kind, "coordinates": value["coordinates"]}
+        return _point(value)
+
+    def _nests(self, coordinates: Value, levels: int) -> bool:
+        if type(coordinates) is not list or not coordinates:
+            return False
+        if levels > 1:
+            return all(self._nests(inner, levels - 1) for inner in coordinates)
+        self._count(len(coordinates))
+        return all(map(_is_position, self._budget.paced(coordinates)))
+
+    def _count(self, positions: int) -> None:
+        self.positions += positions
+        if self.positions > MAX_GEOMETRY_POSITIONS:
+            raise LimitError(f"A geo value may have {MAX_GEOMETRY_POSITIONS:,} positions. Simplify the shape.")
+
+
+def _point(value: Value) -> Document | None:
+    if type(value) is not dict:
+        return None
+    if value.get("type") == "Point" and _is_position(value.get("coordinates")):
+        return {"type": "Point", "coordinates": value["coordinates"]}
+    if ("lng" in value) == ("lon" in value):
+        return None
+    return lat_lng(value.get("lat"), value.get("lng", value.get("lon")))
+
+
+def _is_position(value: Value) -> bool:
+    if type(value) is not list or not 2 <= len(value) <= 3 or not NUMBERS.issuperset(map(type, value)):
+        return False
+    return bool(-180 <= value[0] <= 180 and -90 <= value[1] <= 90)

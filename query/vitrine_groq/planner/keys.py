@@ -1,0 +1,108 @@
+"""Which expressions may be indexed, and which conditions may be tested in any order.
+
+Both must be unable to fail, and to build more than a small multiple of a document. They run on documents that are
+chosen with the help of the root's indexes, so an error from one could tell of hidden content.
+"""
+
+from itertools import islice
+
+from vitrine_groq import syntax as s
+from vitrine_groq.functions import FUNCTIONS
+from vitrine_groq.planner.plan import Given, Once
+
+MOST_KEY_NODES = 32
+MOST_PLAIN_TESTS = 100
+LONGEST_KEY_STRING = 64
+
+FIXED = frozenset({s.Literal, s.Parameter, Given})
+"""The nodes whose value is known when a scan starts."""
+
+_LOOPS = frozenset({s.Map, s.FlatMap, s.Filter})
+_HARMLESS = _LOOPS | {
+    *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once),
+    *(s.Arithmetic, s.Sign, s.Select, s.Pair, s.And, s.Or, s.Not, s.InRange),
+}
+# Each with the names of the fields that it reads inside its arguments.
+_KEY_FUNCTIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["coalesce", "count", "dateTime", "defined", "length", "lower", "round", "string", "upper"], ()),
+    **dict.fromkeys(["string::lower", "string::upper", "string::startsWith"], ()),
+    **dict.fromkeys(["math::sum", "math::min", "math::max", "math::avg"], ()),
+    "pt::text": ("_type", "children", "text"),
+}
+
+
+def is_key(expression: s.Node) -> bool:
+    """Whether it is a short expression that depends on the document alone."""
+    if type(expression) is s.Attribute and type(expression.base) is s.This:
+        return True
+    parts = _parts(expression)
+    return any(type(part) is s.This for part in parts) and all(map(_is_harmless, parts))
+
+
+def is_plain(condition: s.Node) -> bool:
+    """Whether it only compares keys, fields of referenced documents, and fixed values."""
+    tests = [condition]
+    for test in tests:
+        if len(tests) > MOST_PLAIN_TESTS:
+            return False
+        if type(test) in (s.And, s.Or, s.Not):
+            tests += s.children(test)
+        elif not _is_plain_test(test):
+            return False
+    return True
+
+
+def _is_plain_test(condition: s.Node) -> bool:
+    match condition:
+        case s.Comparison("match", left, s.Call("text::query", (right,))) | s.Comparison("match", left, right):
+            return _is_operand(left) and type(right) in FIXED
+        case s.Comparison() | s.InRange() | s.Call("references" | "string::startsWith" | "array::intersects"):
+            return all(map(_is_operand, s.children(condition)))
+    return _is_operand(condition)
+
+
+def needs_this(call: s.Call) -> bool:
+    """Whether it reads `@` without being given it. boost() and the text:: functions, which are not listed, do."""
+    return call.name not in FUNCTIONS or "this" in FUNCTIONS[call.name].needs
+
+
+def names_read(key: s.Node) -> set[str]:
+    """The names of the fields that a key depends on, at any depth.
+
+    An index does not look inside objects, except that the index of `@` holds its references.
+    """
+    if type(key) is s.This:
+        return {"_ref"}
+    names = set()
+    for part in s.walk(key):
+        if type(part) is s.Attribute:
+            names.add(part.name)
+        elif type(part) is s.Call:
+            names.update(_KEY_FUNCTIONS[part.name])
+    return names
+
+
+def _is_operand(expression: s.Node) -> bool:
+    if type(expression) in FIXED or type(expression) is Once or is_key(expression):
+        return True
+    parts = _parts(expression)
+    # A second loop could go over the arrays of referenced documents, and so multiply.
+    loops = sum([type(part) in _LOOPS for part in parts])
+    return bool(parts) and loops <= 1 and all(type(part) is s.Dereference or _is_harmless(part) for part in parts)
+
+
+def _parts(expression: s.Node) -> list[s.Node]:
+    """Its nodes, or none if there are too many."""
+    parts = list(islice(s.walk(expression), MOST_KEY_NODES + 1))
+    return parts if len(parts) <= MOST_KEY_NODES else []
+
+
+def _is_harmless(node: s.Node) -> bool:
+    match node:
+        case s.Literal(value):
+            return type(value) is not str or len(value) <= LONGEST_KEY_STRING
+        case s.Call(name):
+            return name in _KEY_FUNCTIONS
+        case s.Comparison(operator):
+            return operator != "match"
+    return type(node) in _HARMLESS

@@ -1,0 +1,77 @@
+"""`key == value`, `key in values`, `value in key`, `defined(key)`, a bare `key`, and the negations of the last two."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from vitrine_groq.planner.indexes import NULL, ElementIndex, Postings, ValueIndex, equality_keys, literal_start
+from vitrine_groq.planner.keys import FIXED, is_key
+from vitrine_groq.planner.lookups import ranges
+from vitrine_groq.planner.lookups.base import ID, Found, Lookup, Search
+from vitrine_groq.syntax import Attribute, Call, Comparison, Literal, Node, Not
+from vitrine_groq.values import Path, Value
+
+
+def lookup(condition: Node) -> Lookup | None:
+    match condition:
+        case Comparison("==", left, right):
+            key, fixed = (right, left) if type(left) in FIXED else (left, right)
+            return _one_of(key, lambda search: [search.value(fixed)]) if type(fixed) in FIXED else None
+        case Comparison("in", key, fixed) if type(fixed) in FIXED:
+            return _one_of(key, lambda search: search.value(fixed))
+        case Comparison("in", fixed, key) if type(fixed) in FIXED and is_key(key):
+            return _holding(key, lambda search: [search.value(fixed)])
+        case Call("array::intersects", (left, right)):
+            key, fixed = (right, left) if type(left) in FIXED else (left, right)
+            return _holding(key, lambda search: search.value(fixed)) if type(fixed) in FIXED and is_key(key) else None
+        case Call("defined", (key,)) | Comparison("!=", key, Literal(None)) if is_key(key):
+            return Lookup("values", key, lambda search: _defined(search, key))
+        case Not(Call("defined", (key,))):
+            return _one_of(key, lambda search: [None])
+    return None
+
+
+def flag(condition: Node) -> Lookup | None:
+    """A condition that is a field, such as `featured` or `!flags.hidden`."""
+    key = condition.operand if type(condition) is Not else condition
+    return _one_of(key, lambda search: [key is condition]) if type(key) is Attribute else None
+
+
+def _one_of(key: Node, wanted: Callable[[Search], Value]) -> Lookup | None:
+    if not is_key(key):
+        return None
+    is_id = key == ID
+
+    def find(search: Search) -> Found:
+        values = wanted(search)
+        if type(values) is Path:
+            return replace(ranges.within(search, key, [("prefix", literal_start(values))]), exact=False)
+        if type(values) is not list:
+            return Found.of([])
+        if is_id and search.run.dataset.has_unique_ids:
+            return Found.of([search.run.dataset.ids_among(values, search.type_name, search.budget)])
+        return _any_of(search.index(key, ValueIndex), values, search)
+
+    return Lookup("id" if is_id else "values", key, find)
+
+
+def _holding(key: Node, wanted: Callable[[Search], Value]) -> Lookup:
+    def find(search: Search) -> Found:
+        values = wanted(search)
+        return _any_of(search.index(key, ElementIndex), values, search) if type(values) is list else Found.of([])
+
+    return Lookup("elements", key, find, cost=8)
+
+
+def _any_of(index: Postings, values: list[Value], search: Search) -> Found:
+    if len(values) == 1 and type(values[0]) is str:
+        return Found.of([index.get(values[0])])
+    return Found.of(list(map(index.get, search.budget.paced(equality_keys(values, search.budget)))))
+
+
+def _defined(search: Search, key: Node) -> Found:
+    index = search.index(key, ValueIndex)
+
+    def postings() -> list[Sequence[str]]:
+        return [ids for term, ids in search.budget.paced(index.postings.items()) if term != NULL]
+
+    return Found(max(0, len(search.all_ids()) - len(index.get(NULL))), postings)

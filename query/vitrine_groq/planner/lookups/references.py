@@ -1,0 +1,26 @@
+"""`references(ids)`."""
+
+from vitrine_groq.functions.general import reference_targets
+from vitrine_groq.planner.indexes import ReferenceIndex
+from vitrine_groq.planner.keys import FIXED
+from vitrine_groq.planner.lookups.base import Found, Lookup, Search
+from vitrine_groq.syntax import Call, Node, This
+
+_DOCUMENT = This()
+
+
+def lookup(condition: Node) -> Lookup | None:
+    if type(condition) is not Call or condition.name != "references":
+        return None
+    arguments = condition.arguments
+    if not FIXED.issuperset(map(type, arguments)):
+        return None
+
+    def find(search: Search) -> Found:
+        index = search.index(_DOCUMENT, ReferenceIndex)
+        ids = reference_targets(*map(search.value, arguments))
+        # The root's index also knows of the references in hidden fields.
+        exact = index.holders.isdisjoint(search.run.dataset.altered_fields)
+        return Found.of(list(map(index.get, search.budget.paced(ids))), exact=exact)
+
+    return Lookup("references", _DOCUMENT, find, cost=200)

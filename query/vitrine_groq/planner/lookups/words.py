@@ -1,0 +1,68 @@
+"""`key match pattern` and `key match text::query(search)`, and their negations."""
+
+from collections.abc import Sequence
+from itertools import filterfalse
+
+from vitrine_groq.compiler.frame import Run
+from vitrine_groq.compiler.matching import keywords_in, search_of
+from vitrine_groq.planner.indexes import union
+from vitrine_groq.planner.keys import FIXED, is_key
+from vitrine_groq.planner.lookups.base import Found, Lookup, Search
+from vitrine_groq.syntax import Comparison, Node, Not
+from vitrine_groq.text.index import WordIndex
+from vitrine_groq.text.matching import pattern_of
+
+SMALL_TYPE, SMALL_SHARE = 256, 0.02
+
+
+def lookup(condition: Node) -> Lookup | None:
+    if type(condition) is not Comparison or condition.operator != "match":
+        return None
+    key, keywords = condition.left, search_of(condition)
+    right = keywords or condition.right
+    if type(right) not in FIXED or not is_key(key):
+        return None
+
+    def find(search: Search) -> Found | None:
+        if _is_small_type(search):
+            return None
+        run, budget, index = search.run, search.budget, word_index(search.run, key)
+        if keywords:
+            wanted = keywords_in(search.value(right), run)
+            rows, exact = index.satisfying(wanted, budget), not wanted.has_phrases
+        else:
+            rows, exact = index.matching(pattern_of(search.value(right)), budget), index.is_flat
+
+        def postings() -> list[Sequence[str]]:
+            return [run.dataset.ids_among(index.ids_of(rows, budget), search.type_name, budget)]
+
+        return Found(len(rows), postings, exact)
+
+    return Lookup("words", key, find, cost=100)
+
+
+def negation(condition: Node) -> Lookup | None:
+    """`!(key match pattern)`. A match is never null, so it holds for just the documents that the index leaves."""
+    matching = lookup(condition.operand) if type(condition) is Not else None
+    if matching is None:
+        return None
+
+    def find(search: Search) -> Found | None:
+        found = matching.find(search)
+        if found is None or not found.exact:
+            return None
+        excluded = set(union(found.postings(), search.budget, ordered=False))
+        return Found.of([list(filterfalse(excluded.__contains__, search.budget.paced(search.all_ids(), 4096)))])
+
+    return Lookup("words", matching.key, find, cost=matching.cost)
+
+
+def _is_small_type(search: Search) -> bool:
+    """Reading a few documents is quicker than indexing the words of every type for their sake."""
+    count = len(search.all_ids())
+    return count <= SMALL_TYPE and count < SMALL_SHARE * len(search.run.dataset.ids(None, search.budget))
+
+
+def word_index(run: Run, key: Node) -> WordIndex:
+    """It spans all types, as BM25's statistics do, so that filters and rankings share it."""
+    return Search(run, None).index(key, WordIndex)

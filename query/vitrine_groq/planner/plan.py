@@ -1,0 +1,91 @@
+"""The nodes that only plans have. A plan is a syntax tree in which some parts have been replaced by these."""
+
+from vitrine_groq.syntax import (
+    SCOPED_FIELDS,
+    Attribute,
+    Entry,
+    Item,
+    Literal,
+    Node,
+    Parameter,
+    Parent,
+    SortKey,
+    This,
+    node,
+)
+
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+"""Each comparison with its sides swapped."""
+
+
+@node
+class Distinct(Node):
+    """A clause of a Scan: only the first document for each value of `key` (or element of `key[]`) is needed."""
+
+    key: Node
+
+
+@node
+class Scan(Node):
+    """The documents that meet some conditions, perhaps in an order, up to a limit. Opens a scope for `clauses`."""
+
+    clauses: tuple[Node, ...] = ()
+    """Conditions, then any SortKeys or one Distinct."""
+    limit: int | None = None
+    from_end: bool = False
+    """Whether the limit keeps the last documents of an order, and not the first."""
+
+    @property
+    def conditions(self) -> tuple[Node, ...]:
+        return tuple([clause for clause in self.clauses if type(clause) not in (SortKey, Distinct)])
+
+    @property
+    def order(self) -> tuple[SortKey, ...]:
+        return tuple([clause for clause in self.clauses if type(clause) is SortKey])
+
+    @property
+    def distinct(self) -> Node | None:
+        return self.clauses[-1].key if self.clauses and type(self.clauses[-1]) is Distinct else None
+
+
+@node
+class Count(Node):
+    """How many documents a Scan has."""
+
+    scan: Scan
+
+
+@node
+class Top(Node):
+    """The first `limit` elements of `base | order(keys)`."""
+
+    base: Node
+    keys: tuple[SortKey, ...]
+    limit: int
+
+
+@node
+class Once(Node):
+    """A value that depends on no scope, and is worked out when first needed."""
+
+    value: Node
+
+
+@node
+class Given(Node):
+    """A value in a Scan's condition that is the same for each document. It is worked out when the scan starts."""
+
+    value: Node
+
+
+SCOPED_FIELDS[Scan] = "clauses"
+SCOPED_FIELDS[Top] = "keys"
+
+_LEAVES = frozenset({Literal, Parameter, This, Item, Parent})
+
+
+def is_leaf(part: Node) -> bool:
+    """Whether there is nothing in it to plan. Most of a query is like that."""
+    if type(part) is Entry:
+        part = part.value
+    return type(part) in _LEAVES or (type(part) is Attribute and type(part.base) in (This, Item))

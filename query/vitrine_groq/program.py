@@ -1,0 +1,123 @@
+"""A query made ready to run: parsed, planned and compiled."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+
+from cachetools import LRUCache
+
+from vitrine_groq.budget import Budget
+from vitrine_groq.compiler import access, arrays, calls, logic, objects, operations, ordering, scans, scoring  # noqa: F401
+from vitrine_groq.compiler.dispatch import Compiler
+from vitrine_groq.compiler.frame import Frame, Run
+from vitrine_groq.compiler.streams import Stream, compile_stream
+from vitrine_groq.errors import LimitError
+from vitrine_groq.functions import FUNCTIONS
+from vitrine_groq.nesting import VALUE_BYTES, longest_key, weigh
+from vitrine_groq.parser import parse
+from vitrine_groq.planner import make_plan
+from vitrine_groq.planner.keys import is_plain
+from vitrine_groq.planner.plan import Scan
+from vitrine_groq.syntax import Element, Node, Slice
+from vitrine_groq.values import Json, Value, to_json
+
+# Compiled queries take a few hundred bytes for each character.
+CACHED_CHARACTERS = 60_000
+
+
+class Program:
+    """It holds no parameter's value and nothing of a dataset, so one serves any number of runs at once."""
+
+    def __init__(self, node: Node, budget: Budget) -> None:
+        self.plan = node
+        self.is_for_these_params = False  # True where the parser read one, and then it is not cached.
+        compiler = Compiler(budget)
+        self.evaluate = compiler(node)
+        self.onces = compiler.onces
+        self.parameters = compiler.parameters
+        self._longest_key = compiler.longest_key
+        self.is_local = not compiler.reads_other_documents
+        functions = [FUNCTIONS[name] for name in compiler.functions]
+        self.uses_now = any("now" in function.needs for function in functions)
+        self._is_opaque = any(function.opaque for function in functions)
+
+    def result(self, run: Run) -> Json:
+        return self._finished(self.evaluate(Frame(run, [None])), run)[0]
+
+    def rows(self, run: Run) -> Iterator[Json]:
+        if self._stream is None:
+            result = self.result(run)
+            yield from result if type(result) is list else [result]
+            return
+        for batch in run.budget.batches(self._stream(Frame(run, [None])), 32):
+            yield from self._finished(batch, run)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        return is_plain(self.plan)
+
+    @cached_property
+    def _stream(self) -> Stream | None:
+        return compile_stream(self.plan, Compiler(Budget()))
+
+    def _finished(self, values: list[Value], run: Run) -> list[Json]:
+        """The values as JSON, unless they are too large to write out."""
+        if _gives_documents(self.plan):
+            return values
+        budget = run.budget
+        # A key that the query brings may be of any length, and is taken to be on one value in four.
+        key = max(self._longest_key, longest_key([run.params[name] for name in self.parameters]))
+        if budget.limit < weigh(values, budget, budget.limit, max(VALUE_BYTES, key // 4)):
+            raise LimitError(
+                f"The result is larger than {budget.limit / 2**20:.0f} MB. Slice it, or select fewer fields."
+            )
+        return [to_json(value, budget.tick) for value in values] if self._is_opaque else values
+
+
+def _gives_documents(node: Node) -> bool:
+    return _gives_documents(node.base) if type(node) is Slice or type(node) is Element else type(node) is Scan
+
+
+@contextmanager
+def within_stack() -> Iterator[None]:
+    """The parser bounds the depth of a query, but not that of the values which it meets."""
+    try:
+        yield
+    except RecursionError:
+        raise LimitError("The query or its data is nested too deeply.") from None
+
+
+class WatchedParams(Mapping[str, Json]):
+    """Notes which values the parser needed, as it does for `[$start..$end]`."""
+
+    def __init__(self, params: Mapping[str, Json]) -> None:
+        self._params = params
+        self.read: dict[str, Json] = {}
+
+    def __getitem__(self, name: str) -> Json:
+        value = self.read[name] = self._params[name]
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._params
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._params)
+
+    def __len__(self) -> int:
+        return len(self._params)
+
+
+cache: LRUCache[Hashable, tuple[Program, int]] = LRUCache(CACHED_CHARACTERS, lambda entry: entry[1])
+
+
+def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped: bool = False) -> Program:
+    """`looped` is for an expression that will be evaluated with each document as `@`."""
+    if (entry := cache.get((text, looped))) and all(name in params for name in entry[0].parameters):
+        return entry[0]
+    watched = WatchedParams(params)
+    program = Program(make_plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
+    program.is_for_these_params = bool(watched.read)
+    if not watched.read and (size := len(text) + 20) <= CACHED_CHARACTERS:
+        cache[text, looped] = program, size
+    return program

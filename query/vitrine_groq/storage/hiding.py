@@ -1,0 +1,85 @@
+"""Removes hidden fields from documents, copying only the objects and arrays on the way to one."""
+
+from collections.abc import Mapping, Sequence
+from operator import is_
+from typing import Any, TypeAlias
+
+import orjson
+
+from vitrine_groq.values import Document
+
+# A field's name leads to None where the field goes, or to the paths that go below it.
+Paths: TypeAlias = "dict[str, Paths | None]"
+
+
+class HiddenFields:
+    def __init__(self, fields: Mapping[str, Sequence[str]]) -> None:
+        if any(path in ("_id", "_type") for paths in fields.values() for path in paths):
+            raise ValueError("_id and _type cannot be hidden")
+        everywhere = fields.get("*", ())
+        dotted = [path for path in everywhere if "." in path]
+        self.names = frozenset(path.rpartition(".")[2] for paths in fields.values() for path in paths)
+        self._anywhere = frozenset(everywhere).difference(dotted)
+        self._for_any_type = _paths(dotted)
+        self._by_type = {name: _paths([*paths, *dotted]) for name, paths in fields.items() if name != "*"}
+
+    def remove(self, document: Document) -> Document:
+        kind = document.get("_type")
+        paths = self._by_type.get(kind, self._for_any_type) if type(kind) is str else self._for_any_type
+        if paths:
+            document = _without_paths(document, paths)
+        if self._anywhere and self._may_be_nested_in(document):
+            document = _without_names(document, self._anywhere)
+        return document
+
+    def _may_be_nested_in(self, document: Document) -> bool:
+        """Searching a document's JSON is several times faster than walking it, and most hold no hidden name."""
+        try:
+            text = orjson.dumps(document)
+            return any(orjson.dumps(name) in text for name in self._anywhere)
+        except orjson.JSONEncodeError:  # A lone surrogate, or a huge integer.
+            return True
+
+
+def _paths(dotted: Sequence[str]) -> Paths:
+    tree: Paths = {}
+    for path in dotted:
+        *parents, last = path.split(".")
+        level: Paths | None = tree
+        for name in parents:
+            level = None if level is None else level.setdefault(name, {})
+        if level is not None:
+            level[last] = None
+    return tree
+
+
+def _without_paths(value: Any, paths: Paths) -> Any:
+    if type(value) is list:
+        return _same_or([_without_paths(item, paths) for item in value], value)
+    if type(value) is not dict:
+        return value
+    result = value
+    for name, below in paths.items():
+        if name not in value:
+            continue
+        kept = None if below is None else _without_paths(value[name], below)
+        if below is None or kept is not value[name]:
+            result = value.copy() if result is value else result
+            if below is None:
+                del result[name]
+            else:
+                result[name] = kept
+    return result
+
+
+def _without_names(value: Any, names: frozenset[str]) -> Any:
+    if type(value) is list:
+        return _same_or([_without_names(item, names) for item in value], value)
+    if type(value) is not dict:
+        return value
+    kept = {name: _without_names(item, names) for name, item in value.items() if name not in names}
+    return value if len(kept) == len(value) and all(map(is_, kept.values(), value.values())) else kept
+
+
+def _same_or(items: list[Any], original: list[Any]) -> list[Any]:
+    return original if all(map(is_, items, original)) else items

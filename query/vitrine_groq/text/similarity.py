@@ -1,0 +1,22 @@
+"""What text::semanticSimilarity() needs from outside the engine, which has no model and does no I/O."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from vitrine_groq.budget import Budget
+from vitrine_groq.errors import QueryError
+from vitrine_groq.values import Document
+
+
+class Similarity(Protocol):
+    def __call__(self, text: str, documents: Sequence[Document], budget: Budget) -> Sequence[float]:
+        """How near each document is to the text in meaning, from 0 to 1.
+
+        A document's figure depends on that document alone. Raises NotReady where it cannot answer for all of them.
+        """
+
+
+class NotReady(QueryError):
+    def __init__(self, state: str) -> None:
+        super().__init__(f"{state} Until then, rank with `match text::query(...)` alone.")
+        self.state = state

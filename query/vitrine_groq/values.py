@@ -1,0 +1,179 @@
+"""GROQ's values, and how they compare.
+
+A value is plain JSON, a `datetime` in UTC, or a `Path`. Code tests types with `type(value) is`, never `isinstance`,
+because Python's `True` is an `int`. A condition holds only where its value `is True`.
+"""
+
+import re
+from collections.abc import Callable, Hashable
+from datetime import UTC, datetime, timedelta
+from math import inf, isfinite
+from typing import Any, TypeAlias
+
+from vitrine_groq.errors import LimitError
+
+Json: TypeAlias = Any
+Value: TypeAlias = Any
+Document: TypeAlias = dict[str, Any]
+
+MAX_EXACT_INTEGER = 2**53
+MAX_PATH_SEGMENTS = 128  # more than an id of Sanity's greatest length can have
+NUMBERS = frozenset({int, float})
+
+
+class Path:
+    """A pattern for dotted ids: `*` stands for one segment, and `**` for one or more."""
+
+    __slots__ = ("_head", "_rest", "pattern")
+
+    def __init__(self, pattern: str) -> None:
+        if pattern.count(".") >= MAX_PATH_SEGMENTS:
+            raise LimitError(f"A path() may have {MAX_PATH_SEGMENTS} segments.")
+        self.pattern = pattern
+        runs: list[list[str]] = [[]]
+        for segment in pattern.split("."):
+            if segment == "**":
+                runs.append([])
+            else:
+                runs[-1].append(segment)
+        self._head, *self._rest = runs
+
+    def matches(self, text: str) -> bool:
+        head = self._head
+        parts = text.split(".", MAX_PATH_SEGMENTS)
+        if not self._rest:
+            return _fits(head, parts)
+        *middle, tail = self._rest
+        if middle and len(parts) > MAX_PATH_SEGMENTS:
+            raise LimitError(f"A path() with `**` twice can be matched against {MAX_PATH_SEGMENTS} segments.")
+        position = len(head)
+        for run in middle:  # the earliest place for each run leaves the most room for the others
+            places = range(position + 1, len(parts))
+            position = next((at for at in places if _fits(run, parts[at : at + len(run)])), len(parts)) + len(run)
+        if text.count(".") < position + len(tail) or not _fits(head, parts[: len(head)]):
+            return False
+        return not tail or _fits(tail, text.rsplit(".", len(tail))[1:])
+
+
+def _fits(run: list[str], parts: list[str]) -> bool:
+    if len(run) != len(parts):
+        return False
+    return run == parts or all(want == part or (want == "*" and part) for want, part in zip(run, parts, strict=True))
+
+
+def number(value: float) -> int | float | None:
+    """The result of a calculation as a double would hold it, with whole numbers as `int` so that they print as such."""
+    if -MAX_EXACT_INTEGER <= value <= MAX_EXACT_INTEGER:
+        return int(value) if value % 1 == 0 else value
+    try:
+        return float(value) if isfinite(value) else None
+    except OverflowError:
+        return None
+
+
+def rounded(value: Value) -> Value:
+    """JSON can hold an integer that a double cannot. It is passed on as written, but compares as the nearest double."""
+    if type(value) is not int or -MAX_EXACT_INTEGER <= value <= MAX_EXACT_INTEGER:
+        return value
+    return number(value) or (inf if value > 0 else -inf)
+
+
+RANKS: dict[type, int] = {datetime: 1, int: 2, float: 2, str: 3, bool: 4}
+"""The types that can be compared. Two values can be if their ranks are the same, and `order()` sorts by rank first."""
+
+_UNORDERED = (5, 0)
+
+
+def comparable(left: Value, right: Value) -> bool:
+    return RANKS.get(type(left), 0) == RANKS.get(type(right))
+
+
+def equal(left: Value, right: Value) -> bool:
+    """Arrays, objects and paths equal nothing, not even themselves."""
+    if left is None:
+        return right is None
+    return RANKS.get(type(left), 0) == RANKS.get(type(right)) and bool(left == right or rounded(left) == rounded(right))
+
+
+def equality_key(value: Value) -> Hashable:
+    """A key that two values share exactly if they are `equal`; None for a value that equals nothing."""
+    kind = type(value)
+    if kind is bool or value is None:
+        return (value,)
+    if kind is int and not -MAX_EXACT_INTEGER <= value <= MAX_EXACT_INTEGER:
+        value = rounded(value)
+    return value if kind in RANKS else None
+
+
+def sort_key(value: Value) -> tuple[int, Any]:
+    rank = RANKS.get(type(value))
+    return _UNORDERED if rank is None else (rank, rounded(value))
+
+
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)
+
+
+def parse_datetime(text: str) -> datetime | None:
+    if not _RFC_3339.fullmatch(text):
+        return None
+    try:
+        return in_milliseconds(datetime.fromisoformat(text).astimezone(UTC))
+    except (ValueError, OverflowError):
+        return None
+
+
+def add_seconds(moment: datetime, seconds: float) -> datetime | None:
+    try:
+        return in_milliseconds(moment + timedelta(seconds=seconds))
+    except OverflowError:
+        return None
+
+
+def in_milliseconds(moment: datetime) -> datetime:
+    excess = moment.microsecond % 1000
+    return moment - timedelta(microseconds=excess) if excess else moment
+
+
+def format_datetime(moment: datetime) -> str:
+    precision = "milliseconds" if moment.microsecond >= 1000 else "seconds"
+    return moment.isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def format_number(value: float) -> str:
+    """As JavaScript prints it: positional from 1e-6 up to 1e21, and an exponent outside."""
+    if type(value) is int and abs(value) <= MAX_EXACT_INTEGER:
+        return str(value)
+    mantissa, _, exponent = repr(rounded(value) + 0.0).partition("e")
+    if not exponent:
+        return mantissa.removesuffix(".0")
+    power = int(exponent)
+    if not -7 < power < 21:
+        return f"{mantissa}e{power:+d}"
+    sign, digits = "-" * (value < 0), mantissa.lstrip("-").replace(".", "")
+    return sign + (digits.ljust(power + 1, "0") if power > 0 else "0." + "0" * (-power - 1) + digits)
+
+
+def to_text(value: Value) -> str | None:
+    """What `string()` gives."""
+    kind = type(value)
+    if kind is str:
+        return str(value)
+    if kind is bool:
+        return "true" if value else "false"
+    if kind in NUMBERS:
+        return format_number(value)
+    return format_datetime(value) if kind is datetime else None
+
+
+def to_json(value: Value, tick: Callable[[], None]) -> Json:
+    """The value with its datetimes and paths as strings. Only functions marked `opaque` make those."""
+    kind = type(value)
+    if kind is list:
+        tick()
+        return [to_json(item, tick) for item in value]
+    if kind is dict:
+        tick()
+        return {name: to_json(item, tick) for name, item in value.items()}
+    if kind is datetime:
+        return format_datetime(value)
+    return value.pattern if kind is Path else value

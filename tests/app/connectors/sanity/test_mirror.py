@@ -1,0 +1,183 @@
+import asyncio
+import json
+import re
+import subprocess
+import time
+from contextlib import aclosing
+
+import httpx
+import pytest
+
+from tests.app.sources.sanity.lake import TOKEN
+from tests.databases import wait_until
+from tests.serving import VITRINE, Site, vitrine
+from vitrine.connectors.sanity import mirror as mirror_module
+from vitrine.connectors.sanity import sequencing
+from vitrine.connectors.sanity.mirror import Mirror
+from vitrine.database.revisions import heartbeat_key
+from vitrine.runtime.errors import Unavailable
+from vitrine.sources.importing import import_documents
+from vitrine.sources.sanity.client import Client, Refused
+from vitrine.sources.stored_documents import read_dataset
+
+ADA = {"_id": "ada", "_type": "person", "_rev": "r1", "name": "Ada", "salary": 1}
+BOB = {"_id": "bob", "_type": "person", "_rev": "r1", "name": "Bob"}
+SECRET = {"_id": "secrets.key", "_type": "key", "_rev": "r1"}
+EXPORT, LISTEN = re.compile(".*/data/export/production"), re.compile(r".*/data/listen/production\?.*")
+WELCOME = b"event: welcome\ndata: {}\n\n"
+GOODBYE = b'event: disconnect\ndata: {"reason": "forcefully closed"}\n\n'
+
+
+def mutation(before, after):
+    transition = "update" if before and after else "appear" if after else "disappear"
+    event = {"documentId": (before or after)["_id"], "transition": transition}
+    return event | ({"previousRev": before["_rev"]} if before else {}) | ({"result": after} if after else {})
+
+
+def event(before, after):
+    return f"event: mutation\ndata: {json.dumps(mutation(before, after))}\n\n".encode()
+
+
+def lines(*documents):
+    return "".join(json.dumps(document) + "\n" for document in documents).encode()
+
+
+def stored(database):
+    with database.snapshot() as connection:
+        return sorted(read_dataset(connection, "copy")[1], key=lambda document: document["_id"])
+
+
+class Script(httpx.AsyncByteStream):
+    """A reply's body: bytes to send, seconds to wait, and errors to raise."""
+
+    def __init__(self, *steps):
+        self.steps = steps
+
+    async def __aiter__(self):
+        for step in self.steps:
+            if isinstance(step, Exception):
+                raise step
+            if isinstance(step, bytes):
+                yield step
+            else:
+                await asyncio.sleep(step)
+
+
+@pytest.fixture
+async def mirror(database, monkeypatch):
+    monkeypatch.setattr(mirror_module, "FIRST_PAUSE_SECONDS", 0)
+    async with aclosing(Client("abc123.production", TOKEN)) as client:
+        yield Mirror(client, database, "copy")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    "ending",
+    [b"", httpx.ReadError("reset"), httpx.ReadTimeout("silent"), b"event: mutation\ndata: {\n\n"],
+    ids=["closed", "cut", "silent", "garbled"],
+)
+async def test_a_listener_that_drops_is_followed_by_a_full_catch_up(httpx_mock, database, mirror, ending):
+    renamed = ADA | {"_rev": "r2", "name": "Eda"}
+    httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, event(None, SECRET), event(ADA, renamed), ending))
+    httpx_mock.add_response(url=EXPORT, content=lines(ADA, BOB, SECRET))
+    httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, GOODBYE))
+    httpx_mock.add_response(url=EXPORT, content=lines(renamed))
+    at_the_gap = []
+    with pytest.raises(Refused, match="forcefully closed"):
+        await mirror.follow(lambda outcome: None, lambda why: at_the_gap.append(stored(database)))
+    assert at_the_gap == [[renamed, BOB]]
+    assert stored(database) == [renamed]
+    assert [request.url.path.split("/")[3] for request in httpx_mock.get_requests()] == ["listen", "export"] * 2
+    assert httpx_mock.get_requests()[0].url.params["includeAllVersions"] == "true"
+
+
+@pytest.mark.anyio
+async def test_the_heartbeat_goes_back_to_the_listeners_last_sign_of_life(httpx_mock, database, mirror):
+    httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, 1.2, httpx.ReadTimeout("silent")))
+    httpx_mock.add_response(url=EXPORT, content=lines(ADA))
+    httpx_mock.add_response(401, url=LISTEN)
+    with pytest.raises(Refused, match="401"):
+        await mirror.follow(lambda outcome: None, lambda why: None)
+    assert time.time() - await database.revisions().of(heartbeat_key("copy")) / 1000 > 1.1
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    "rest",
+    [httpx.ReadError("reset"), b'{"_id": "bo', lines({"error": {"description": f"{TOKEN} expired"}}), lines(BOB)],
+    ids=["connection cut", "line cut", "error line", "repeated id"],
+)
+async def test_an_export_that_fails_part_way_changes_nothing(httpx_mock, database, mirror, rest):
+    httpx_mock.add_response(url=EXPORT, content=lines(ADA))
+    httpx_mock.add_response(url=EXPORT, stream=Script(lines(BOB), rest))
+    await mirror.copy()
+    with pytest.raises(Unavailable) as failure:
+        await mirror.copy()
+    assert TOKEN not in str(failure.value)
+    assert stored(database) == [ADA]
+
+
+def test_a_followed_mirror_has_every_feature_keeps_up_and_is_not_served_once_its_follower_dies(lake, tmp_path):
+    lake.control(documents=[ADA, BOB])
+    sources = {"content": {"dataset": "copy", "maxLagSeconds": 3}}
+    site = Site(tmp_path, endpoint={"hiddenFields": {"*": ["salary"]}}, sources=sources | {"live": lake.source()})
+    command = [*VITRINE, "import", "sanity://project.production", "--dataset", "copy", "--follow"]
+    with site.in_process() as agent, subprocess.Popen([*command, "--config", site.config]) as follower:
+
+        def shows(*names):
+            expected = [{"name": name, "salary": None} for name in names]
+            text, failed = agent.call("groq_query", {"query": "*{name, salary}"})
+            return not failed and json.loads(text)["result"] == expected
+
+        try:
+            wait_until(lambda: shows("Ada", "Bob"), "the first copy")
+            lake.control(documents=[ADA], events=[mutation(BOB, None)])
+            wait_until(lambda: shows("Ada"), "the deletion")
+            assert lake.control()["export"] == 1
+            lake.control(documents=[BOB], drop=True)
+            wait_until(lambda: shows("Bob"), "the catch-up")
+        finally:
+            follower.terminate()
+        wait_until(lambda: "last up to date" in agent.call("groq_query", {"query": "*"})[0], "the heartbeat to age")
+
+
+@pytest.mark.parametrize(
+    ("target", "token", "cause"),
+    [("project.production", "wrong", "401"), ("project.other", TOKEN, "404"), ("project", TOKEN, "PROJECT.DATASET")],
+)
+def test_a_failed_import_names_its_cause(lake, tmp_path, target, token, cause):
+    options = "--dataset", "copy", "--follow", "--api-url", lake.url, "--config", Site(tmp_path).config
+    done = vitrine("import", f"sanity://{target}", *options, env={"SANITY_TOKEN": token}, timeout=120)
+    assert done.returncode == 1
+    assert cause in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.anyio
+async def test_a_first_export_with_no_documents_wipes_nothing_unless_that_is_allowed(httpx_mock, database, mirror):
+    import_documents(database, "copy", [ADA])
+    httpx_mock.add_response(url=EXPORT, content=b"", is_reusable=True)
+    with pytest.raises(Refused, match="SANITY_TOKEN"):
+        await mirror.copy()
+    assert stored(database) == [ADA]
+    async with aclosing(Client("abc123.production", TOKEN)) as client:
+        await Mirror(client, database, "copy", allow_empty=True).copy()
+    assert stored(database) == []
+
+
+@pytest.mark.anyio
+async def test_a_dataset_that_is_emptied_later_is_copied_empty(httpx_mock, database, mirror):
+    httpx_mock.add_response(url=EXPORT, content=lines(ADA))
+    httpx_mock.add_response(url=EXPORT, content=b"")
+    await mirror.copy()
+    assert (await mirror.copy()).deleted == 1
+
+
+@pytest.mark.anyio
+async def test_a_slow_export_with_a_gap_vouches_only_for_its_start(httpx_mock, database, mirror, monkeypatch):
+    monkeypatch.setattr(sequencing, "GAP_SECONDS", 0)
+    httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, event(ADA | {"_rev": "r2"}, None), 60))
+    httpx_mock.add_response(url=EXPORT, stream=Script(lines(ADA), 1.2))
+    httpx_mock.add_response(401, url=LISTEN)
+    with pytest.raises(Refused, match="401"):
+        await mirror.follow(lambda outcome: None, lambda why: None)
+    assert time.time() - await database.revisions().of(heartbeat_key("copy")) / 1000 > 1.1

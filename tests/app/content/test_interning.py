@@ -1,0 +1,11 @@
+import json
+
+from vitrine.content.interning import sharing_strings
+
+
+def test_equal_type_names_and_references_become_one_string_and_nothing_else_changes():
+    text = '{"_id": "a", "_type": "post", "items": [[{"_ref": "author"}], {"_ref": 7, "_type": ["odd"]}, null]}'
+    first, second = sharing_strings(json.loads(text) for _ in range(2))
+    assert json.dumps(first) == json.dumps(second) == text
+    assert first["_type"] is second["_type"]
+    assert first["items"][0][0]["_ref"] is second["items"][0][0]["_ref"]
