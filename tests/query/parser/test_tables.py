@@ -28,5 +28,5 @@ def test_tables_need_no_writable_folder(tmp_path):
 
 def test_once_the_tables_are_kept_a_query_imports_neither_lark_nor_shapely():
     load_tables()
-    code = "import sys, query; query.Dataset([]).query('geo::distance(geo(a), b)'); print(*sys.modules)"
+    code = "import sys, vitrine_groq; vitrine_groq.Dataset([]).query('geo::distance(geo(a), b)'); print(*sys.modules)"
     assert not {"lark", "shapely"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
