@@ -28,6 +28,9 @@ def command(
     ] = None,
     assets_url: Annotated[str | None, typer.Option(help="The prefix of each asset's url in an export.")] = None,
     allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Accept a file with no documents.")] = False,
+    allow_shrink: Annotated[
+        bool, typer.Option("--allow-shrink", help="Accept deleting more than half of the dataset.")
+    ] = False,
     follow: Annotated[
         bool, typer.Option("--follow", help="Keep a sanity:// dataset up to date until stopped.")
     ] = False,
@@ -47,8 +50,8 @@ def command(
 
         if mapping is not None or assets_url is not None:
             raise UserError("--map and --assets-url apply to a file, and not to sanity://")
-        report = partial(_report, dataset)
-        mirror(file, dataset, settings, api_url=api_url, follow=follow, allow_empty=allow_empty, report=report)
+        allowed = {"allow_empty": allow_empty, "allow_shrink": allow_shrink}
+        mirror(file, dataset, settings, api_url=api_url, follow=follow, report=partial(_report, dataset), **allowed)
         return
     if follow or api_url is not None:
         raise UserError("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file")
@@ -60,7 +63,9 @@ def command(
         if not first and not allow_empty:
             raise UserError(f"{name}: has no documents, as a failed export has. If that is right, add --allow-empty.")
         database, local = Database(settings.database), stream.seekable()
-        outcome = import_documents(database, dataset, chain(first, documents), replace=replace, local=local)
+        outcome = import_documents(
+            database, dataset, chain(first, documents), replace=replace, allow_shrink=allow_shrink, local=local
+        )
     _report(dataset, outcome)
     warn_unless_served("dataset", dataset, settings)
 

@@ -13,6 +13,9 @@ from vitrine.cli.warnings import warn_unless_served
 def command(
     folder: Annotated[Path, typer.Argument(help="Markdown, text, HTML, PDF and Word files.", show_default=False)],
     knowledge_base: Annotated[str, typer.Option(help="The name that a source's `knowledgeBase` gives.")],
+    allow_shrink: Annotated[
+        bool, typer.Option("--allow-shrink", help="Accept that more than half of the files are gone.")
+    ] = False,
     config: Config = None,
 ) -> None:
     """Make a knowledge base of a folder, or bring it up to date."""
@@ -23,7 +26,7 @@ def command(
     settings = find_setup(config).settings
     database = Database(settings.database)
     try:
-        scan = index_folder(folder, knowledge_base, database)
+        scan = index_folder(folder, knowledge_base, database, allow_shrink=allow_shrink)
     finally:
         database.engine.dispose()
     print(

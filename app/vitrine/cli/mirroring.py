@@ -26,6 +26,7 @@ def mirror(
     api_url: str | None,
     follow: bool,
     allow_empty: bool,
+    allow_shrink: bool,
     report: Callable[[Outcome], None],
 ) -> None:
     """The token and the API's address are those of the source with the same dataset, if one is configured."""
@@ -41,7 +42,9 @@ def mirror(
 
     async def run() -> None:
         async with aclosing(Client(target, token, api_url)) as client:
-            copy = Mirror(client, Database(settings.database), dataset, allow_empty=allow_empty)
+            copy = Mirror(
+                client, Database(settings.database), dataset, allow_empty=allow_empty, allow_shrink=allow_shrink
+            )
             if follow:
                 await copy.follow(report, partial(typer.echo, err=True))
             else:

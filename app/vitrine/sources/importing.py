@@ -22,6 +22,7 @@ Row = tuple[str, str, str]  # as in `documents`
 
 MAX_ID_BYTES = 1024  # well within what PostgreSQL can index
 INSERT_ROWS = 300
+SMALL_DATASET = 10  # up to this many documents, a replacement may delete any number of them
 
 _DIFFERENT = """
     FROM staged WHERE NOT EXISTS (
@@ -42,6 +43,18 @@ class Outcome:
     deleted: int
 
 
+class ShrinkRefused(UserError):
+    """A replacement would delete most of a dataset, as a cut-off export or a wrong path would."""
+
+
+def refuse_shrink(name: str, stored: int, deleted: int, unit: str = "documents") -> None:
+    if stored > SMALL_DATASET and deleted > stored / 2:
+        raise ShrinkRefused(
+            f"This would delete {deleted:,} of the {stored:,} {unit} of {name}, so nothing was changed. "
+            "Check that the input is whole and is the right one. If the deletion is meant, add --allow-shrink."
+        )
+
+
 def check_dataset_name(name: str) -> str:
     """Users' names have no colon, which leaves those that do for knowledge bases."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
@@ -57,11 +70,13 @@ def import_documents(
     documents: Iterable[Document],
     *,
     replace: bool = False,
+    allow_shrink: bool = False,
     complete_at: float | None = None,
     local: bool = False,
 ) -> Outcome:
     """Upserts documents of distinct ids in one transaction. `replace` also deletes all others.
 
+    Without `allow_shrink`, a replacement that would delete more than half of the dataset raises ShrinkRefused.
     `complete_at`, a monotonic time, sets a mirror's heartbeat in the same transaction; other replacements end it.
     `local` says that the documents come without waiting, so SQLite's one write lock may be held while they do.
     """
@@ -70,7 +85,7 @@ def import_documents(
         if (local or _is_pg(connection)) and _is_empty_once_claimed(connection, dataset):
             outcome = _fill(connection, dataset, rows)
         else:
-            outcome = _reconcile(connection, dataset, rows, replace=replace)
+            outcome = _reconcile(connection, dataset, rows, replace=replace, allow_shrink=allow_shrink)
         if complete_at is not None:
             record_heartbeat(connection, dataset, time.monotonic() - complete_at)
         elif replace:
@@ -133,7 +148,9 @@ def _fill(connection: sa.Connection, dataset: str, rows: Iterator[Row]) -> Outco
     return Outcome(count, count, 0)
 
 
-def _reconcile(connection: sa.Connection, dataset: str, rows: Iterator[Row], *, replace: bool) -> Outcome:
+def _reconcile(
+    connection: sa.Connection, dataset: str, rows: Iterator[Row], *, replace: bool, allow_shrink: bool
+) -> Outcome:
     """Rows go to a temporary table first, so that a slow producer keeps no other writer waiting."""
     collation = 'COLLATE "C"' if _is_pg(connection) else ""
     connection.exec_driver_sql(f"CREATE TEMPORARY TABLE staged (dataset text, id text {collation}, document text)")
@@ -144,6 +161,8 @@ def _reconcile(connection: sa.Connection, dataset: str, rows: Iterator[Row], *, 
         whole = whole or _is_beyond_delta(connection, dataset, replace=replace)
     with _noted_whole(connection, dataset) if whole else nullcontext():
         deleted = _delete_lacking(connection, dataset) if replace else 0
+        if deleted and not allow_shrink:  # raising rolls the deletion back
+            refuse_shrink(dataset, deleted + _count(connection, dataset), deleted)
         written = _merge(connection, dataset)
     connection.exec_driver_sql("DROP TABLE staged")
     return Outcome(read, written, deleted)
@@ -178,6 +197,10 @@ def _is_beyond_delta(connection: sa.Connection, dataset: str, *, replace: bool) 
     touched = f"SELECT id {_DIFFERENT}" + (f" UNION ALL SELECT id FROM ({_LACKING})" if replace else "")
     query = sa.text(f"SELECT 1 FROM ({touched}) LIMIT 1 OFFSET {MAX_DELTA}")
     return bool(connection.scalar(query, {"dataset": dataset}))
+
+
+def _count(connection: sa.Connection, dataset: str) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(tables.documents.c.dataset == dataset)).scalar_one()
 
 
 def _delete_lacking(connection: sa.Connection, dataset: str) -> int:

@@ -15,12 +15,13 @@ import sqlalchemy as sa
 from tests.serving import VITRINE, Site, vitrine
 from vitrine.database.database import Database
 from vitrine.runtime.errors import UserError
-from vitrine.sources.importing import Outcome, import_documents, write_changes
+from vitrine.sources.importing import Outcome, ShrinkRefused, import_documents, write_changes
 from vitrine.sources.stored_documents import MAX_DELTA, read_dataset
 
 pytestmark = pytest.mark.anyio
 
 A, B, C = ({"_id": id, "_type": "letter"} for id in "abc")
+REPLACE_ALL = {"replace": True, "allow_shrink": True}
 
 
 def state(database, dataset="shop"):
@@ -50,6 +51,37 @@ async def test_an_import_upserts_and_replace_also_deletes(database, local):
     assert state(database, "other")[1] == [A]
 
 
+def numbered(count, prefix="n"):
+    return [{"_id": f"{prefix}{n:02}"} for n in range(count)]
+
+
+@pytest.mark.parametrize(("stored", "kept"), [(10, 1), (12, 6), (11, 6)])
+async def test_replace_may_delete_half_of_a_dataset_or_most_of_a_small_one(database, stored, kept):
+    import_documents(database, "shop", numbered(stored))
+    assert import_documents(database, "shop", numbered(kept), replace=True).deleted == stored - kept
+
+
+@pytest.mark.parametrize("documents", [numbered(5), [], numbered(30, "other")], ids=["cut off", "empty", "wrong file"])
+async def test_replace_refuses_to_delete_more_than_half(database, documents):
+    import_documents(database, "shop", numbered(11))
+    import_documents(database, "other", numbered(50))
+    before = state(database)
+    with pytest.raises(ShrinkRefused, match="of the 11 documents of shop"):
+        import_documents(database, "shop", documents, replace=True)
+    assert state(database) == before
+    import_documents(database, "shop", documents, **REPLACE_ALL)
+    assert state(database)[1] == documents
+
+
+async def test_the_command_shrinks_a_dataset_only_when_told_to(site, database):
+    import_documents(database, "shop", numbered(59))
+    command = "import", "-", "--dataset", "shop", "--replace", "--config", site.config
+    refused = vitrine(*command, input=ndjson(A))
+    assert refused.returncode == 1
+    assert "60 of the 61 documents" in refused.stderr and "--allow-shrink" in refused.stderr
+    assert "60 deleted" in vitrine(*command, "--allow-shrink", input=ndjson(A)).stdout
+
+
 async def test_importing_the_same_again_changes_no_revision(database):
     import_documents(database, "shop", [A, B])
     before = state(database)
@@ -61,7 +93,7 @@ async def test_replacements_at_once_leave_one_of_them_whole(database):
     sets = [[{"_id": f"{letter}{n:03}"} for n in range(500)] for letter in "abcd"]
     database.migrate()
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda documents: import_documents(database, "shop", documents, replace=True), sets))
+        list(pool.map(lambda documents: import_documents(database, "shop", documents, **REPLACE_ALL), sets))
     assert state(database)[1] in sets
 
 
@@ -168,7 +200,7 @@ def import_killed_at(step, url, documents):
         database = Database(url)
         database.migrate()
         sa.event.listen(database.engine, "after_cursor_execute", advance)
-        import_documents(database, "shop", stream(), replace=True, local=True)
+        import_documents(database, "shop", stream(), local=True, **REPLACE_ALL)
 
     process = multiprocessing.get_context("fork").Process(target=run)
     process.start()

@@ -28,11 +28,14 @@ MAX_PAUSE_SECONDS = 30
 
 
 class Mirror:
-    def __init__(self, client: Client, database: Database, dataset: str, *, allow_empty: bool = False) -> None:
+    def __init__(
+        self, client: Client, database: Database, dataset: str, *, allow_empty: bool = False, allow_shrink: bool = False
+    ) -> None:
         self._client = client
         self._database = database
         self._dataset = dataset
         self._allow_empty = allow_empty
+        self._allow_shrink = allow_shrink
 
     async def copy(self) -> Outcome:
         """Makes the dataset equal to the upstream one, once."""
@@ -95,9 +98,16 @@ class Mirror:
             export.seek(0)
             documents = filter(_is_content, self._documents(export, revisions))
             outcome = await asyncio.to_thread(
-                import_documents, self._database, self._dataset, documents, replace=True, complete_at=complete_at
+                import_documents,
+                self._database,
+                self._dataset,
+                documents,
+                replace=True,
+                allow_shrink=self._allow_shrink,
+                complete_at=complete_at,
             )
-        self._allow_empty = True  # the token has been seen to work, so from now on an empty export is the truth
+        # The token and the dataset have been seen to be right, so from now on a smaller export is the truth.
+        self._allow_empty = self._allow_shrink = True
         return outcome
 
     def _documents(self, export: IO[bytes], revisions: dict[str, str]) -> Iterator[Document]:

@@ -16,7 +16,7 @@ from vitrine.connectors.sanity import sequencing
 from vitrine.connectors.sanity.mirror import Mirror
 from vitrine.database.revisions import heartbeat_key
 from vitrine.runtime.errors import Unavailable
-from vitrine.sources.importing import import_documents
+from vitrine.sources.importing import ShrinkRefused, import_documents
 from vitrine.sources.sanity.client import Client, Refused
 from vitrine.sources.stored_documents import read_dataset
 
@@ -162,6 +162,19 @@ async def test_a_first_export_with_no_documents_wipes_nothing_unless_that_is_all
     async with aclosing(Client("abc123.production", TOKEN)) as client:
         await Mirror(client, database, "copy", allow_empty=True).copy()
     assert stored(database) == []
+
+
+@pytest.mark.anyio
+async def test_only_the_first_export_is_refused_for_deleting_most_documents(httpx_mock, database, mirror):
+    people = [BOB | {"_id": f"p{n:02}"} for n in range(20)]
+    import_documents(database, "copy", people)
+    for export in (people[:1], people, people[:1]):
+        httpx_mock.add_response(url=EXPORT, content=lines(*export))
+    with pytest.raises(ShrinkRefused):
+        await mirror.copy()
+    assert stored(database) == people
+    await mirror.copy()
+    assert (await mirror.copy()).deleted == 19
 
 
 @pytest.mark.anyio
