@@ -12,6 +12,8 @@ _LIMITED = {
     "revisions": "SELECT",
     "changes": "SELECT",
     "pending_changes": None,
+    "mirrors": "SELECT",
+    "mirror_entries": None,
     "endpoint_versions": "SELECT, INSERT",  # history cannot be rewritten
 }
 

@@ -79,6 +79,37 @@ pending_changes = sa.Table(  # empty outside a transaction
     sa.Column("ids", JsonText),
 )
 
+# Mirrors of CMSs. Their documents are in `documents`.
+
+mirrors = sa.Table(
+    "mirrors",
+    metadata,
+    sa.Column("dataset", Identifier, primary_key=True),
+    sa.Column("holder", sa.Text),  # of the lease; only that process may write the mirror
+    sa.Column("held_until", sa.Double, nullable=False),  # by the database's clock
+    sa.Column("state", JsonText),  # the connector's own, such as a cursor
+    sa.Column("declared_schema", JsonText),
+    sa.Column("progress", FreeText),  # of a long round that is under way
+    sa.Column("error", FreeText),  # why the last round failed
+)
+
+mirror_entries = sa.Table(
+    "mirror_entries",
+    metadata,
+    sa.Column("dataset", Identifier, primary_key=True),
+    sa.Column("collection", Identifier, primary_key=True),
+    sa.Column("key", Identifier, primary_key=True),
+    sa.Column("stamp", sa.Text, nullable=False),  # tells whether the CMS's entry has changed since
+    sa.Column("document_ids", JsonText, nullable=False),
+)
+
+sync_requests = sa.Table(  # apart from `mirrors`, so that a gateway that may not write content can take webhooks
+    "sync_requests",
+    metadata,
+    sa.Column("dataset", Identifier, primary_key=True),
+    sa.Column("total", sa.BigInteger, nullable=False),
+)
+
 # Endpoints and tokens. Times are seconds since the epoch.
 
 endpoint_versions = sa.Table(

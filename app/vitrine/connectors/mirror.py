@@ -1,0 +1,151 @@
+"""The copy of a CMS in the database, as a connector writes it.
+
+Changes are held back until a commit, which stores them in one transaction with the connector's state. So a reader
+never sees half a step, and a sync that is killed goes on from its last commit.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from vitrine.connectors.lease import Lease
+from vitrine.database import tables
+from vitrine.database.revisions import dataset_key
+from vitrine.sources.importing import Outcome, record_heartbeat, write_changes
+from vitrine_groq import Document
+
+CHECKPOINT_DOCUMENTS = 1000
+IN_LIST_SIZE = 500
+
+_entries = tables.mirror_entries.c
+_documents = tables.documents.c
+
+
+class Mirror:
+    version = version("vitrine-mcp")
+    """Another version of Vitrine may convert entries differently, so a connector reads all again when this changes."""
+
+    def __init__(self, lease: Lease, state: Any, schema: Any, on_progress: Callable[[str], None]) -> None:
+        self.state: dict[str, Any] = state or {}
+        """The connector's own JSON, such as a cursor. Change it only after putting the changes that it stands for."""
+        self.schema: list[dict[str, Any]] = schema or []
+        """The declared schema, from `documents.declare`."""
+        self.requested = False
+        """Whether a webhook or a command asked for this round."""
+        self.outcome = Outcome(0, 0, 0)
+        self._lease = lease
+        self._database = lease.database
+        self._dataset = lease.dataset
+        self._on_progress = on_progress
+        self._stored_state, self._stored_schema = orjson.dumps(self.state), orjson.dumps(self.schema)
+        self._entries: dict[tuple[str, str], tuple[str, Sequence[Document]] | None] = {}
+        self._documents: dict[str, Document | None] = {}
+
+    def put(self, collection: str, key: str, documents: Sequence[Document], stamp: str = "") -> None:
+        """Replaces an entry's documents: those that it had before, and lacks now, are deleted."""
+        self._entries[collection, key] = stamp, documents
+
+    def remove(self, collection: str, key: str) -> None:
+        self._entries[collection, key] = None
+
+    async def stamps(self, collection: str) -> dict[str, str]:
+        """The stamp of each entry, by key, with the changes that are not yet committed."""
+        query = sa.select(_entries.key, _entries.stamp).filter_by(dataset=self._dataset, collection=collection)
+        stamps = {key: stamp for key, stamp in await self._database.fetch(query, {})}  # noqa: C416 - rows, not pairs
+        for (name, key), entry in self._entries.items():
+            if name == collection and entry:
+                stamps[key] = entry[0]
+            elif name == collection:
+                stamps.pop(key, None)
+        return stamps
+
+    def put_document(self, document_id: str, document: Document | None) -> None:
+        """Writes a document that belongs to no entry, or deletes it. For a CMS that has documents already."""
+        self._documents[document_id] = document
+
+    async def document_ids(self) -> set[str]:
+        """Of the committed documents."""
+        query = sa.select(_documents.id).filter_by(dataset=self._dataset)
+        return {row.id for row in await self._database.fetch(query, {})}
+
+    async def checkpoint(self, progress: str) -> None:
+        """Marks a point where the changes so far may be served. Commits, and shows the progress, if they are many."""
+        waiting = len(self._documents) + sum(len(entry[1]) if entry else 1 for entry in self._entries.values())
+        if waiting >= CHECKPOINT_DOCUMENTS:
+            await self.commit(progress=progress)
+            self._on_progress(progress)
+
+    async def commit(self, *, progress: str | None = None, age: Callable[[], float] | None = None) -> None:
+        """`age` sets the heartbeat too: it tells how many seconds ago the mirror was complete."""
+        state, schema = orjson.dumps(self.state), orjson.dumps(self.schema)
+        if not (self._entries or self._documents or age) and (state, schema) == (
+            self._stored_state,
+            self._stored_schema,
+        ):
+            return
+        entries, documents, self._entries, self._documents = self._entries, self._documents, {}, {}
+        values = {"state": orjson.loads(state), "progress": progress} | ({"error": None} if age else {})
+        new_schema = schema != self._stored_schema
+
+        def write(connection: sa.Connection) -> Outcome:
+            self._lease.renew(connection, **values, **({"declared_schema": self.schema} if new_schema else {}))
+            outcome = self._write_documents(connection, self._write_entries(connection, entries) | documents)
+            if new_schema or (age and not self._has_revision(connection)):
+                self._advance_revision(connection)
+            if age:
+                record_heartbeat(connection, self._dataset, age())
+            return outcome
+
+        step, total = await self._database.run(write), self.outcome
+        self.outcome = Outcome(total.read + step.read, total.written + step.written, total.deleted + step.deleted)
+        self._stored_state, self._stored_schema = state, schema
+
+    def _write_entries(
+        self, connection: sa.Connection, entries: dict[tuple[str, str], tuple[str, Sequence[Document]] | None]
+    ) -> dict[str, Document | None]:
+        """Returns what they change, by document id."""
+        changes: dict[str, Document | None] = {}
+        for collection in {collection for collection, _ in entries}:
+            for keys in _in_lists([key for name, key in entries if name == collection]):
+                delete = tables.mirror_entries.delete().filter_by(dataset=self._dataset, collection=collection)
+                for ids in connection.scalars(delete.where(_entries.key.in_(keys)).returning(_entries.document_ids)):
+                    changes |= dict.fromkeys(ids)
+        rows = []
+        for (collection, key), entry in entries.items():
+            if entry:
+                made = {str(document["_id"]): document for document in entry[1]}
+                changes |= made
+                rows.append({"collection": collection, "key": key, "stamp": entry[0], "document_ids": list(made)})
+        if rows:
+            connection.execute(tables.mirror_entries.insert().values(dataset=self._dataset), rows)
+        return changes
+
+    def _write_documents(self, connection: sa.Connection, changes: dict[str, Document | None]) -> Outcome:
+        """Only those that differ, so that reading an entry again costs the gateways nothing."""
+        query = sa.select(_documents.id, sa.cast(_documents.document, sa.Text)).filter_by(dataset=self._dataset)
+        stored: dict[str, str] = {}
+        for ids in _in_lists(list(changes)):
+            stored.update(connection.execute(query.where(_documents.id.in_(ids))).all())
+        present = {id: document for id, document in changes.items() if document is not None}
+        upserts = [document for id, document in present.items() if orjson.dumps(document).decode() != stored.get(id)]
+        deletes = stored.keys() - present.keys()
+        write_changes(connection, self._dataset, upserts, deletes)
+        return Outcome(len(present), len(upserts), len(deletes))
+
+    def _has_revision(self, connection: sa.Connection) -> bool:
+        return bool(
+            connection.scalar(sa.select(sa.exists().where(tables.revisions.c.name == dataset_key(self._dataset))))
+        )
+
+    def _advance_revision(self, connection: sa.Connection) -> None:
+        """Tells gateways to read the dataset again, although no document has changed."""
+        connection.execute(tables.pending_changes.insert().values(name=dataset_key(self._dataset), ids=[]))
+        if connection.dialect.name == "sqlite":
+            connection.execute(tables.pending_changes.delete())  # which publishes it, as PostgreSQL's commit does
+
+
+def _in_lists(values: list[str]) -> Iterator[list[str]]:
+    return (values[start : start + IN_LIST_SIZE] for start in range(0, len(values), IN_LIST_SIZE))

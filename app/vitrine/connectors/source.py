@@ -1,0 +1,99 @@
+"""A source that is a CMS. Calls read its mirror in the database, which a sync keeps up to date."""
+
+import hmac
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
+
+from vitrine.connectors.connector import CmsSettings, Connector
+from vitrine.connectors.listing import digest
+from vitrine.connectors.sync import Observer, Sync
+from vitrine.content.perspectives import Perspectives
+from vitrine.content.schema.declared import Declared, parse_declared
+from vitrine.database import tables
+from vitrine.database.database import Database
+from vitrine.database.revisions import CLOCK, Revisions, heartbeat_key
+from vitrine.runtime.errors import Unavailable
+from vitrine.settings.config import Limits
+from vitrine.sources.dataset import DatasetSettings, DatasetSource
+
+_mirrors = tables.mirrors.c
+
+# The settings that have no bearing on what is mirrored.
+_NOT_CONTENT = {"sync_seconds", "max_lag_seconds", "webhook_secret", "language"}
+
+
+class CmsSource(DatasetSource):
+    """A subclass names its `settings_model` and its `connector`, and has a line in SOURCE_KINDS."""
+
+    connector: ClassVar[Callable[[Any], Connector]]  # given the settings
+
+    def __init__(self, settings: CmsSettings, limits: Limits, database: Database) -> None:
+        self.settings = settings
+        self.dataset = mirror_name(settings)
+        super().__init__(DatasetSettings(dataset=self.dataset, language=settings.language), limits, database)
+        self._stored_schema = _StoredSchema()
+        self._declared = self._stored_schema  # type: ignore[assignment]
+
+    def sync(self, observer: Observer) -> Sync:
+        connect = partial(type(self).connector, self.settings)
+        return Sync(connect, self._database, self.dataset, observer, self.settings.sync_seconds)
+
+    def is_genuine_webhook(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+        """Whether the sender knows `webhookSecret`. A CMS that signs its webhooks overrides this."""
+        return hmac.compare_digest(headers.get("authorization", "").encode(), f"Bearer {secret}".encode())
+
+    async def lag(self, revisions: Revisions) -> float | None:
+        """The seconds since the mirror was last known to be complete. None until its first sync has finished."""
+        heartbeat = await revisions.of(heartbeat_key(self.dataset))
+        return max(0, await revisions.of(CLOCK) - heartbeat) / 1000 if heartbeat else None
+
+    async def held(self, revisions: Revisions) -> Perspectives | None:
+        lag = await self.lag(revisions)
+        if lag is None or lag > self.settings.max_lag_seconds:
+            raise await self._not_fresh(lag)
+        return await super().held(revisions)
+
+    async def catch_up(self) -> Perspectives:
+        self._stored_schema.update(await self._column(_mirrors.declared_schema))
+        return await super().catch_up()
+
+    async def _check_heartbeat(self, revisions: Revisions) -> None:
+        """`held` has done so."""
+
+    async def _not_fresh(self, lag: float | None) -> Unavailable:
+        cms = self.settings.label
+        if lag is None:
+            failure = Unavailable(f"The first sync with {cms} has not finished. Try again shortly.")
+        else:
+            failure = Unavailable(f"The last sync with {cms} was {lag:.0f} s ago, so its content is not served.")
+        # The cause may name a type that the endpoint hides, so it is for the operator alone.
+        failure.detail = await self._column(sa.func.coalesce(_mirrors.progress, _mirrors.error))
+        return failure
+
+    async def _column(self, column: sa.ColumnElement[Any]) -> Any:
+        rows = await self._database.fetch(sa.select(column).where(_mirrors.dataset == self.dataset), {})
+        return rows[0][0] if rows else None
+
+
+def mirror_name(settings: CmsSettings) -> str:
+    """Another address or token may reach other content, so it gets a mirror of its own."""
+    return f"mirror:{settings.kind}:{digest(settings.model_dump(mode='json', exclude=_NOT_CONTENT))}"
+
+
+@dataclass
+class _StoredSchema:
+    """The declared schema that the sync stored last, parsed when it changes."""
+
+    _entries: Any = None
+    _parsed: Declared | None = None
+
+    def update(self, entries: Any) -> None:
+        if entries != self._entries:
+            self._entries, self._parsed = entries, parse_declared(entries or [])
+
+    def get(self) -> Declared | None:
+        return self._parsed
