@@ -47,7 +47,7 @@ C = TypeVar("C", bound=Collection)
 @dataclass(frozen=True)
 class Model(Generic[C]):
     collections: Sequence[C]
-    schema: list[dict[str, Any]] = field(default_factory=list)  # from `documents.declare`
+    schema: list[dict[str, Any]] = field(default_factory=list)  # from `cms_documents.declare`
 
 
 @dataclass(frozen=True)

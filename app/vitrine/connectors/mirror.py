@@ -32,7 +32,7 @@ class Mirror:
         self.state: dict[str, Any] = state or {}
         """The connector's own JSON, such as a cursor. Change it only after putting the changes that it stands for."""
         self.schema: list[dict[str, Any]] = schema or []
-        """The declared schema, from `documents.declare`."""
+        """The declared schema, from `cms_documents.declare`."""
         self.requested = False
         """Whether a webhook or a command asked for this round."""
         self.outcome = Outcome(0, 0, 0)

@@ -2,10 +2,10 @@
 
 import itertools
 
-from vitrine.connectors.documents import declare, document, reference
 from vitrine.connectors.listing import Collection, Entry, ListingConnector, Model, Peek
 from vitrine.connectors.sync import Observer, Sync
 from vitrine.sources.api_client import MissingRight
+from vitrine.sources.cms_documents import declare, document, reference
 from vitrine.sources.stored_documents import read_dataset
 
 DATASET = "mirror"
