@@ -21,6 +21,14 @@ class DatabaseUnavailable(Unavailable):
         self.detail = str(cause).partition("\n")[0] or type(cause).__name__
 
 
+class DiskFailure(DatabaseUnavailable):
+    """The database's disk is full or broken. Unlike an outage, that does not pass by itself."""
+
+    def __init__(self, cause: BaseException) -> None:
+        super().__init__(cause)
+        self.args = ("The database's disk is full, or cannot be written. Tell the gateway's operator.",)
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """Turns a failure of the database into `DatabaseUnavailable`."""
@@ -28,9 +36,16 @@ def reported() -> Iterator[None]:
         yield
     except Exception as error:
         cause = getattr(error, "orig", None) or error
+        if _is_disk_failure(cause):
+            raise DiskFailure(cause) from error
         if _is_outage(cause):
             raise DatabaseUnavailable(cause) from error
         raise
+
+
+def _is_disk_failure(error: BaseException) -> bool:
+    sqlite_code = getattr(error, "sqlite_errorcode", None)
+    return getattr(error, "sqlstate", "") == "53100" or sqlite_code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
 
 
 def _is_outage(error: BaseException) -> bool:

@@ -1,4 +1,4 @@
-"""Asks the person before a large export, as a multi round-trip request whose second half may reach any replica."""
+"""Asks the person to confirm a large export. The state is signed, since the answer may reach another replica."""
 
 import asyncio
 from contextlib import aclosing
@@ -26,12 +26,12 @@ async def check_state(service: JobService, request: JobRequest) -> None:
     from vitrine.auth.keys import verify
 
     state = service.call.request_state
-    if state is not None and await verify(service.jobs.database, _PURPOSE, state) != _facts(request):
+    if state is not None and await verify(service.jobs.database, _PURPOSE, state) != _signed_claims(request):
         raise UserError("This requestState has expired, or is not for this call. Call groq_export again without it.")
 
 
 async def question(service: JobService, request: JobRequest) -> InputRequired | None:
-    """What the person must still be asked, once the state is checked. Raises a UserError if they said no."""
+    """The question for the person, or None if none is needed. Raises a UserError if they have declined."""
     from vitrine.auth.keys import sign
 
     call = service.call
@@ -41,28 +41,27 @@ async def question(service: JobService, request: JobRequest) -> InputRequired | 
         if answer["action"] == "accept" and isinstance(content, dict) and content.get("confirm", True) is True:
             return None
         raise UserError("The person declined this export, so no job was made. Do not submit it again unless they ask.")
-    size = await _excess(service, request) if call.can_elicit else None
-    if size is None:
+    reason = await _why_large(service, request) if call.can_elicit else None
+    if reason is None:
         return None
     quoted = shortened(request.query, QUOTED_CHARACTERS)
-    message = (
-        f"This export from {request.authorization.endpoint} {size}. Make the {request.format.upper()} file?\n\n{quoted}"
-    )
+    endpoint, form = request.authorization.endpoint, request.format.upper()
+    message = f"This export from {endpoint} {reason}. Make the {form} file?\n\n{quoted}"
     elicitation = {
         "method": "elicitation/create",
         "params": {"mode": "form", "message": message, "requestedSchema": _FORM},
     }
     return InputRequired(
-        {_QUESTION: elicitation}, await sign(service.jobs.database, _PURPOSE, _facts(request), ANSWER_SECONDS)
+        {_QUESTION: elicitation}, await sign(service.jobs.database, _PURPOSE, _signed_claims(request), ANSWER_SECONDS)
     )
 
 
-def _facts(request: JobRequest) -> dict[str, str]:
+def _signed_claims(request: JobRequest) -> dict[str, str]:
     return {"order": fingerprint(request.authorization.caller.id, request.key, request.arguments_digest)}
 
 
-async def _excess(service: JobService, request: JobRequest) -> str | None:
-    """How the export passes the set size, if it does. Reads no further than that size, and only from the View."""
+async def _why_large(service: JobService, request: JobRequest) -> str | None:
+    """Which confirmation limit the export passes, in words, or None. It reads rows only up to that limit."""
     jobs, limits = service.jobs, service.jobs.settings.limits
     rows = size = 0
     opening = jobs.sources[str(service.grant.dataset)].open(service.grant.scope, jobs.database.revisions())

@@ -1,17 +1,19 @@
-"""One attempt at a job: from a View's rows to chunks in the database, under a lease that is kept alive meanwhile."""
+"""One attempt at an export: writes a View's rows to the database in chunks, and renews the job's lease meanwhile."""
 
 import asyncio
+import errno
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from functools import partial
 
 from vitrine.content.view import View
+from vitrine.database.failures import DiskFailure
 from vitrine.jobs.formats import csv_lines, ndjson_lines
-from vitrine.jobs.job import Format
+from vitrine.jobs.job import DISK_FULL, Format
 from vitrine.jobs.lease import Lease, LeaseLost, check_size
 from vitrine.jobs.pacing import paced, paced_rows
-from vitrine.runtime.errors import Unavailable, UserError
+from vitrine.runtime.errors import Unavailable, UserError, for_operator
 from vitrine.tools.operation import OpenEndpoint, Operation
 from vitrine.tools.tool import Answer
 from vitrine_groq import Json, QueryError
@@ -29,33 +31,48 @@ class _NoLongerAuthorized(Exception):
 async def attempt(
     lease: Lease, form: Format, endpoint: OpenEndpoint, is_authorized: Callable[[], Awaitable[bool]]
 ) -> None:
-    """Records how it ended, if the lease and the database allow. If not, the job comes due when the lease runs out."""
+    """Runs the job, and records how it ended.
+
+    If the database is away, nothing is recorded, and the job is due again when its lease expires. Raises DiskFailure.
+    """
     dataset = str(endpoint.grant.dataset)
     export = Operation(
         "(export)", {"query": lease.query}, [dataset], lambda views: _write_file(lease, form, views[dataset])
     )
-    with suppress(LeaseLost, Unavailable):
-        try:
-            await _race(endpoint.run(export), _keep_alive(lease, is_authorized))
-            await lease.complete()
-        except LeaseLost:
-            return
-        except _NoLongerAuthorized:
-            await lease.retry("The token expired, or what it may see changed.")
-        except Unavailable as error:
-            await lease.retry(str(error))
-        except (UserError, QueryError) as error:
-            await lease.fail(str(error))
-        except asyncio.CancelledError:
-            await lease.hand_back("Its gateway shut down. Another will start it again.")
-            raise
-        except Exception:
-            log.exception("The export %s failed", lease.job_id)
-            await lease.fail("The export failed inside the gateway, whose log says why.")
+    try:
+        await _run_and_record(lease, lambda: _race(endpoint.run(export), _keep_alive(lease, is_authorized)))
+    except LeaseLost:
+        return
+    except DiskFailure:
+        raise
+    except Unavailable as error:
+        log.warning("The end of the export %s could not be recorded: %s", lease.job_id, for_operator(error))
+
+
+async def _run_and_record(lease: Lease, export: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await export()
+        await lease.complete()
+    except (LeaseLost, DiskFailure):
+        raise
+    except _NoLongerAuthorized:
+        await lease.retry("The token expired, or what it may see changed.")
+    except Unavailable as error:
+        log.warning("Attempt %d of the export %s failed: %s", lease.attempt, lease.job_id, for_operator(error))
+        await lease.retry(str(error))
+    except (UserError, QueryError) as error:
+        await lease.fail(str(error))
+    except asyncio.CancelledError:
+        await lease.hand_back("Its gateway shut down. Another will start it again.")
+        raise
+    except Exception as error:
+        log.exception("The export %s failed", lease.job_id)
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        await lease.fail(DISK_FULL if is_full else "The export failed inside the gateway, whose log says why.")
 
 
 async def _race(*work: Awaitable[object]) -> None:
-    """Ends as the first of them does, once the others have stopped."""
+    """Runs all until the first ends, cancels the others, and raises what the first raised."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -77,7 +94,8 @@ async def _keep_alive(lease: Lease, is_authorized: Callable[[], Awaitable[bool]]
 async def _write_file(lease: Lease, form: Format, view: View) -> Answer:
     seconds = lease.limits.export_seconds
     try:
-        # Left to the collector, a job that stops early would go on holding its snapshot and its spool.
+        # Close the generators here. Otherwise a job that stops early keeps its snapshot and its temporary file until
+        # the garbage collector finds them.
         async with (
             asyncio.timeout(seconds),
             aclosing(view.rows(lease.query, lease.params, seconds)) as batches,

@@ -25,7 +25,7 @@ async def ndjson_lines(rows: AsyncIterator[Json]) -> AsyncGenerator[bytes, None]
 
 
 async def csv_lines(rows: AsyncIterator[Json], check_size: Callable[[int], None]) -> AsyncGenerator[bytes, None]:
-    """RFC 4180, with a column for every field of any row. The last row may bring one, so lines wait on disk."""
+    """RFC 4180, with a column for every field of any row. The lines wait on disk until all are known."""
     columns: dict[str, Json] = {}
     size = 0
     with TemporaryFile() as spool:

@@ -10,6 +10,7 @@ Format = Literal["ndjson", "csv"]
 Status = Literal["queued", "running", "completed", "failed", "cancelled"]
 
 OPEN: tuple[Status, ...] = ("queued", "running")
+DISK_FULL = "The export could not be stored, because the gateway's disk is full or broken. Tell its operator."
 
 
 def fingerprint(*values: Any) -> str:
@@ -19,12 +20,12 @@ def fingerprint(*values: Any) -> str:
 
 @dataclass(frozen=True)
 class JobAuthorization:
-    """Who asked for a job, where, and what they could see then."""
+    """Who submitted a job, at which endpoint, and what they could see at that time."""
 
     caller: Caller
     endpoint: str
     parameters: dict[str, str]  # those of the URL that shape the View
-    scope: str  # a fingerprint
+    scope: str  # a fingerprint of everything that decides what the View shows
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"caller": vars(self.caller) | {"endpoints": sorted(self.caller.endpoints)}}
@@ -37,10 +38,10 @@ class JobAuthorization:
 
 @dataclass(frozen=True)
 class JobRequest:
-    """What a caller asks for."""
+    """The export that a caller submits."""
 
     authorization: JobAuthorization
-    key: str
+    key: str  # the caller's idempotency key
     query: str
     params: dict[str, Any]
     format: Format

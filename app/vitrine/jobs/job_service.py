@@ -1,4 +1,4 @@
-"""Finds and submits jobs for one tool call. The job tools reach a job only through here, so only their caller's."""
+"""Finds and submits jobs for one tool call. The job tools go through here, so they reach only their caller's jobs."""
 
 import re
 from collections.abc import Sequence
@@ -24,24 +24,23 @@ class JobService:
     base_url: str | None  # where the request was sent; None on stdio
 
     async def find(self, ids: Sequence[str]) -> list[Job]:
-        """In the order asked for. Another caller's job is refused in the same words as one that never was."""
+        """In the order asked for. Another caller's job is refused in the same words as one that does not exist."""
         stored = await self.jobs.store.find([job_id for job_id in ids if _JOB_ID.fullmatch(job_id)])
         found = {job.id: job for job in stored if may_see(self.grant, job.authorization)}
         for job_id in ids:
             if job_id not in found:
                 hours = self.jobs.settings.limits.export_retention_hours
                 raise UserError(f"There is no job {shortened(job_id)}. Jobs are deleted after {hours:g} hours.")
-        return [await self._reviewed(found[job_id]) for job_id in ids]
+        return [await self._reauthorized(found[job_id]) for job_id in ids]
 
     async def submitted(self, request: JobRequest) -> Job | None:
         job = await self.jobs.store.submitted(request)
-        return job and await self._reviewed(job)
+        return job and await self._reauthorized(job)
 
     async def submit(self, request: JobRequest) -> Job:
         store = self.jobs.store
-        await self.jobs.withdraw_out_of_scope(
-            await store.holding_room(self.grant.caller)
-        )  # or they count toward the caps
+        # Jobs that the caller may no longer see must not count toward its limits.
+        await self.jobs.withdraw_out_of_scope(await store.open_or_completed(self.grant.caller))
         job = await store.submit(request)
         self.jobs.wake()
         return job
@@ -59,12 +58,12 @@ class JobService:
             )
         return address
 
-    async def _reviewed(self, job: Job) -> Job:
-        """The job as its owner may see it now."""
+    async def _reauthorized(self, job: Job) -> Job:
+        """The job, if its owner may still see what it exports. If not, it is withdrawn first."""
         store, authorization = self.jobs.store, replace(job.authorization, caller=self.grant.caller)
         if await self.jobs.authorizer.verify(authorization):
             if authorization != job.authorization:  # a refreshed token keeps the job, and its links, alive
-                await store.reissue(job.id, authorization)
+                await store.update_authorization(job.id, authorization)
             return job
         if not await self.jobs.callers.current(self.grant.caller, self.jobs.database.revisions()):
             raise UserError("This token has expired or been revoked.")

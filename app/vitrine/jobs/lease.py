@@ -23,7 +23,7 @@ RETRY_SECONDS = 5
 
 
 class LeaseLost(Exception):
-    """The job is another runner's now, or has ended."""
+    """Another runner has taken the job over, or it has ended."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Lease:
         """None if another runner was first, or the job has had all its attempts."""
 
         def work(connection: sa.Connection) -> Lease | None:
-            _limit_silence(connection)
+            _set_idle_timeout(connection)
             now = records.now(connection)
             due = sa.select(jobs.c.attempts, jobs.c.query).where(jobs.c.id == job_id, jobs.c.due_at <= now)
             job = connection.execute(due.with_for_update(skip_locked=True)).first()
@@ -51,11 +51,11 @@ class Lease:
                 return None
             if job.attempts >= MAX_ATTEMPTS:
                 message = f"The export was interrupted {MAX_ATTEMPTS} times. Try a smaller one."
-                records.move(connection, job_id, "failed", message)
+                records.set_status(connection, job_id, "failed", message)
                 return None
             secret, attempt = secrets.token_hex(16), job.attempts + 1
             held = {"lease": secret, "attempts": attempt, "due_at": now + LEASE_SECONDS}
-            records.move(connection, job_id, "running", f"Attempt {attempt} of {MAX_ATTEMPTS} began.", **held)
+            records.set_status(connection, job_id, "running", f"Attempt {attempt} of {MAX_ATTEMPTS} began.", **held)
             return Lease(database, limits, job_id, secret, attempt, job.query["text"], job.query["params"])
 
         return await database.run(work)
@@ -64,11 +64,11 @@ class Lease:
         await self._write(lambda connection, now: None)
 
     async def append(self, data: bytes) -> None:
-        """Raises a UserError where the owner's files would pass their cap."""
+        """Raises a UserError where the owner's files would pass their limit."""
         start, end = self.size, self.size + len(data)
 
         def work(connection: sa.Connection, now: float) -> None:
-            records.change(connection, self.job_id, bytes=end)
+            records.update(connection, self.job_id, bytes=end)
             owner = connection.scalar(sa.select(jobs.c.owner).where(jobs.c.id == self.job_id))
             stored = sa.select(sa.func.sum(jobs.c.bytes)).where(jobs.c.owner == owner, jobs.c.expires_at > now)
             check_size(connection.scalar(stored) or 0, self.limits)
@@ -81,34 +81,38 @@ class Lease:
         message = f"Wrote {self.rows:,} rows, {self.size:,} bytes."
         kept = self.limits.export_retention_hours * 3600
         await self._write(
-            lambda connection, now: records.move(connection, self.job_id, "completed", message, expires_at=now + kept)
+            lambda connection, now: records.set_status(
+                connection, self.job_id, "completed", message, expires_at=now + kept
+            )
         )
 
     async def fail(self, error: str) -> None:
-        await self._write(lambda connection, now: records.move(connection, self.job_id, "failed", error))
+        await self._write(lambda connection, now: records.set_status(connection, self.job_id, "failed", error))
 
     async def retry(self, error: str) -> None:
-        """For a failure that may pass."""
+        """Queues the job again after a temporary failure, or fails it if this was its last attempt."""
         if self.attempt >= MAX_ATTEMPTS:
             return await self.fail(error)
         return await self._write(
-            lambda connection, now: records.move(connection, self.job_id, "queued", error, due_at=now + RETRY_SECONDS)
+            lambda connection, now: records.set_status(
+                connection, self.job_id, "queued", error, due_at=now + RETRY_SECONDS
+            )
         )
 
     async def hand_back(self, reason: str) -> None:
-        """For a stop that is no fault of the job's, and so costs it no attempt."""
+        """Queues the job again without counting this attempt, as when the gateway shuts down."""
         await self._write(
-            lambda connection, now: records.move(
+            lambda connection, now: records.set_status(
                 connection, self.job_id, "queued", reason, due_at=now, attempts=self.attempt - 1
             )
         )
 
     async def _write(self, work: Callable[[sa.Connection, float], None]) -> None:
         def fenced(connection: sa.Connection) -> None:
-            _limit_silence(connection)
+            _set_idle_timeout(connection)
             now = records.now(connection)
             renewal = {"due_at": now + LEASE_SECONDS, "rows": self.rows}
-            if not records.change(connection, self.job_id, jobs.c.lease == self.secret, **renewal):
+            if not records.update(connection, self.job_id, jobs.c.lease == self.secret, **renewal):
                 raise LeaseLost
             work(connection, now)
 
@@ -123,7 +127,7 @@ def check_size(size: int, limits: Limits) -> None:
         )
 
 
-def _limit_silence(connection: sa.Connection) -> None:
+def _set_idle_timeout(connection: sa.Connection) -> None:
     """A replica that freezes within a write would otherwise keep the row locked against its successor."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{LEASE_SECONDS}s'")

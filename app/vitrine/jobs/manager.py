@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 5  # with the lease's 15, a dead replica's job is taken over within 20
 SWEEP_SECONDS = 60
-DORMANT_SWEEP_SECONDS = 3600  # for the files of an endpoint that no longer has exports
+IDLE_SWEEP_SECONDS = 3600  # for the files of an endpoint that no longer has exports
 
 
 class JobManager:
@@ -67,7 +67,7 @@ class JobManager:
         self._woken.set()
 
     async def withdraw_out_of_scope(self, jobs: Iterable[Job]) -> None:
-        """Erases those whose scope has changed. Restoring it must not bring back what it was changed to take away."""
+        """Erases the jobs whose scope has changed, so that restoring the old scope does not bring their files back."""
         for job in await self.authorizer.out_of_scope(jobs):
             await self.store.withdraw(job)
 
@@ -88,23 +88,22 @@ class JobManager:
             try:
                 await self._poll()
             except Unavailable:
-                continue  # calls and /readyz tell of an outage; this tries again
+                continue  # calls and /readyz report an outage, and the next poll tries again
             except Exception:
                 log.exception("Looking for jobs failed")
 
     async def _poll(self) -> None:
         exporting = await self._exporting_now()
-        # Only on seeing a change, so that a replica whose settings lag behind leaves newer jobs alone.
+        # Jobs are withdrawn only when an endpoint changes here. Otherwise a replica with outdated settings would
+        # withdraw the jobs that were submitted under newer ones.
         if changed := {name for name, endpoint in self._exporting.items() if exporting.get(name) is not endpoint}:
             await self.withdraw_out_of_scope(
-                job for job in await self.store.holding_room() if job.authorization.endpoint in changed
+                job for job in await self.store.open_or_completed() if job.authorization.endpoint in changed
             )
         self._exporting = exporting
         if self._runner is None and exporting:
-            for module in (
-                "vitrine.jobs.runner",
-                "vitrine.auth.keys",
-            ):  # on the loop, loading these would stall every call
+            # Importing these on the event loop would stall every call.
+            for module in ("vitrine.jobs.runner", "vitrine.auth.keys"):
                 await asyncio.to_thread(import_module, module)
             from vitrine.jobs.runner import Runner
 
@@ -112,7 +111,7 @@ class JobManager:
             self._runner = Runner(self.store, self.authorizer, self.database, limits, self._woken)
         if self._runner:
             await self._runner.fill()
-        if monotonic() - self._swept > (SWEEP_SECONDS if self._runner else DORMANT_SWEEP_SECONDS):
+        if monotonic() - self._swept > (SWEEP_SECONDS if self._runner else IDLE_SWEEP_SECONDS):
             self._swept = monotonic()
             await self.store.sweep()
 
@@ -122,8 +121,8 @@ class JobManager:
             try:
                 endpoint = await self._endpoints.get(name, revisions)
             except UserError:
-                endpoint = self._exporting.get(name)  # its mending may be a change of scope
+                endpoint = self._exporting.get(name)  # kept, since fixing the endpoint may change its scope
             if endpoint and endpoint.settings.exports:
                 exporting[name] = endpoint
-            await asyncio.sleep(0)  # the first look validates every endpoint
+            await asyncio.sleep(0)  # the first poll validates every endpoint, which takes a while
         return exporting

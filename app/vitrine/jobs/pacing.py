@@ -1,4 +1,4 @@
-"""Work on a stream takes its turns with costly queries, so that ordinary calls wait for one slice of it at most."""
+"""Makes a loop over a stream pause as a costly query does, so that writing an export does not hold up other calls."""
 
 from collections.abc import AsyncIterator
 from time import monotonic

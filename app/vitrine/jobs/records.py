@@ -19,23 +19,23 @@ def now(connection: sa.Connection) -> float:
 
 
 def read(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:
-    """Oldest first. A job past its time is gone, whether or not it has been swept."""
+    """Oldest first. An expired job is left out, even if it has not been deleted yet."""
     found = connection.execute(JOB.where(jobs.c.expires_at > now(connection), *conditions).order_by(jobs.c.created_at))
     return [Job(row.id, JobAuthorization.from_json(row.warrant), *row[2:]) for row in found]
 
 
-def change(connection: sa.Connection, job_id: str, *conditions: sa.ColumnElement[bool], **values: Any) -> bool:
-    """Whether the job met the conditions. If so, it stays locked to the end of the transaction."""
+def update(connection: sa.Connection, job_id: str, *conditions: sa.ColumnElement[bool], **values: Any) -> bool:
+    """Updates the job if it meets the conditions, and says whether it did. The row is then locked until commit."""
     return connection.execute(jobs.update().where(jobs.c.id == job_id, *conditions).values(values)).rowcount == 1
 
 
-def move(connection: sa.Connection, job_id: str, status: Status, message: str, **values: Any) -> None:
-    """Gives a locked job a new status, and notes the event. Its lease ends; only completion keeps what was written."""
+def set_status(connection: sa.Connection, job_id: str, status: Status, message: str, **values: Any) -> None:
+    """Sets a locked job's status, adds the event and ends its lease. The file is deleted unless it has completed."""
     changes: dict[str, Any] = {"status": status, "lease": None, "error": message if status == "failed" else None}
     if status not in OPEN:
         changes["due_at"] = None
     if status != "completed":
         changes |= {"rows": 0, "bytes": 0}
         connection.execute(job_chunks.delete().where(job_chunks.c.job_id == job_id))
-    change(connection, job_id, **changes | values)
+    update(connection, job_id, **changes | values)
     connection.execute(job_events.insert().values(job_id=job_id, at=now(connection), status=status, message=message))

@@ -1,7 +1,8 @@
-"""JobManager in the database, as their owners and downloads use them. A runner's writes are in lease.py."""
+"""Reads and writes jobs in the database, for their owners and for downloads. A runner's writes are in lease.py."""
 
 import secrets
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -10,9 +11,10 @@ import sqlalchemy as sa
 
 from vitrine.auth.caller import Caller
 from vitrine.database.database import Database
+from vitrine.database.failures import DiskFailure
 from vitrine.database.tables import job_chunks, job_events, jobs
 from vitrine.jobs import records
-from vitrine.jobs.job import OPEN, Job, JobAuthorization, JobRequest, fingerprint
+from vitrine.jobs.job import DISK_FULL, OPEN, Job, JobAuthorization, JobRequest, Status, fingerprint
 from vitrine.runtime.errors import UserError
 from vitrine.settings.config import Limits
 
@@ -24,13 +26,15 @@ class JobStore:
     def __init__(self, database: Database, limits: Limits) -> None:
         self._database = database
         self._limits = limits
+        self._disk_failures: set[str] = set()  # the ids of jobs that have failed, until the database can record that
 
     async def submitted(self, request: JobRequest) -> Job | None:
-        """The job that has this order's key. Raises a UserError if it has other arguments."""
-        return await self._database.read(partial(_submitted, request))
+        """The job that has this request's idempotency key. Raises a UserError if it has other arguments."""
+        job = await self._database.read(partial(_submitted, request))
+        return job and self._with_disk_failure(job)
 
     async def submit(self, request: JobRequest) -> Job:
-        """The job that has this order's key, made now if there is none. Raises a UserError at one of the caps."""
+        """The job with this idempotency key, made now if there is none. Raises a UserError at a limit."""
         owner = fingerprint(request.authorization.caller.id)
 
         def work(connection: sa.Connection) -> Job:
@@ -41,19 +45,32 @@ class JobStore:
         return await self._database.run(work)
 
     async def find(self, ids: Collection[str]) -> list[Job]:
-        return await self._database.read(lambda connection: records.read(connection, jobs.c.id.in_(ids)))
+        found = await self._database.read(lambda connection: records.read(connection, jobs.c.id.in_(ids)))
+        return list(map(self._with_disk_failure, found))
 
-    async def holding_room(self, caller: Caller | None = None) -> list[Job]:
-        """The jobs that are open or have a file, of one caller or of all."""
-        held: list[sa.ColumnElement[bool]] = [jobs.c.status.in_((*OPEN, "completed"))]
-        held += [jobs.c.owner == fingerprint(caller.id)] if caller else []
-        return await self._database.read(lambda connection: records.read(connection, *held))
+    async def open_or_completed(self, caller: Caller | None = None) -> list[Job]:
+        """The jobs that count toward a caller's limits. Without a caller, those of all callers."""
+        conditions: list[sa.ColumnElement[bool]] = [jobs.c.status.in_((*OPEN, "completed"))]
+        conditions += [jobs.c.owner == fingerprint(caller.id)] if caller else []
+        return await self._database.read(lambda connection: records.read(connection, *conditions))
 
     async def due(self) -> list[Job]:
         """Those that wait for a runner, or whose runner has stopped renewing its lease."""
-        return await self._database.read(
+        due = await self._database.read(
             lambda connection: records.read(connection, jobs.c.due_at <= records.now(connection))
         )
+        return [job for job in due if job.id not in self._disk_failures]
+
+    def note_disk_failure(self, job_id: str) -> None:
+        """Fails a job without writing, which a full disk may not allow. This process shows it as failed from now on."""
+        self._disk_failures.add(job_id)
+
+    async def record_disk_failures(self) -> None:
+        """Writes those failures to the database, if it now has room."""
+        with suppress(DiskFailure):
+            for job_id in list(self._disk_failures):
+                await self._end(job_id, "failed", DISK_FULL)
+                self._disk_failures.discard(job_id)
 
     async def events(self, job_id: str) -> list[dict[str, str]]:
         query = job_events.select().where(job_events.c.job_id == job_id).order_by(job_events.c.id)
@@ -70,25 +87,19 @@ class JobStore:
         query = sa.select(job_chunks.c.data).where(job_chunks.c.job_id == job_id, job_chunks.c.start == start)
         return next((row.data for row in await self._database.fetch(query, {})), None)
 
-    async def reissue(self, job_id: str, authorization: JobAuthorization) -> None:
-        await self._database.run(lambda connection: records.change(connection, job_id, warrant=authorization.as_json()))
+    async def update_authorization(self, job_id: str, authorization: JobAuthorization) -> None:
+        await self._database.run(lambda connection: records.update(connection, job_id, warrant=authorization.as_json()))
 
     async def cancel(self, job_id: str) -> None:
-        """A job that has ended stays as it is."""
-
-        def work(connection: sa.Connection) -> None:
-            if records.change(connection, job_id, jobs.c.status.in_(OPEN), lease=None):
-                records.move(connection, job_id, "cancelled", "Cancelled by its owner.")
-
-        await self._database.run(work)
+        await self._end(job_id, "cancelled", "Cancelled by its owner.")
 
     async def withdraw(self, job: Job) -> Job:
-        """Erases the file, and the counts, events and error too, which all tell of content."""
+        """Fails the job and erases its file. Its counts, events and error go too, since they may reveal content."""
 
         def work(connection: sa.Connection) -> None:
-            if records.change(connection, job.id, lease=None):
+            if records.update(connection, job.id, lease=None):
                 connection.execute(job_events.delete().where(job_events.c.job_id == job.id))
-                records.move(connection, job.id, "failed", WITHDRAWN)
+                records.set_status(connection, job.id, "failed", WITHDRAWN)
 
         if job.error != WITHDRAWN:
             await self._database.run(work)
@@ -103,9 +114,22 @@ class JobStore:
         for job_id in await self._database.read(expired):
             await self._database.run(partial(_delete_expired, jobs.c.id == job_id))
 
+    async def _end(self, job_id: str, status: Status, message: str) -> None:
+        """A job that has already ended stays as it is."""
+
+        def work(connection: sa.Connection) -> None:
+            if records.update(connection, job_id, jobs.c.status.in_(OPEN), lease=None):
+                records.set_status(connection, job_id, status, message)
+
+        await self._database.run(work)
+
+    def _with_disk_failure(self, job: Job) -> Job:
+        has_failed = job.is_open and job.id in self._disk_failures
+        return replace(job, status="failed", rows=0, bytes=0, error=DISK_FULL) if has_failed else job
+
     def _create(self, connection: sa.Connection, owner: str, request: JobRequest) -> Job:
         _delete_expired(jobs.c.owner == owner, connection)
-        self._check_room(connection, owner)
+        self._check_limits(connection, owner)
         job = Job(secrets.token_hex(16), request.authorization, request.format, "queued", 0, 0, None)
         now = records.now(connection)
         values = {
@@ -125,10 +149,10 @@ class JobStore:
             "expires_at": now + self._limits.export_retention_hours * 3600,
         }
         connection.execute(jobs.insert().values(values))
-        records.move(connection, job.id, "queued", "Submitted.")
+        records.set_status(connection, job.id, "queued", "Submitted.")
         return job
 
-    def _check_room(self, connection: sa.Connection, owner: str) -> None:
+    def _check_limits(self, connection: sa.Connection, owner: str) -> None:
         limits = self._limits
         totals = sa.select(sa.func.count(), sa.func.count(jobs.c.due_at), sa.func.sum(jobs.c.bytes))
         kept, open_jobs, stored = connection.execute(totals.where(jobs.c.owner == owner)).one()

@@ -1,4 +1,4 @@
-"""Holds a call until jobs end. They may be running anywhere, so it reads the database, less often as time passes."""
+"""Waits for jobs to end. They may be running on any replica, so it polls the database, less often as time passes."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence

@@ -1,13 +1,16 @@
 import asyncio
 import gc
+import resource
 import weakref
 from tempfile import TemporaryFile
 
 import pytest
 
-from tests.app.jobs.exporting import HELD, PRODUCTS, exporter, order, shop, sql
+from tests.app.jobs.exporting import HELD, PRODUCTS, Exporter, exporter, order, shop, sql
 from tests.databases import wait_until
 from tests.serving import ADMIN_TOKEN, Site, vitrine
+from vitrine.database.database import Database
+from vitrine.database.failures import DiskFailure
 from vitrine.service.gateway import Gateway
 from vitrine.settings.config import load_settings
 from vitrine.sources.local import LocalView
@@ -46,12 +49,12 @@ def test_a_job_that_stops_early_lets_go_without_the_collector(tmp_path, gate, mo
     monkeypatch.setattr("vitrine.jobs.formats.TemporaryFile", lambda: noted(TemporaryFile()))  # noqa: SIM115
     monkeypatch.setattr("vitrine.jobs.export.CHUNK_BYTES", 64)
 
-    def noted(resource):
-        held.append(weakref.ref(resource))
-        return resource
+    def noted(opened):
+        held.append(weakref.ref(opened))
+        return opened
 
-    def is_closed(resource):
-        return resource is None or getattr(resource, "closed", False)
+    def is_closed(opened):
+        return opened is None or getattr(opened, "closed", False)
 
     documents = [{"_id": f"n{n}", "_type": "note"} for n in range(1000)]
     with exporter(shop(tmp_path, documents=documents, limits={"storedExportBytes": 1000})) as agent:
@@ -157,3 +160,33 @@ async def test_a_gateway_with_no_exports_never_opens_the_database_for_them(tmp_p
     await asyncio.sleep(0.3)
     await gateway.close()
     assert not (tmp_path / "unused.db").exists()
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limits the size of another process's files")
+@pytest.mark.parametrize("form", ["ndjson", "csv"])
+def test_an_export_fails_on_a_full_disk_and_says_so(tmp_path, form):
+    documents = [{"_id": f"n{n}", "_type": "note", "text": "x" * 10_000} for n in range(400)]
+    site = shop(tmp_path, documents=documents)
+    with site.serve() as server:
+        agent, unlimited = Exporter(server.agent), resource.RLIM_INFINITY
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2**21, unlimited))
+        job_id = agent.submit(format=form)
+        assert "disk is full" in agent.result(job_id)["error"]
+        assert f"The export {job_id} failed" in server.log.read_text()
+
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+        assert agent.export()["status"] == "completed"
+        assert sql(site, f"SELECT status FROM jobs WHERE id = '{job_id}'") == [("failed",)]
+
+
+def test_a_job_fails_although_the_full_disk_cannot_record_that(site, gate, hurried, monkeypatch):
+    async def refuse(database, work):
+        raise DiskFailure(OSError("database or disk is full"))
+
+    with exporter(site) as agent:
+        job_id = agent.started()
+        with monkeypatch.context() as full_disk:
+            full_disk.setattr(Database, "run", refuse)
+            assert "disk is full" in agent.result(job_id)["error"]
+            assert sql(site, "SELECT status FROM jobs") == [("running",)]
+        wait_until(lambda: sql(site, "SELECT status FROM jobs") == [("failed",)], "the failure to be recorded")
