@@ -7,21 +7,28 @@
 from vitrine_groq import syntax
 from vitrine_groq.budget import Budget
 from vitrine_groq.dataset import Dataset
-from vitrine_groq.errors import LimitError, QueryError
+from vitrine_groq.errors import LimitError, QueryError, TimeLimitError
 from vitrine_groq.parser import parse
-from vitrine_groq.printer import to_groq
+from vitrine_groq.parser.printer import to_groq
+from vitrine_groq.references import referenced_ids
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Json
+from vitrine_groq.views.hiding import HiddenFields
+from vitrine_groq.views.maintenance import Summary
 
 __all__ = [
     "Budget",
     "Dataset",
     "Document",
+    "HiddenFields",
     "Json",
     "LimitError",
     "QueryError",
     "Similarity",
+    "Summary",
+    "TimeLimitError",
     "parse",
+    "referenced_ids",
     "syntax",
     "to_groq",
 ]

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from time import monotonic
 from typing import TypeVar
 
-from vitrine_groq.errors import LimitError
+from vitrine_groq.errors import LimitError, TimeLimitError
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Budget:
         if monotonic() < self._next_check:
             return
         if monotonic() >= self._deadline:
-            raise LimitError(f"The query ran past its limit of {self.seconds:g} seconds. Narrow it with a filter.")
+            raise TimeLimitError(f"The query ran past its limit of {self.seconds:g} seconds. Narrow it with a filter.")
         if self._pause is not None:
             self._pause()
         self._next_check = min(monotonic() + PAUSE_INTERVAL_SECONDS, self._deadline)

@@ -8,22 +8,22 @@ from hashlib import blake2b
 from typing import Any, TypeVar
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.compiler.frame import BATCH, Fetch, Run
-from vitrine_groq.layers import Adding, Layer, Where, Without, through
+from vitrine_groq.executor.frame import BATCH, Fetch, Run
+from vitrine_groq.executor.program import program_for, within_stack
+from vitrine_groq.indexes.postings import ValueIndex
+from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.explain import explain
-from vitrine_groq.planner.indexes import ValueIndex
 from vitrine_groq.planner.keys import names_read
 from vitrine_groq.planner.lookups.base import TYPE
-from vitrine_groq.program import program_for, within_stack
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.storage.cache import Cache, Replay, Sized
-from vitrine_groq.storage.memo import Memo
 from vitrine_groq.storage.table import Table
 from vitrine_groq.syntax import Node
-from vitrine_groq.text.index import WordIndex
 from vitrine_groq.text.similarity import Similarity
-from vitrine_groq.upkeep import AnyIndex, AnySummary, IndexUpkeep, Upkeep, present
 from vitrine_groq.values import Document, Json, Value
+from vitrine_groq.views.layers import Adding, Layer, Where, Without, through
+from vitrine_groq.views.maintenance import AnyIndex, AnySummary, IndexUpkeep, Upkeep, present
+from vitrine_groq.views.memo import Memo
 
 AnySized = TypeVar("AnySized", bound=Sized)
 Params = Mapping[str, Json]

@@ -22,6 +22,10 @@ class LimitError(QueryError):
     """A query that is too long, too deep, too slow or too big."""
 
 
+class TimeLimitError(LimitError):
+    """A query that ran past its deadline."""
+
+
 class Invalid(Exception):
     """A fault at an offset, found by code that does not hold the text. The parser makes a QueryError of it."""
 

@@ -23,7 +23,8 @@ from tests.benchmarks.corpus import movies
 from tests.needs import node_packages, shared
 from vitrine.content.perspectives import Perspectives
 from vitrine.sources.files import read_documents
-from vitrine_groq import parse, program
+from vitrine_groq import parse
+from vitrine_groq.executor import program
 
 FURTHER = Path(__file__).with_name("further_queries.ndjson")
 LOOKUP = '*[_id == "movie-318"][0]{title}'

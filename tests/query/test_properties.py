@@ -10,7 +10,7 @@ import pytest
 
 from tests.query.chance import PARAMS, Chance
 from vitrine_groq import Budget, Dataset, QueryError, parse
-from vitrine_groq.program import Program
+from vitrine_groq.executor.program import Program
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("VITRINE_TEST_SEEDS", "10"))))

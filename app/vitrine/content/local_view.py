@@ -10,9 +10,8 @@ from vitrine.content.schema import Declared, Inference, Schema
 from vitrine.content.view import BATCH_ROWS, Params
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause
-from vitrine_groq import Budget, Dataset, Json
+from vitrine_groq import Budget, Dataset, Json, Summary
 from vitrine_groq.text.similarity import Similarity
-from vitrine_groq.upkeep import Summary
 
 S = TypeVar("S", bound=Summary)
 

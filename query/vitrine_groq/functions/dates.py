@@ -6,7 +6,7 @@ from vitrine_groq.functions.registry import function
 from vitrine_groq.values import Value, format_datetime, in_milliseconds, parse_datetime
 
 
-@function("dateTime", 1, opaque=True)
+@function("dateTime", 1, opaque=True, reads_fields=())
 def date_time(value: Value) -> datetime | None:
     if type(value) is str:
         return parse_datetime(value)

@@ -1,37 +1,45 @@
 """The global namespace, less the functions that belong with a namespace of their own."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.functions.registry import function
+from vitrine_groq.functions.registry import Argument, function
+from vitrine_groq.references import referenced_ids
 from vitrine_groq.values import NUMBERS, Path, Value, number, to_text
 
 IDENTITY = "anonymous"
 _DIGITS_OF_ANY_DOUBLE = 1100
 
 
-@function("coalesce", (0, None))
-def coalesce(*values: Value) -> Value:
-    return next((value for value in values if value is not None), None)
+@function("coalesce", (0, None), batched=True, reads_fields=())
+def coalesce(all_rows: range, *arguments: Argument) -> list[Value]:
+    """Each argument is evaluated only for the rows that are still null."""
+    results: list[Value] = [None] * len(all_rows)
+    rows: Sequence[int] = all_rows
+    for argument in arguments:
+        for row, value in zip(rows, argument(rows), strict=True):
+            results[row] = value
+        rows = [row for row in rows if results[row] is None]
+    return results
 
 
-@function("count", 1)
-def count(value: Value) -> int | None:
-    return len(value) if type(value) is list else None
+@function("count", 1, batched=True, reads_fields=())
+def count(rows: range, argument: Argument) -> list[Value]:
+    return [len(value) if type(value) is list else None for value in argument(rows)]
 
 
-@function("defined", 1)
-def defined(value: Value) -> bool:
-    return value is not None
+@function("defined", 1, batched=True, reads_fields=())
+def defined(rows: range, argument: Argument) -> list[Value]:
+    return [value is not None for value in argument(rows)]
 
 
-@function("length", 1)
+@function("length", 1, reads_fields=())
 def length(value: Value) -> int | None:
     return len(value) if type(value) is str or type(value) is list else None
 
 
-@function("string", 1)
+@function("string", 1, reads_fields=())
 def string(value: Value) -> str | None:
     return to_text(value)
 
@@ -48,7 +56,7 @@ def identity() -> str:
     return IDENTITY
 
 
-@function("round", (1, 2))
+@function("round", (1, 2), reads_fields=())
 def round_half_away(value: Value, digits: Value = 0) -> Value:
     """Halves go away from zero, where Python's `round` takes them to the even side."""
     if type(value) not in NUMBERS or type(digits) not in NUMBERS or digits < 0 or digits % 1:
@@ -70,19 +78,3 @@ def reference_targets(*arguments: Value) -> set[str]:
     """The ids that the arguments of references() name."""
     lists = (argument if type(argument) is list else [argument] for argument in arguments)
     return {item for items in lists for item in items if type(item) is str}
-
-
-def referenced_ids(value: Value, tick: Callable[[], None]) -> Iterator[str]:
-    """Each `_ref` at any depth. Nothing inside a reference counts."""
-    pending = [value]
-    while pending:
-        value = pending.pop()
-        if type(value) is list:
-            tick()
-            pending += value
-        elif type(value) is dict:
-            if "_ref" not in value:
-                tick()
-                pending += value.values()
-            elif type(value["_ref"]) is str:
-                yield value["_ref"]

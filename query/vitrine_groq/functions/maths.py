@@ -9,25 +9,25 @@ from vitrine_groq.functions.registry import function
 from vitrine_groq.values import NUMBERS, Value, number
 
 
-@function("math::sum", 1, needs=("budget",))
+@function("math::sum", 1, needs=("budget",), reads_fields=())
 def total(budget: Budget, items: Value) -> Value:
     numbers = _numbers(budget, items)
     return None if numbers is None else number(_sum(numbers))
 
 
-@function("math::avg", 1, needs=("budget",))
+@function("math::avg", 1, needs=("budget",), reads_fields=())
 def average(budget: Budget, items: Value) -> Value:
     numbers = _numbers(budget, items)
     return number(_sum(numbers) / len(numbers)) if numbers else None
 
 
-@function("math::min", 1, needs=("budget",))
+@function("math::min", 1, needs=("budget",), reads_fields=())
 def least(budget: Budget, items: Value) -> Value:
     numbers = _numbers(budget, items)
     return number(min(numbers)) if numbers else None
 
 
-@function("math::max", 1, needs=("budget",))
+@function("math::max", 1, needs=("budget",), reads_fields=())
 def greatest(budget: Budget, items: Value) -> Value:
     numbers = _numbers(budget, items)
     return number(max(numbers)) if numbers else None

@@ -12,7 +12,7 @@ def portable_text(budget: Budget, value: Value) -> Value:
     return value if any(_blocks(budget, value)) else None
 
 
-@function("pt::text", 1, needs=("budget",))
+@function("pt::text", 1, needs=("budget",), reads_fields=("_type", "children", "text"))
 def text(budget: Budget, value: Value) -> str | None:
     """Blocks are set apart by an empty line. What is not a block, such as an image, is passed over."""
     paragraphs = []

@@ -8,8 +8,8 @@ _STRING_BYTES = 56
 _FREE_LENGTH = 256  # a copy this short costs no more than the row that holds it, which is charged for
 
 
-@function("lower", 1, needs=("budget",))
-@function("string::lower", 1, needs=("budget",))
+@function("lower", 1, needs=("budget",), reads_fields=())
+@function("string::lower", 1, needs=("budget",), reads_fields=())
 def lower(budget: Budget, text: Value) -> str | None:
     if type(text) is not str:
         return None
@@ -18,8 +18,8 @@ def lower(budget: Budget, text: Value) -> str | None:
     return text.lower()
 
 
-@function("upper", 1, needs=("budget",))
-@function("string::upper", 1, needs=("budget",))
+@function("upper", 1, needs=("budget",), reads_fields=())
+@function("string::upper", 1, needs=("budget",), reads_fields=())
 def upper(budget: Budget, text: Value) -> str | None:
     if type(text) is not str:
         return None
@@ -37,6 +37,6 @@ def split(budget: Budget, text: Value, separator: Value) -> list[str] | None:
     return text.split(separator) if text and separator else list(text)
 
 
-@function("string::startsWith", 2)
+@function("string::startsWith", 2, reads_fields=())
 def starts_with(text: Value, prefix: Value) -> bool | None:
     return text.startswith(prefix) if type(text) is str and type(prefix) is str else None

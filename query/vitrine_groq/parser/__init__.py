@@ -9,7 +9,7 @@ from vitrine_groq.operators import COMPARISONS
 from vitrine_groq.parser.automaton import Automaton, Unexpected
 from vitrine_groq.parser.builder import Builder
 from vitrine_groq.parser.custom_functions import Inliner
-from vitrine_groq.parser.lexer import END, Lexer, Reading, Token
+from vitrine_groq.parser.lexer import END, Lexer, ParseState, Token
 from vitrine_groq.parser.tables import load_tables
 from vitrine_groq.parser.validation import MAX_DEPTH, check_depth, check_ranking, too_deep
 from vitrine_groq.syntax import Node
@@ -41,40 +41,40 @@ def parse(text: str, params: Mapping[str, Json] | None = None, tick: Callable[[]
     """
     if len(text) > MAX_QUERY_LENGTH:
         raise LimitError(f"The query has {len(text):,} characters, and the limit is {MAX_QUERY_LENGTH:,}.")
-    reading = Reading(text, params, tick)
+    state = ParseState(text, params, tick)
     try:
-        return _read(reading)
+        return _read(state)
     except Invalid as fault:
         raise QueryError(fault.message, text, fault.offset) from None
     except Unexpected as error:
-        raise _syntax_error(error.token, reading) from None
+        raise _syntax_error(error.token, state) from None
     except RecursionError:  # from a constant in brackets, which is worked out before the tree's depth is known
         raise too_deep(text, 0) from None
 
 
-def _read(reading: Reading) -> Node:
-    lexer, automaton = _machinery()
-    tree: Node = automaton.run(lexer.tokens(reading))
-    if reading.definitions is not None:
-        tree = Inliner(reading).inline(tree)
+def _read(state: ParseState) -> Node:
+    lexer, automaton = _lexer_and_automaton()
+    tree: Node = automaton.run(lexer.tokens(state))
+    if state.definitions is not None:
+        tree = Inliner(state).inline(tree)
     # No token adds three levels, so a short query is spared the walk.
-    if reading.definitions is not None or reading.token_count * 3 > MAX_DEPTH:
-        check_depth(tree, reading.text)
-    if reading.has_ranking:
+    if state.definitions is not None or state.token_count * 3 > MAX_DEPTH:
+        check_depth(tree, state.text)
+    if state.has_ranking:
         check_ranking(tree)
     return tree
 
 
 @cache
-def _machinery() -> tuple[Lexer, Automaton]:
+def _lexer_and_automaton() -> tuple[Lexer, Automaton]:
     tables = load_tables()
     return Lexer(tables), Automaton(tables, Builder())
 
 
-def _syntax_error(token: Token, reading: Reading) -> QueryError:
-    lexer, automaton = _machinery()
-    text = reading.text
-    accepted = takewhile(lambda each: each.at < token.at, lexer.tokens(reading))
+def _syntax_error(token: Token, state: ParseState) -> QueryError:
+    lexer, automaton = _lexer_and_automaton()
+    text = state.text
+    accepted = takewhile(lambda each: each.at < token.at, lexer.tokens(state))
     expected = _describe(automaton.expected_after(accepted))
     if token.type == END:
         return QueryError(f"The query ends too soon. Expected {expected}", text, token.at)
@@ -87,7 +87,7 @@ def _syntax_error(token: Token, reading: Reading) -> QueryError:
 
 
 def _describe(terminals: set[str]) -> str:
-    symbols = {symbol for symbol, name in _machinery()[0].symbols.items() if name in terminals}
+    symbols = {symbol for symbol, name in _lexer_and_automaton()[0].symbols.items() if name in terminals}
     if "NUMBER" in terminals:
         choices, symbols = ["an expression"], symbols & set(",)]}")
     elif "/" in symbols:

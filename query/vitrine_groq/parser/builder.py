@@ -7,8 +7,8 @@ from vitrine_groq.errors import Invalid
 from vitrine_groq.operators import SIGNS
 from vitrine_groq.parser.lexer import Token
 from vitrine_groq.parser.literals import constant, unquote
+from vitrine_groq.parser.traversals import Step, build_traversal
 from vitrine_groq.parser.validation import RANKING_FUNCTIONS, check_arity, check_call, check_scorable
-from vitrine_groq.traversals import Step, settle
 from vitrine_groq.values import NUMBERS, number
 
 Parts = list[Any]
@@ -23,17 +23,17 @@ class Builder:
         _, name, _, parameter, *rest = parts
         if len(rest) > 1:
             raise Invalid("A custom function takes exactly one parameter", rest[1].at)
-        name.reading.local = parameter.text[1:]
-        name.reading.definitions = name.reading.definitions or {}
+        name.state.local = parameter.text[1:]
+        name.state.definitions = name.state.definitions or {}
         return name  # type: ignore[no-any-return]
 
     def definition(self, parts: Parts) -> None:
         token, _, body, _ = parts
-        name, reading = _function_name(token), token.reading
-        if name in reading.definitions or name == "select":
+        name, state = _function_name(token), token.state
+        if name in state.definitions or name == "select":
             raise Invalid(f"{name}() is already defined", token.at)
-        reading.definitions[name] = (reading.local, body)
-        reading.local = None
+        state.definitions[name] = (state.local, body)
+        state.local = None
 
     # Operators
 
@@ -69,10 +69,10 @@ class Builder:
     # Traversals
 
     def traversal(self, parts: Parts) -> s.Node:
-        return settle(parts[0], _steps(parts), over_array=False)
+        return build_traversal(parts[0], _steps(parts), over_array=False)
 
     def array_traversal(self, parts: Parts) -> s.Node:
-        return settle(parts[0], _steps(parts), over_array=True)
+        return build_traversal(parts[0], _steps(parts), over_array=True)
 
     def dot(self, parts: Parts) -> list[Step]:
         return [(s.Attribute, (parts[1].text,), parts[1].at)]
@@ -101,7 +101,7 @@ class Builder:
         for bound in start, end:
             # Without the parameters' values, any number will do to show that the bound would be a constant.
             stand_ins = {node.name: 1 for node in s.walk(bound) if type(node) is s.Parameter}
-            is_open = stand_ins and opening.reading.params is None and constant(bound, stand_ins) is not None
+            is_open = stand_ins and opening.state.params is None and constant(bound, stand_ins) is not None
             if not is_open and type(_constant(bound, opening)) is not int:
                 raise Invalid("A slice's bounds must be whole numbers, or parameters that are", bound.at)
         return [(s.OpenSlice, (start, end, inclusive), opening.at)]
@@ -122,8 +122,8 @@ class Builder:
         return s.Literal(unquote(parts[0].text, parts[0].at), at=parts[0].at)
 
     def parameter(self, parts: Parts) -> s.Node:
-        name, reading = parts[0].text[1:], parts[0].reading
-        if reading.params is not None and name not in reading.params and name != reading.local:
+        name, state = parts[0].text[1:], parts[0].state
+        if state.params is not None and name not in state.params and name != state.local:
             raise Invalid(f"The query uses ${name}, but no such parameter was given", parts[0].at)
         return s.Parameter(name, at=parts[0].at)
 
@@ -172,10 +172,10 @@ class Builder:
         name = _function_name(token)
         if name == "select":
             return _select(arguments, token.at)
-        if token.reading.definitions is None:  # otherwise it is checked once all the definitions are known
+        if token.state.definitions is None:  # otherwise it is checked once all the definitions are known
             check_call(name, len(arguments), token.at)
         if name in RANKING_FUNCTIONS:
-            token.reading.has_ranking = True
+            token.state.has_ranking = True
         return s.Call(name, tuple(map(_plain, arguments)), at=token.at)
 
     def pipe(self, parts: Parts) -> s.Node:
@@ -225,11 +225,11 @@ def _steps(parts: Parts) -> list[Step]:
 
 
 def _constant(expression: s.Node, token: Token) -> Any:
-    reading = token.reading
-    if reading.local is not None and not isinstance(expression, s.Literal):
+    state = token.state
+    if state.local is not None and not isinstance(expression, s.Literal):
         # A custom function's parameter hides the query's parameter of that name.
-        return constant(expression, {**(reading.params or {}), reading.local: None})
-    return constant(expression, reading.params or {})
+        return constant(expression, {**(state.params or {}), state.local: None})
+    return constant(expression, state.params or {})
 
 
 def _function_name(token: Token) -> str:

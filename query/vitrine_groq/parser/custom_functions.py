@@ -5,7 +5,7 @@ argument can take the parameter's place with no change of meaning.
 """
 
 from vitrine_groq.errors import Invalid, LimitError
-from vitrine_groq.parser.lexer import Reading
+from vitrine_groq.parser.lexer import ParseState
 from vitrine_groq.parser.validation import MAX_DEPTH, check_arity, check_call, check_depth, check_ranking, too_deep
 from vitrine_groq.syntax import Call, Node, Parameter, Parent, origin, rebuild, transform_scoped, walk
 
@@ -13,15 +13,15 @@ MAX_EXPANDED_NODES = 200_000
 
 
 class Inliner:
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._definitions = reading.definitions or {}
+    def __init__(self, state: ParseState) -> None:
+        self._state = state
+        self._definitions = state.definitions or {}
         self._calling: list[str] = []
         self._depth = self._nodes = 0
 
     def inline(self, root: Node) -> Node:
         for name, (parameter, body) in self._definitions.items():
-            check_depth(body, self._reading.text)
+            check_depth(body, self._state.text)
             _check_body(name, parameter, body)
         for name, (_, body) in self._definitions.items():
             check_ranking(self._expand_body(name, body.at))
@@ -31,12 +31,12 @@ class Inliner:
     def _expand(self, node: Node) -> Node:
         self._nodes += 1
         self._depth += 1
-        self._reading.tick()
+        self._state.tick()
         if self._depth > MAX_DEPTH:
-            raise too_deep(self._reading.text, node.at)
+            raise too_deep(self._state.text, node.at)
         if self._nodes > MAX_EXPANDED_NODES:
             message = f"The custom functions expand to more than {MAX_EXPANDED_NODES:,} terms"
-            raise LimitError(message, self._reading.text, node.at)
+            raise LimitError(message, self._state.text, node.at)
         node = rebuild(node, self._expand)
         if type(node) is Call and node.name in self._definitions:
             check_arity(node.name, len(node.arguments), 1, 1, node.at)

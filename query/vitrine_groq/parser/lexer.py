@@ -15,7 +15,7 @@ _VALUE_ENDS = frozenset({"NAME", "STRING", "NUMBER", "PARAMETER", "PARENT", "RPA
 _CHARACTERS_PER_TICK = 256
 
 
-class Reading:
+class ParseState:
     """One parse: its input, and what it has learnt so far. The parser itself is shared and holds nothing."""
 
     __slots__ = ("definitions", "has_ranking", "local", "params", "text", "tick", "token_count")
@@ -31,13 +31,13 @@ class Reading:
 
 
 class Token:
-    __slots__ = ("at", "reading", "text", "type")
+    __slots__ = ("at", "state", "text", "type")
 
-    def __init__(self, kind: str, text: str, at: int, reading: Reading) -> None:
+    def __init__(self, kind: str, text: str, at: int, state: ParseState) -> None:
         self.type = kind
         self.text = text
         self.at = at
-        self.reading = reading
+        self.state = state
 
 
 class Lexer:
@@ -49,15 +49,15 @@ class Lexer:
         symbols = "|".join(map(re.escape, punctuation))
         self._scan = re.compile(rf"(?:{space})*+(?:(?P<symbol>{symbols})|{named}|(?P<stray>.)|\Z)", re.ASCII).finditer
 
-    def tokens(self, reading: Reading) -> Iterator[Token]:
+    def tokens(self, state: ParseState) -> Iterator[Token]:
         symbols = self.symbols
         after_value = False
         next_tick = _CHARACTERS_PER_TICK
-        for count, found in enumerate(self._scan(reading.text)):
+        for count, found in enumerate(self._scan(state.text)):
             kind = found.lastgroup
             if kind is None:
-                reading.token_count = count
-                yield Token(END, "", found.start(), reading)
+                state.token_count = count
+                yield Token(END, "", found.start(), state)
                 return
             text, at = found[kind], found.start(kind)
             if kind == "symbol" or (after_value and text in _INFIX_WORDS):
@@ -68,5 +68,5 @@ class Lexer:
             after_value = not after_value if text == "*" else kind in _VALUE_ENDS
             if at > next_tick:
                 next_tick = at + _CHARACTERS_PER_TICK
-                reading.tick()
-            yield Token(kind, text, at, reading)
+                state.tick()
+            yield Token(kind, text, at, state)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-GRAMMAR = Path(__file__).parent.with_name("grammar.lark")
+GRAMMAR = Path(__file__).with_name("grammar.lark")
 CACHE = Path(__file__).with_name("__pycache__") / "grammar.tables"
 
 Reduction = tuple[str, str | None, tuple[str, ...]]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from vitrine_groq import syntax as s
+from vitrine_groq.parser.printer import to_groq
 from vitrine_groq.planner.plan import Count, Given, Once, Scan, Top
 from vitrine_groq.planner.routes import Routes
 from vitrine_groq.planner.rules import rank_best
-from vitrine_groq.printer import to_groq
 
 
 def explain(plan: s.Node) -> str:

@@ -22,13 +22,6 @@ _HARMLESS = _LOOPS | {
     *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once),
     *(s.Arithmetic, s.Sign, s.Select, s.Pair, s.And, s.Or, s.Not, s.InRange),
 }
-# Each with the names of the fields that it reads inside its arguments.
-_KEY_FUNCTIONS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(["coalesce", "count", "dateTime", "defined", "length", "lower", "round", "string", "upper"], ()),
-    **dict.fromkeys(["string::lower", "string::upper", "string::startsWith"], ()),
-    **dict.fromkeys(["math::sum", "math::min", "math::max", "math::avg"], ()),
-    "pt::text": ("_type", "children", "text"),
-}
 
 
 def is_key(expression: s.Node) -> bool:
@@ -78,7 +71,7 @@ def names_read(key: s.Node) -> set[str]:
         if type(part) is s.Attribute:
             names.add(part.name)
         elif type(part) is s.Call:
-            names.update(_KEY_FUNCTIONS[part.name])
+            names.update(FUNCTIONS[part.name].reads_fields or ())
     return names
 
 
@@ -102,7 +95,7 @@ def _is_harmless(node: s.Node) -> bool:
         case s.Literal(value):
             return type(value) is not str or len(value) <= LONGEST_KEY_STRING
         case s.Call(name):
-            return name in _KEY_FUNCTIONS
+            return name in FUNCTIONS and FUNCTIONS[name].reads_fields is not None
         case s.Comparison(operator):
             return operator != "match"
     return type(node) in _HARMLESS

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import NamedTuple
 
-from vitrine_groq.planner.indexes import ValueIndex, union
+from vitrine_groq.indexes.postings import ValueIndex, union
 from vitrine_groq.planner.keys import FIXED, MOST_PLAIN_TESTS, is_key, is_plain
 from vitrine_groq.planner.lookups import lookups_for
 from vitrine_groq.planner.lookups.base import ID, TYPE, Found, Lookup, Search

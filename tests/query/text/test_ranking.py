@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vitrine_groq import Dataset, QueryError
-from vitrine_groq.text.bm25 import K1
-from vitrine_groq.text.index import WordIndex
+from vitrine_groq.indexes.bm25 import K1
+from vitrine_groq.indexes.words import WordIndex
 
 
 def notes(*texts, **options):

@@ -10,8 +10,7 @@ from vitrine.content.schema import Declared, Schema, parse_declared
 from vitrine.content.view import View
 from vitrine.runtime.errors import UserError
 from vitrine.sources.sanity.client import Client, Refused
-from vitrine_groq import Document, QueryError
-from vitrine_groq.functions.general import referenced_ids
+from vitrine_groq import Document, QueryError, referenced_ids
 
 MAX_TYPES = 500
 MAX_SAMPLE = 1000

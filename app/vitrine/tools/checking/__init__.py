@@ -10,7 +10,7 @@ from vitrine.tools.checking.evidence import has_column, is_blank, is_vouched_for
 from vitrine.tools.checking.findings import Finding
 from vitrine.tools.text import encode_within
 from vitrine_groq import Json, QueryError, parse
-from vitrine_groq.program import WatchedParams
+from vitrine_groq.executor.program import WatchedParams
 
 MAX_REMEMBERED_QUERY = 10_000
 MAX_REMEMBERED_PARAMS = 32

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.compiler.frame import Run
-from vitrine_groq.planner.indexes import Index
+from vitrine_groq.executor.frame import Run
+from vitrine_groq.indexes.postings import Index
 from vitrine_groq.syntax import Attribute, Literal, Node, Parameter, This
 from vitrine_groq.values import Value
 

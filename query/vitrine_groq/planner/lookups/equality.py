@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from vitrine_groq.planner.indexes import NULL, ElementIndex, Postings, ValueIndex, equality_keys, literal_start
+from vitrine_groq.indexes.postings import NULL, ElementIndex, Postings, ValueIndex, equality_keys, literal_start
 from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups import ranges
 from vitrine_groq.planner.lookups.base import ID, Found, Lookup, Search

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
 
-from vitrine_groq.planner.indexes import ElementIndex, Postings, ValueIndex, union
+from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex, union
 from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups.base import Found, Lookup, Search
 from vitrine_groq.syntax import Attribute, Comparison, Dereference, Map, Node, This

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from vitrine_groq.planner.indexes import ValueIndex
+from vitrine_groq.indexes.postings import ValueIndex
 from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups.base import ID, Found, Lookup, Search
 from vitrine_groq.planner.plan import MIRRORED

@@ -1,7 +1,7 @@
 """`references(ids)`."""
 
 from vitrine_groq.functions.general import reference_targets
-from vitrine_groq.planner.indexes import ReferenceIndex
+from vitrine_groq.indexes.postings import ReferenceIndex
 from vitrine_groq.planner.keys import FIXED
 from vitrine_groq.planner.lookups.base import Found, Lookup, Search
 from vitrine_groq.syntax import Call, Node, This

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import filterfalse
 
-from vitrine_groq.compiler.frame import Run
-from vitrine_groq.compiler.matching import keywords_in, search_of
-from vitrine_groq.planner.indexes import union
+from vitrine_groq.executor.frame import Run
+from vitrine_groq.executor.matching import keywords_in, search_of
+from vitrine_groq.indexes.postings import union
+from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups.base import Found, Lookup, Search
 from vitrine_groq.syntax import Comparison, Node, Not
-from vitrine_groq.text.index import WordIndex
 from vitrine_groq.text.matching import pattern_of
 
 SMALL_TYPE, SMALL_SHARE = 256, 0.02

@@ -7,11 +7,11 @@ from itertools import chain, compress, islice, starmap
 from typing import Any
 
 from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES
-from vitrine_groq.compiler.arrays import WARY_BATCH, WARY_GROWTH, discarding, growing_batches
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import BATCH, Evaluator, Frame, Run
-from vitrine_groq.compiler.ordering import Key, compile_keys, sort
-from vitrine_groq.planner.indexes import ElementIndex, Postings, ValueIndex
+from vitrine_groq.executor.arrays import WARY_BATCH, WARY_GROWTH, discarding, growing_batches
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import BATCH, Evaluator, Frame, Run
+from vitrine_groq.executor.ordering import Key, compile_keys, sort
+from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex
 from vitrine_groq.planner.lookups.base import Search
 from vitrine_groq.planner.plan import Count, Given, Scan
 from vitrine_groq.planner.routes import FEW, Route, Routes

@@ -14,7 +14,7 @@ Shape = tuple[bool, bool]
 ARRAY_STEPS = frozenset({Filter, Slice, OpenSlice, ArrayCoerce})
 
 
-def settle(base: Node, steps: Sequence[Step], *, over_array: bool) -> Node:
+def build_traversal(base: Node, steps: Sequence[Step], *, over_array: bool) -> Node:
     """`over_array` says that the base is known to be an array, as `*` is."""
     shapes = shapes_of([step[0] for step in steps])
     mappings: list[tuple[Any, Node, int]] = []

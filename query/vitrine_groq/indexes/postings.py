@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, Protocol, Self
 
 from vitrine_groq.budget import Budget
+from vitrine_groq.references import referenced_ids
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.values import RANKS, Path, Value, equality_key
 
@@ -157,21 +158,7 @@ class ReferenceIndex(Postings):
         """The name of every field that has ever held an object or array. Hiding any other drops no reference."""
 
     def terms(self, value: Value) -> Iterable[Hashable]:
-        found = set()
-        pending = [value]
-        for container in pending:
-            if type(container) is list:
-                pending += container
-            elif type(container) is not dict:
-                continue
-            elif "_ref" not in container:
-                for name, item in container.items():
-                    if type(item) is dict or type(item) is list:
-                        self.holders.add(name)
-                        pending.append(item)
-            elif type(container["_ref"]) is str:
-                found.add(container["_ref"])
-        return found
+        return set(referenced_ids(value, parents=self.holders))
 
 
 def equality_keys(values: list[Value], budget: Budget) -> set[Hashable]:

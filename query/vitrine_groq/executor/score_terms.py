@@ -8,14 +8,14 @@ from operator import itemgetter
 from typing import Literal
 
 from vitrine_groq import syntax as s
-from vitrine_groq.compiler.arrays import discarding, each_element
-from vitrine_groq.compiler.dispatch import Compiler
-from vitrine_groq.compiler.frame import Evaluator, Frame
-from vitrine_groq.compiler.matching import analysed, keywords_in, pattern_in, search_of
 from vitrine_groq.errors import QueryError
+from vitrine_groq.executor.arrays import discarding, each_element
+from vitrine_groq.executor.dispatch import Compiler
+from vitrine_groq.executor.frame import Evaluator, Frame
+from vitrine_groq.executor.matching import analysed, keywords_in, pattern_in, search_of
+from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.keys import FIXED, is_key, is_plain
 from vitrine_groq.planner.lookups.words import word_index
-from vitrine_groq.text.index import WordIndex
 from vitrine_groq.text.keywords import Keywords
 from vitrine_groq.values import Document, Value
 
@@ -24,60 +24,60 @@ Scale = Literal["keyword", "semantic"]
 
 
 @dataclass(slots=True)
-class Reading:
-    """A signal, in one execution of its score()."""
+class TermScorer:
+    """A term, in one execution of its score()."""
 
     points: Callable[[list[Document]], Points]
-    leaders: Callable[[int], tuple[list[str], float]] | None = None
+    top: Callable[[int], tuple[list[str], float]] | None = None
     """The ids of at least so many of the best documents, and the most that any other can earn."""
 
 
 @dataclass(slots=True)
-class Signal:
-    read: Callable[[Frame], Reading]
+class ScoreTerm:
+    start: Callable[[Frame], TermScorer]
     """Takes the frame of one row, which is the `^` of the terms."""
     is_plain: bool
     """Whether it cannot fail, and gives a document the same points whatever others are ranked with it."""
     scale: Scale | None = None
 
 
-def compile_signal(node: s.Node, compile: Compiler, *, on_documents: bool) -> Signal:
+def compile_term(node: s.Node, compile: Compiler, *, on_documents: bool) -> ScoreTerm:
     """`on_documents` says that the rows are the dataset's documents, so that its indexes speak for them."""
     match node:
         case s.Comparison("match", text, pattern):
             key = text if on_documents and is_key(text) else None
             if search := search_of(node):
-                read = partial(_keywords, compile(text), _question(search, compile), key)
-                return Signal(read, key is not None and _is_given(search), "keyword")
+                start = partial(_keywords, compile(text), _search_text(search, compile), key)
+                return ScoreTerm(start, key is not None and _is_given(search), "keyword")
             key = key if _is_given(pattern) else None
-            return Signal(_plain_match(text, pattern, key, compile), key is not None)
+            return ScoreTerm(_plain_match(text, pattern, key, compile), key is not None)
         case s.Call("text::semanticSimilarity", (question,)):
             if not on_documents:
                 raise QueryError("text::semanticSimilarity() ranks documents, as in `*[...] | score(...)`")
-            return Signal(partial(_meaning, _question(question, compile)), False, "semantic")
+            return ScoreTerm(partial(_semantic, _search_text(question, compile)), False, "semantic")
     test = compile.test(node)
 
     def points(frame: Frame) -> list[Value]:
         return [1 if verdict else 0 for verdict in test(frame)]
 
-    return Signal(lambda row: Reading(for_each(row, points), lambda count: ([], 1)), is_plain(node))
+    return ScoreTerm(lambda row: TermScorer(for_each(row, points), lambda count: ([], 1)), is_plain(node))
 
 
 def for_each(row: Frame, evaluate: Evaluator) -> Callable[[list[Document]], list[Value]]:
     return lambda documents: each_element(row, [documents], discarding(evaluate))
 
 
-def _plain_match(text: s.Node, right: s.Node, key: s.Node | None, compile: Compiler) -> Callable[[Frame], Reading]:
+def _plain_match(text: s.Node, right: s.Node, key: s.Node | None, compile: Compiler) -> Callable[[Frame], TermScorer]:
     values, patterns = compile(text), analysed(right, pattern_in, compile)
 
     def evaluate(frame: Frame) -> list[Value]:
         budget = frame.run.budget
         return [pattern.score(value, budget) for value, pattern in zip(values(frame), patterns(frame), strict=True)]
 
-    def read(row: Frame) -> Reading:
+    def start(row: Frame) -> TermScorer:
         run, points = row.run, for_each(row, evaluate)
         if key is None or not run.dataset.has_unique_ids:
-            return Reading(points)
+            return TermScorer(points)
         index = word_index(run, key)
         choices = index.choices(next(patterns(row.enter([None]))), run.budget)
         hits = index.holding(chain.from_iterable(choices), run.budget)
@@ -87,17 +87,17 @@ def _plain_match(text: s.Node, right: s.Node, key: s.Node | None, compile: Compi
             earned = iter(points(list(compress(documents, are_hits))))
             return [next(earned) if is_hit else 0 for is_hit in are_hits]
 
-        return Reading(points_of_hits, lambda count: (index.ids_of(hits, run.budget), 0))
+        return TermScorer(points_of_hits, lambda count: (index.ids_of(hits, run.budget), 0))
 
-    return read
+    return start
 
 
-def _keywords(text: Evaluator, search: Callable[[Frame], Value], key: s.Node | None, row: Frame) -> Reading:
-    from vitrine_groq.text.bm25 import Statistics, best, scores_of
+def _keywords(text: Evaluator, search: Callable[[Frame], Value], key: s.Node | None, row: Frame) -> TermScorer:
+    from vitrine_groq.indexes.bm25 import Statistics, best, scores_of
 
     run, budget, keywords = row.run, row.run.budget, keywords_in(search(row), row.run)
     if key is None or not run.dataset.has_unique_ids:
-        return Reading(partial(_among_themselves, text, keywords, row))
+        return TermScorer(partial(_bm25_of_rows, text, keywords, row))
     index = word_index(run, key)
     statistics = run.dataset.summary((Statistics, key), Statistics, budget)
     statistics.catch_up(index, run.fetch, budget)
@@ -105,18 +105,18 @@ def _keywords(text: Evaluator, search: Callable[[Frame], Value], key: s.Node | N
 
     def points(documents: list[Document]) -> Points:
         found = scores_of(scores, index, map(itemgetter("_id"), documents), budget)
-        return _confirmed(found, documents, text, keywords, row)
+        return _with_phrases_checked(found, documents, text, keywords, row)
 
-    def leaders(count: int) -> tuple[list[str], float]:
+    def top(count: int) -> tuple[list[str], float]:
         rows, bound = best(scores, count)
         return index.ids_of(rows, budget), bound
 
-    return Reading(points, leaders)
+    return TermScorer(points, top)
 
 
-def _among_themselves(text: Evaluator, keywords: Keywords, row: Frame, documents: list[Document]) -> Points:
+def _bm25_of_rows(text: Evaluator, keywords: Keywords, row: Frame, documents: list[Document]) -> Points:
     """BM25 for text that no lasting index can hold. The rows being ranked are the whole collection."""
-    from vitrine_groq.text.bm25 import Statistics, scores_of
+    from vitrine_groq.indexes.bm25 import Statistics, scores_of
 
     budget, index, statistics = row.run.budget, WordIndex(), Statistics()
     places = list(map(str, range(len(documents))))
@@ -133,10 +133,12 @@ def _among_themselves(text: Evaluator, keywords: Keywords, row: Frame, documents
     for_each(row, add)(documents)
     statistics.catch_up(index, lambda ids: ids, budget)
     found = scores_of(statistics.scores(index, keywords, budget), index, places, budget)
-    return _confirmed(found, documents, text, keywords, row)
+    return _with_phrases_checked(found, documents, text, keywords, row)
 
 
-def _confirmed(points: Points, documents: list[Document], text: Evaluator, keywords: Keywords, row: Frame) -> Points:
+def _with_phrases_checked(
+    points: Points, documents: list[Document], text: Evaluator, keywords: Keywords, row: Frame
+) -> Points:
     """Takes the points from texts whose words are not in the order that the phrases ask for."""
     if not keywords.has_phrases:
         return points
@@ -145,13 +147,13 @@ def _confirmed(points: Points, documents: list[Document], text: Evaluator, keywo
     return [earned if earned and next(verdicts) else 0 for earned in points]
 
 
-def _meaning(question: Callable[[Frame], Value], row: Frame) -> Reading:
+def _semantic(question: Callable[[Frame], Value], row: Frame) -> TermScorer:
     similarity, text = row.run.similarity, question(row)
     if similarity is None:
         raise QueryError("Semantic search is not enabled here. Rank with `match text::query(...)` instead.")
     if type(text) is not str or not text.strip():
-        return Reading(lambda documents: [0] * len(documents))
-    return Reading(lambda documents: similarity(text, documents, row.run.budget))
+        return TermScorer(lambda documents: [0] * len(documents))
+    return TermScorer(lambda documents: similarity(text, documents, row.run.budget))
 
 
 def _is_given(node: s.Node) -> bool:
@@ -161,7 +163,7 @@ def _is_given(node: s.Node) -> bool:
     return type(node) in FIXED or type(node) is s.Parent
 
 
-def _question(node: s.Node, compile: Compiler) -> Callable[[Frame], Value]:
+def _search_text(node: s.Node, compile: Compiler) -> Callable[[Frame], Value]:
     """What is searched for, which must be the same for all the rows that are ranked together."""
 
     def refuse_row(part: s.Node, scopes: int) -> s.Node:

@@ -8,9 +8,9 @@ from operator import eq, gt, length_hint, lt
 from types import NoneType
 
 from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
-from vitrine_groq.compiler.arrays import each_element, over_arrays
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import BATCH, Evaluator, Frame
+from vitrine_groq.executor.arrays import each_element, over_arrays
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
 from vitrine_groq.planner.plan import Top
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.syntax import Order, SortKey

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from vitrine_groq import syntax as s
 from vitrine_groq.errors import LimitError
-from vitrine_groq.traversals import ARRAY_STEPS, shapes_of
+from vitrine_groq.parser.traversals import ARRAY_STEPS, shapes_of
 from vitrine_groq.values import NUMBERS, format_number
 
 _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _NEGATION, _POWER, _PREFIX, _COMPOUND = range(9)
@@ -124,7 +124,7 @@ def _traversal(node: s.Node) -> str:
 
 
 def _unsettle(node: s.Node) -> tuple[s.Node, list[s.Node], bool]:
-    """The longest run of steps that the parser would settle into this node, with its base.
+    """The longest run of steps that the parser would build_traversal into this node, with its base.
 
     Also whether the run is mapped over that base.
     """

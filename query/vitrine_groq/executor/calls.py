@@ -1,4 +1,4 @@
-"""Function calls. The few that filters lean on most have a form that takes a whole batch."""
+"""Function calls."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,13 +7,13 @@ from math import inf
 from operator import length_hint
 
 from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, ENTRY_BYTES, Budget
-from vitrine_groq.compiler.arrays import discarding
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import Evaluator, Frame, evaluate_rows, fill
 from vitrine_groq.errors import LimitError
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import Evaluator, Frame, evaluate_rows
 from vitrine_groq.functions import FUNCTIONS, diff
-from vitrine_groq.functions.general import reference_targets, referenced_ids
+from vitrine_groq.functions.general import reference_targets
 from vitrine_groq.planner.plan import Given, Once
+from vitrine_groq.references import referenced_ids
 from vitrine_groq.syntax import Call, Diff, Literal, Node, Parameter
 from vitrine_groq.values import Value
 
@@ -46,11 +46,11 @@ def apply_to_rows(function: Callable[..., Value], columns: Sequence[list[Value]]
 def _call(node: Call, compile: Compiler) -> Evaluator:
     compile.functions.add(node.name)
     arguments = [compile(argument) for argument in node.arguments]
-    if node.name in _BATCHED:
-        return _BATCHED[node.name](*arguments)
+    function = FUNCTIONS[node.name]
+    if function.batched:
+        return _batched(function.apply, arguments)
     if node.name == "references" and all(type(argument) in _CONSTANTS for argument in node.arguments):
         return _references(arguments)
-    function = FUNCTIONS[node.name]
 
     def evaluate(frame: Frame) -> list[Value]:
         run = frame.run
@@ -75,12 +75,17 @@ def _supplied(apply: Callable[..., Value], needs: Sequence[str], frame: Frame) -
     return lambda this, *values: apply(*map(shared.get, needs, repeat(this)), *values)
 
 
-def _count(array: Evaluator) -> Evaluator:
-    return discarding(lambda frame: [len(value) if type(value) is list else None for value in array(frame)])
+def _batched(apply: Callable[..., list[Value]], arguments: list[Evaluator]) -> Evaluator:
+    def evaluate(frame: Frame) -> list[Value]:
+        budget = frame.run.budget
+        mark = budget.built
+        budget.tick()
+        results = apply(range(len(frame.values)), *[partial(evaluate_rows, argument, frame) for argument in arguments])
+        if budget.built != mark and _BYTES_PER_LENGTH.keys().isdisjoint(map(type, results)):
+            budget.built = mark  # The results are numbers or the like, so the arguments are garbage.
+        return results
 
-
-def _defined(argument: Evaluator) -> Evaluator:
-    return discarding(lambda frame: [value is not None for value in argument(frame)])
+    return evaluate
 
 
 def _references(constants: list[Evaluator]) -> Evaluator:
@@ -90,22 +95,6 @@ def _references(constants: list[Evaluator]) -> Evaluator:
         return [not wanted.isdisjoint(referenced_ids(value, tick)) for value in frame.values]
 
     return evaluate
-
-
-def _coalesce(*arguments: Evaluator) -> Evaluator:
-    def evaluate(frame: Frame) -> list[Value]:
-        results: list[Value] = [None] * len(frame.values)
-        rows: Sequence[int] = range(len(results))
-        for argument in arguments:
-            frame.run.budget.tick()
-            fill(results, rows, evaluate_rows(argument, frame, rows))
-            rows = [row for row in rows if results[row] is None]
-        return results
-
-    return evaluate
-
-
-_BATCHED: dict[str, Callable[..., Evaluator]] = {"count": _count, "defined": _defined, "coalesce": _coalesce}
 
 
 @compiles(Diff)

@@ -7,11 +7,11 @@ from functools import cached_property
 from cachetools import LRUCache
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.compiler import access, arrays, calls, logic, objects, operations, ordering, scans, scoring  # noqa: F401
-from vitrine_groq.compiler.dispatch import Compiler
-from vitrine_groq.compiler.frame import Frame, Run
-from vitrine_groq.compiler.streams import Stream, compile_stream
 from vitrine_groq.errors import LimitError
+from vitrine_groq.executor import access, arrays, calls, logic, objects, operations, ordering, scans, scoring  # noqa: F401
+from vitrine_groq.executor.dispatch import Compiler
+from vitrine_groq.executor.frame import Frame, Run
+from vitrine_groq.executor.streams import Stream, compile_stream
 from vitrine_groq.functions import FUNCTIONS
 from vitrine_groq.nesting import VALUE_BYTES, longest_key, weigh
 from vitrine_groq.parser import parse
@@ -33,7 +33,7 @@ class Program:
         self.is_for_these_params = False  # True where the parser read one, and then it is not cached.
         compiler = Compiler(budget)
         self.evaluate = compiler(node)
-        self.onces = compiler.onces
+        self.invariants = compiler.invariants
         self.parameters = compiler.parameters
         self._longest_key = compiler.longest_key
         self.is_local = not compiler.reads_other_documents

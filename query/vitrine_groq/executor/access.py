@@ -2,8 +2,8 @@
 
 from itertools import repeat
 
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import Evaluator, Run
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import Evaluator, Run
 from vitrine_groq.planner.plan import Given, Once
 from vitrine_groq.syntax import (
     ArrayCoerce,

@@ -5,8 +5,8 @@ from functools import partial
 from itertools import accumulate, chain, compress, islice, pairwise, repeat
 
 from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import BATCH, Evaluator, Frame
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
 from vitrine_groq.syntax import Array, ArrayCoerce, Filter, FlatMap, Literal, Map, Node, Slice, Spread
 from vitrine_groq.values import Value
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import chain, islice
 from sys import maxsize
 
-from vitrine_groq.compiler.arrays import bounds
-from vitrine_groq.compiler.dispatch import Compiler
-from vitrine_groq.compiler.frame import Frame
-from vitrine_groq.compiler.scans import Scanner
+from vitrine_groq.executor.arrays import bounds
+from vitrine_groq.executor.dispatch import Compiler
+from vitrine_groq.executor.frame import Frame
+from vitrine_groq.executor.scans import Scanner
 from vitrine_groq.planner.plan import Scan
 from vitrine_groq.syntax import Filter, FlatMap, Item, Map, Node, Slice
 from vitrine_groq.values import Value

@@ -5,9 +5,9 @@ from functools import partial
 from itertools import compress, groupby
 
 from vitrine_groq.budget import ENTRY_BYTES, OBJECT_BYTES
-from vitrine_groq.compiler.access import targets
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import Evaluator, Frame, evaluate_rows, fill, pick
+from vitrine_groq.executor.access import targets
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import Evaluator, Frame, evaluate_rows, fill, pick
 from vitrine_groq.syntax import Attribute, Dereference, Entry, Node, Object, Pair, Projection, Spread, This
 from vitrine_groq.values import Document, Value
 

@@ -9,23 +9,23 @@ from operator import add, itemgetter, mul
 
 from vitrine_groq import syntax as s
 from vitrine_groq.budget import ENTRY_BYTES, OBJECT_BYTES, Budget
-from vitrine_groq.compiler.arrays import over_arrays
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import Evaluator, Frame
-from vitrine_groq.compiler.scans import Scanner
-from vitrine_groq.compiler.signals import Points, Reading, Signal, compile_signal, for_each
+from vitrine_groq.executor.arrays import over_arrays
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import Evaluator, Frame
+from vitrine_groq.executor.scans import Scanner
+from vitrine_groq.executor.score_terms import Points, ScoreTerm, TermScorer, compile_term, for_each
 from vitrine_groq.planner.keys import FIXED
 from vitrine_groq.planner.plan import Once, Scan, Top
 from vitrine_groq.planner.rules.rank_best import Ranked
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.values import NUMBERS, Document, Value
 
-# Gives a term's points for each row, from each signal's.
+# Gives a term's points for each row, from each term's.
 Formula = Callable[[Sequence[Points]], Points]
 
 _KEEPS_ROWS = (s.Filter, s.Slice, s.ArrayCoerce, s.Order, Top, s.Score)
-_DEEPENING = 8
-_MOST_GUIDES = 32  # signals whose points are held at once without counting as the query's memory
+_DEPTH_GROWTH = 8
+_MAX_TERMS_AT_ONCE = 32  # terms whose points are held at once without counting as the query's memory
 _ROWS_AT_ONCE = 2048
 
 
@@ -41,7 +41,7 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
     def ranked(row: Frame, array: list[Value]) -> list[Value]:
         budget = row.run.budget
         rows = [value for value in budget.paced(array) if type(value) is dict]
-        scores = terms.scores(terms.read(row), rows, budget)
+        scores = terms.scores(terms.start(row), rows, budget)
         if continues:
             earlier = (each["_score"] if type(each.get("_score")) in NUMBERS else 0 for each in budget.paced(rows))
             scores = list(map(_finite, map(add, earlier, scores)))
@@ -55,10 +55,10 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
     def best(row: Frame) -> list[Value]:
         # Which documents are tried depends on the index, and so on hidden ones. The query must not sense that.
         unmetered = replace(row, run=row.run.unmetered())
-        readings = list(terms.read(unmetered)) if terms.are_plain and not scanner.routes.others else []
-        if not readings or not all(reading.leaders for reading in readings):
+        scorers = list(terms.start(unmetered)) if terms.are_plain and not scanner.routes.others else []
+        if not scorers or not all(scorer.top for scorer in scorers):
             return ranked(row, list(scanner.documents(row)))
-        return _best_first(*_contenders(scanner, terms, readings, wanted, unmetered), wanted, row.run.budget)
+        return _best_first(*_top_candidates(scanner, terms, scorers, wanted, unmetered), wanted, row.run.budget)
 
     return lambda frame: list(map(best, frame.rows()))
 
@@ -66,20 +66,20 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
 class _Terms:
     def __init__(self, terms: Sequence[s.Node], compile: Compiler, *, on_documents: bool) -> None:
         self._compile, self._on_documents = compile, on_documents
-        self._signals: list[Signal] = []
+        self._terms: list[ScoreTerm] = []
         self.formula = self._formula(s.Or(tuple(terms)))
-        self.are_plain = len(self._signals) <= _MOST_GUIDES and all(signal.is_plain for signal in self._signals)
-        self._fuses = {"keyword", "semantic"} <= {signal.scale for signal in self._signals}
+        self.are_plain = len(self._terms) <= _MAX_TERMS_AT_ONCE and all(term.is_plain for term in self._terms)
+        self._fuses = {"keyword", "semantic"} <= {term.scale for term in self._terms}
 
-    def read(self, row: Frame) -> Iterator[Reading]:
+    def start(self, row: Frame) -> Iterator[TermScorer]:
         """One at a time, since each may hold a score for every document."""
-        return (signal.read(row) for signal in self._signals)
+        return (term.start(row) for term in self._terms)
 
-    def scores(self, readings: Iterable[Reading], rows: list[Document], budget: Budget) -> list[float]:
+    def scores(self, scorers: Iterable[TermScorer], rows: list[Document], budget: Budget) -> list[float]:
         mark, columns = budget.built, []
-        for reading in readings:
+        for scorer in scorers:
             budget.spend(ENTRY_BYTES * len(rows))
-            columns.append(reading.points(rows))
+            columns.append(scorer.points(rows))
         if self._fuses:
             self._put_on_one_scale(columns, budget)
         scores: list[float] = []
@@ -92,7 +92,7 @@ class _Terms:
     def _put_on_one_scale(self, columns: list[Points], budget: Budget) -> None:
         """Stretches each kind over 0 to 1. BM25 has no upper bound, and cosines may all lie close together."""
         for scale in ("keyword", "semantic"):
-            places = [place for place, signal in enumerate(self._signals) if signal.scale == scale]
+            places = [place for place, term in enumerate(self._terms) if term.scale == scale]
             for place in places if scale == "semantic" else ():
                 least = min(columns[place], default=0)
                 if least < max(columns[place], default=0):
@@ -110,63 +110,63 @@ class _Terms:
                 parts, total = list(map(self._formula, operands)), sum if type(node) is s.Or else _sum_if_all
                 return lambda columns: list(map(total, zip(*(part(columns) for part in parts), strict=True)))
             case s.Call("boost", (term, amount)):
-                first = len(self._signals)
+                first = len(self._terms)
                 part = self._formula(term)
-                boosted = mul if any(signal.scale for signal in self._signals[first:]) else _add_if_earned
+                boosted = mul if any(term.scale for term in self._terms[first:]) else _add_if_earned
                 amounts = self._column(_amount(amount, self._compile))
                 return lambda columns: list(map(boosted, part(columns), amounts(columns)))
-        return self._column(compile_signal(node, self._compile, on_documents=self._on_documents))
+        return self._column(compile_term(node, self._compile, on_documents=self._on_documents))
 
-    def _column(self, signal: Signal) -> Formula:
-        self._signals.append(signal)
-        return itemgetter(len(self._signals) - 1)
+    def _column(self, term: ScoreTerm) -> Formula:
+        self._terms.append(term)
+        return itemgetter(len(self._terms) - 1)
 
 
-def _amount(node: s.Node, compile: Compiler) -> Signal:
+def _amount(node: s.Node, compile: Compiler) -> ScoreTerm:
     """The second argument of boost(). Anything but a number counts as 0."""
     values = compile(node)
 
     def numbers(frame: Frame) -> list[Value]:
         return [value if type(value) in NUMBERS else 0 for value in values(frame)]
 
-    def read(row: Frame) -> Reading:
+    def start(row: Frame) -> TermScorer:
         if type(node) not in FIXED:
-            return Reading(for_each(row, numbers))
+            return TermScorer(for_each(row, numbers))
         (amount,) = numbers(row.enter([None]))
-        # Under a negative boost more points make a lower score, so the best of each signal are no guide.
-        return Reading(lambda rows: [amount] * len(rows), (lambda count: ([], amount)) if amount >= 0 else None)
+        # Under a negative boost more points make a lower score, so the best of each term are no guide.
+        return TermScorer(lambda rows: [amount] * len(rows), (lambda count: ([], amount)) if amount >= 0 else None)
 
-    return Signal(read, type(node) in FIXED)
+    return ScoreTerm(start, type(node) in FIXED)
 
 
-def _contenders(
-    scanner: Scanner, terms: _Terms, readings: list[Reading], wanted: Ranked, row: Frame
+def _top_candidates(
+    scanner: Scanner, terms: _Terms, scorers: list[TermScorer], wanted: Ranked, row: Frame
 ) -> tuple[list[Document], list[float]]:
     """Documents of the scan, in its order and with their scores, among which are all the wanted ones.
 
-    This is Fagin's threshold algorithm: it scores each signal's leaders, and asks for more of them until enough
+    This is Fagin's threshold algorithm: it scores each term's top, and asks for more of them until enough
     have a score that no other document could reach.
     """
     budget, limit = row.run.budget, wanted.limit or 0
     total = len(scanner.start(row).all_ids())
     depth = limit
     while True:
-        ids, bounds = zip(*(reading.leaders(depth) for reading in readings if reading.leaders), strict=True)
+        ids, bounds = zip(*(scorer.top(depth) for scorer in scorers if scorer.top), strict=True)
         (threshold,) = terms.formula([[bound] for bound in bounds])
         documents = list(scanner.among(paced_sort(list(set(chain(*ids))), budget), row))
-        scores = terms.scores(readings, documents, budget)
+        scores = terms.scores(scorers, documents, budget)
         if sum(score > threshold for score in scores) >= limit or (wanted.positive and not threshold):
             return documents, scores
-        if not threshold or all(len(some) < depth for some in ids) or depth * _DEEPENING > total:
+        if not threshold or all(len(some) < depth for some in ids) or depth * _DEPTH_GROWTH > total:
             break
-        depth *= _DEEPENING
+        depth *= _DEPTH_GROWTH
     everything = scanner.documents(row)
     if threshold or wanted.ties:
         documents = list(everything)
     else:  # The rest all score 0, so the first of them fill the places.
         by_id = {document["_id"]: document for document in chain(documents, islice(everything, limit))}
         documents = [by_id[name] for name in paced_sort(list(by_id), budget)]
-    return documents, terms.scores(readings, documents, budget)
+    return documents, terms.scores(scorers, documents, budget)
 
 
 def _best_first(rows: list[Document], scores: list[float], wanted: Ranked, budget: Budget) -> list[Value]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from vitrine_groq.compiler.dispatch import Compiler
-from vitrine_groq.compiler.frame import Evaluator, Frame, Run
+from vitrine_groq.executor.dispatch import Compiler
+from vitrine_groq.executor.frame import Evaluator, Frame, Run
 from vitrine_groq.syntax import Call, Comparison, Node
 from vitrine_groq.text.keywords import Keywords, keywords_of
 from vitrine_groq.text.languages import language_named

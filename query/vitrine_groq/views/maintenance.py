@@ -8,9 +8,9 @@ from math import inf
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.compiler.frame import BATCH, Frame, Run
-from vitrine_groq.planner.indexes import Index, Postings
-from vitrine_groq.program import Program
+from vitrine_groq.executor.frame import BATCH, Frame, Run
+from vitrine_groq.executor.program import Program
+from vitrine_groq.indexes.postings import Index, Postings
 from vitrine_groq.storage.cache import Progress, Sized
 from vitrine_groq.storage.revision import Change
 from vitrine_groq.syntax import Node

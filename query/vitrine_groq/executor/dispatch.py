@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.compiler.frame import Evaluator, Frame
+from vitrine_groq.executor.frame import Evaluator, Frame
 from vitrine_groq.planner.plan import Given, Once
 from vitrine_groq.syntax import And, Comparison, InRange, Literal, Node, Not, Or, Parameter
 from vitrine_groq.values import Value
@@ -29,7 +29,7 @@ class Compiler:
     """Compiles one tree, and notes what running it involves."""
 
     def __init__(self, budget: Budget) -> None:
-        self.onces: list[Constant] = []
+        self.invariants: list[Constant] = []
         self.scans = 0
         self.outside = 0
         """How many nodes take a value from outside their row, which may be as large as the whole dataset."""
@@ -86,7 +86,7 @@ class Compiler:
 
         self.dereferences |= self.scans > scans
         self.scans = scans  # Only those that run again for each row count.
-        self.onces.append(once)
+        self.invariants.append(once)
         return once
 
     @property

@@ -13,6 +13,11 @@ Paths: TypeAlias = "dict[str, Paths | None]"
 
 
 class HiddenFields:
+    """Dotted paths to hide, listed by document type or under "*". A bare name under "*" is hidden at any depth.
+
+    A path passes through arrays: `sizes.cost` hides `cost` in each item of `sizes`.
+    """
+
     def __init__(self, fields: Mapping[str, Sequence[str]]) -> None:
         if any(path in ("_id", "_type") for paths in fields.values() for path in paths):
             raise ValueError("_id and _type cannot be hidden")
@@ -23,14 +28,26 @@ class HiddenFields:
         self._for_any_type = _paths(dotted)
         self._by_type = {name: _paths([*paths, *dotted]) for name, paths in fields.items() if name != "*"}
 
+    def hidden_prefix(self, type_name: str, path: Sequence[str]) -> tuple[str, ...] | None:
+        """The shortest start of a field's path that is hidden in documents of a type. None if the field shows."""
+        level = self._paths_for(type_name)
+        for depth, name in enumerate(path, start=1):
+            below = level.get(name, {})
+            if below is None or name in self._anywhere:
+                return tuple(path[:depth])
+            level = below
+        return None
+
     def remove(self, document: Document) -> Document:
-        kind = document.get("_type")
-        paths = self._by_type.get(kind, self._for_any_type) if type(kind) is str else self._for_any_type
-        if paths:
+        """The document without its hidden fields. If it has none, that is the same object."""
+        if paths := self._paths_for(document.get("_type")):
             document = _without_paths(document, paths)
         if self._anywhere and self._may_be_nested_in(document):
             document = _without_names(document, self._anywhere)
         return document
+
+    def _paths_for(self, type_name: object) -> Paths:
+        return self._by_type.get(type_name, self._for_any_type) if isinstance(type_name, str) else self._for_any_type
 
     def _may_be_nested_in(self, document: Document) -> bool:
         """Searching a document's JSON is several times faster than walking it, and most hold no hidden name."""
@@ -54,9 +71,9 @@ def _paths(dotted: Sequence[str]) -> Paths:
 
 
 def _without_paths(value: Any, paths: Paths) -> Any:
-    if type(value) is list:
+    if isinstance(value, (list, tuple)):
         return _same_or([_without_paths(item, paths) for item in value], value)
-    if type(value) is not dict:
+    if not isinstance(value, dict):
         return value
     result = value
     for name, below in paths.items():
@@ -64,7 +81,7 @@ def _without_paths(value: Any, paths: Paths) -> Any:
             continue
         kept = None if below is None else _without_paths(value[name], below)
         if below is None or kept is not value[name]:
-            result = value.copy() if result is value else result
+            result = dict(value) if result is value else result
             if below is None:
                 del result[name]
             else:
@@ -73,13 +90,13 @@ def _without_paths(value: Any, paths: Paths) -> Any:
 
 
 def _without_names(value: Any, names: frozenset[str]) -> Any:
-    if type(value) is list:
+    if isinstance(value, (list, tuple)):
         return _same_or([_without_names(item, names) for item in value], value)
-    if type(value) is not dict:
+    if not isinstance(value, dict):
         return value
     kept = {name: _without_names(item, names) for name, item in value.items() if name not in names}
     return value if len(kept) == len(value) and all(map(is_, kept.values(), value.values())) else kept
 
 
-def _same_or(items: list[Any], original: list[Any]) -> list[Any]:
+def _same_or(items: list[Any], original: Sequence[Any]) -> Sequence[Any]:
     return original if all(map(is_, items, original)) else items

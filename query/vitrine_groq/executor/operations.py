@@ -6,12 +6,12 @@ from types import NoneType
 
 from vitrine_groq import operators
 from vitrine_groq.budget import Budget
-from vitrine_groq.compiler.calls import apply_to_rows
-from vitrine_groq.compiler.dispatch import Compiler, Constant, compiles
-from vitrine_groq.compiler.frame import BATCH, Evaluator, Frame
-from vitrine_groq.compiler.matching import compile_match
-from vitrine_groq.compiler.ordering import are_exact
-from vitrine_groq.planner.indexes import equality_keys, literal_start
+from vitrine_groq.executor.calls import apply_to_rows
+from vitrine_groq.executor.dispatch import Compiler, Constant, compiles
+from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
+from vitrine_groq.executor.matching import compile_match
+from vitrine_groq.executor.ordering import are_exact
+from vitrine_groq.indexes.postings import equality_keys, literal_start
 from vitrine_groq.planner.plan import MIRRORED
 from vitrine_groq.syntax import Arithmetic, Comparison, InRange, Sign
 from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Path, Value, equality_key

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import compress
 from operator import not_
 
-from vitrine_groq.compiler.dispatch import Compiler, compiles
-from vitrine_groq.compiler.frame import Evaluator, Frame, evaluate_rows, fill
+from vitrine_groq.executor.dispatch import Compiler, compiles
+from vitrine_groq.executor.frame import Evaluator, Frame, evaluate_rows, fill
 from vitrine_groq.syntax import And, Not, Or, Select
 from vitrine_groq.values import Value
 

@@ -8,17 +8,17 @@ from math import inf
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from vitrine_groq.budget import MAX_BUILT_BYTES, Budget
-from vitrine_groq.compiler.frame import Frame, Run
+from vitrine_groq.executor.frame import Frame, Run
+from vitrine_groq.executor.program import Program, program_for
+from vitrine_groq.indexes.postings import ValueIndex
 from vitrine_groq.parser import parse
 from vitrine_groq.planner import make_plan
-from vitrine_groq.planner.indexes import ValueIndex
-from vitrine_groq.planner.instants import is_crossed, thresholds
 from vitrine_groq.planner.plan import Scan
 from vitrine_groq.planner.routes import Routes
-from vitrine_groq.program import Program, program_for
-from vitrine_groq.storage.hiding import HiddenFields
 from vitrine_groq.syntax import Everything, Filter
 from vitrine_groq.values import Document, Json, Value
+from vitrine_groq.views.hiding import HiddenFields
+from vitrine_groq.views.instants import is_crossed, thresholds
 
 if TYPE_CHECKING:
     from vitrine_groq.dataset import Dataset
@@ -92,11 +92,11 @@ class _Expression:
         run = self._run(parent, budget, self._now)
 
         def constants() -> _Constants:
-            for once in self._program.onces:
-                once(Frame(run, [None]))
+            for invariant in self._program.invariants:
+                invariant(Frame(run, [None]))
             return _Constants(run.constants, int(MAX_BUILT_BYTES - run.budget.memory) + len(self.identity))
 
-        if self._program.onces:
+        if self._program.invariants:
             run.constants = parent.cached(self.identity, constants, local=self.is_local).values
 
         def evaluate(documents: list[Document]) -> list[Value]:

@@ -6,7 +6,7 @@ from typing import Any
 from vitrine_groq import syntax as s
 from vitrine_groq.budget import Budget
 from vitrine_groq.functions import FUNCTIONS
-from vitrine_groq.planner.indexes import ValueIndex
+from vitrine_groq.indexes.postings import ValueIndex
 from vitrine_groq.planner.keys import is_key
 from vitrine_groq.planner.plan import MIRRORED, Once, Scan
 from vitrine_groq.values import RANKS, Value, equality_key

@@ -15,7 +15,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.text.index import WordIndex
+from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.text.keywords import Keywords, Term
 from vitrine_groq.text.languages import Language
 from vitrine_groq.values import Document
