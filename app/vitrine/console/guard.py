@@ -1,25 +1,22 @@
 """What every request to the console passes before it reaches a page."""
 
-import hmac
 import logging
-from pkgutil import resolve_name
-from typing import Literal
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any
+from urllib.parse import unquote, urlencode, urlsplit
 
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from starlette.datastructures import FormData
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.requests import ClientDisconnect
 
 from vitrine.auth.rate_limits import TooMany
-from vitrine.console import sign_ins
-from vitrine.console.page import NotFound, Page
+from vitrine.console.access import SignInNeeded
+from vitrine.console.page import MissingField, NotFound, Page
 from vitrine.runtime.errors import Conflict, Forbidden, Unavailable, UserError, for_operator
-from vitrine.service.gateway import Gateway
-from vitrine.settings.endpoint import NAME, NAME_RULE
 
 MAX_FORM_BYTES = 1 << 20
-
-Audience = Literal["anyone", "editor", "admin"]
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -46,40 +43,46 @@ def status_of(problem: UserError) -> int:
     return next((status for kind, status in STATUSES.items() if isinstance(problem, kind)), 400)
 
 
-async def guarded(gateway: Gateway, audience: Audience, handler: str, request: Request) -> Response:
-    page = Page(gateway, request, gateway.database.revisions())
-    try:
-        response = await _answer(page, audience, handler)
-    except UserError as problem:
-        if isinstance(problem, Unavailable):
-            log.error("The console cannot answer: %s", for_operator(problem))
-        response = page.show("problem.html", status_of(problem), problem=problem, status=status_of(problem))
-        if isinstance(problem, TooMany):
-            response.headers["Retry-After"] = str(problem.retry_after)
-    response.headers.update(HEADERS)
-    return response
+class ConsoleRoute(APIRoute):
+    """Checks a post before FastAPI reads its form, shows a UserError as a page, and sets the security headers."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            gateway, request = request.app.state.gateway, _BoundedRequest(request.scope, request.receive)
+            page = request.state.page = Page(gateway, request, gateway.database.revisions())
+            try:
+                if page.is_post:
+                    page.form = await _read_form(page)
+                response = await handle(request)
+            except SignInNeeded:
+                response = _to_sign_in(page)
+            except RequestValidationError as error:
+                response = _error_page(page, MissingField(error.errors()[0]["loc"][-1]))
+            except UserError as error:
+                response = _error_page(page, error)
+            response.headers.update(HEADERS)
+            return response
+
+        return guarded
 
 
-async def _answer(page: Page, audience: Audience, handler: str) -> Response:
-    if page.is_post and not _comes_from_here(page):
-        raise Forbidden("This form was sent from another site.")
-    if audience != "anyone":
-        page.editor = await sign_ins.signed_in(page.gateway, page.cookie, page.revisions) if page.cookie else None
-        if page.editor is None:
-            wanted = page.request.url.path.removeprefix("/console").rstrip("/")
-            return page.go_to(f"/sign-in?{urlencode({'next': wanted})}" if wanted and not page.is_post else "/sign-in")
-        if audience == "admin" and not page.is_admin:
-            raise Forbidden("Only an admin may do this.")
-        if page.name and not page.caller.has(page.name):
-            raise Forbidden("Your token does not open an endpoint of that name.")
-        if page.name and not NAME.fullmatch(page.name):
-            raise NotFound(f"No endpoint can be served under that name: {NAME_RULE}.")
-    if page.is_post:
-        page.form = await _read_form(page.request)
-        key = str(page.form.get("form_key", ""))
-        if audience != "anyone" and not hmac.compare_digest(key.encode(), page.form_key.encode()):
-            raise Forbidden("This form belongs to another sign-in. Load the page again.")
-    response: Response = await resolve_name(f"vitrine.console.pages.{handler}")(page)
+def console_router() -> APIRouter:
+    return APIRouter(prefix="/console", route_class=ConsoleRoute)
+
+
+def _to_sign_in(page: Page) -> Response:
+    wanted = page.request.url.path.removeprefix("/console").rstrip("/")
+    return page.go_to(f"/sign-in?{urlencode({'next': wanted})}" if wanted and not page.is_post else "/sign-in")
+
+
+def _error_page(page: Page, error: UserError) -> Response:
+    if isinstance(error, Unavailable):
+        log.error("The console cannot answer: %s", for_operator(error))
+    response = page.show("problem.html", status_of(error), problem=error, status=status_of(error))
+    if isinstance(error, TooMany):
+        response.headers["Retry-After"] = str(error.retry_after)
     return response
 
 
@@ -94,15 +97,24 @@ def _comes_from_here(page: Page) -> bool:
     return headers["origin"].partition("://")[2].lower() in [host.lower() for host in hosts if host]
 
 
-async def _read_form(request: Request) -> FormData:
-    body = bytearray()
+async def _read_form(page: Page) -> FormData:
+    if not _comes_from_here(page):
+        raise Forbidden("This form was sent from another site.")
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_FORM_BYTES:
-                raise TooLarge(f"The form is larger than {MAX_FORM_BYTES:,} bytes.")
-        return FormData([*parse_qsl(body.decode(), keep_blank_values=True, errors="strict")])
+        # The form parser would replace what it cannot decode, and an endpoint could then be saved with other text.
+        unquote((await page.request.body()).decode("ascii"), errors="strict")
+        return await page.request.form(max_files=0, max_fields=MAX_FORM_BYTES)
     except UnicodeDecodeError:
-        raise UserError("The form is not UTF-8 text.") from None
+        raise UserError("The form is not percent-encoded UTF-8 text.") from None
     except ClientDisconnect:
         raise UserError("The form did not arrive whole.") from None
+
+
+class _BoundedRequest(Request):
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        size = 0
+        async for chunk in super().stream():
+            size += len(chunk)
+            if size > MAX_FORM_BYTES:
+                raise TooLarge(f"The form is larger than {MAX_FORM_BYTES:,} bytes.")
+            yield chunk

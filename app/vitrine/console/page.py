@@ -25,6 +25,11 @@ class NotFound(UserError):
     pass
 
 
+class MissingField(UserError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"The form lacks its field {name}. Load the page again.")
+
+
 @dataclass
 class Page:
     gateway: Gateway
@@ -86,9 +91,10 @@ class Page:
         return self.gateway.endpoints.validate(self.name, text, f"{self.name}.yaml")
 
     def field(self, name: str) -> str:
-        """A field that the form always sends. Taking a missing one for empty could clear a filter."""
+        """A field that must be sent, but may be empty. FastAPI's `Form` takes empty and missing for the same, and
+        taking a missing field for empty could clear a filter."""
         if name not in self.form:
-            raise UserError(f"The form lacks its field {name}. Load the page again.")
+            raise MissingField(name)
         return str(self.form[name]).replace("\r\n", "\n")
 
     def ticked(self, name: str) -> list[str]:

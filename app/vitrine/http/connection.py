@@ -12,6 +12,9 @@ from vitrine.observability import metrics
 from vitrine.service.endpoint_service import EndpointService
 from vitrine.service.gateway import Gateway
 
+# The second is the form of Sanity Context's URLs, so that a client that moves over changes only the host.
+ENDPOINT_PATHS = ("/mcp/{name}", "/v{version}/context/organizations/{organization}/mcp/{name}")
+
 
 async def connect(gateway: Gateway, request: Request, extra_parameters: Collection[str] = ()) -> EndpointService:
     """Raises only Refusal."""

@@ -3,26 +3,31 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from starlette.requests import Request
+from fastapi import APIRouter, Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.types import Send
 
+from vitrine.http.dependencies import CurrentGateway
 from vitrine.jobs.formats import MEDIA_TYPES
 from vitrine.jobs.job import Job
-from vitrine.jobs.links import linked_job_id
+from vitrine.jobs.links import DOWNLOAD_PATH, linked_job_id
 from vitrine.jobs.manager import JobManager
 from vitrine.runtime.errors import Unavailable
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
 
 
-async def download(jobs: JobManager, request: Request) -> Response:
-    file = request.path_params["file"]
+router = APIRouter()
+
+
+@router.api_route(DOWNLOAD_PATH, methods=["GET", "HEAD"])
+async def download(gateway: CurrentGateway, request: Request, file: str, signature: str = "") -> Response:
+    jobs = gateway.jobs
     try:
-        job_id = await linked_job_id(jobs.database, file, request.query_params.get("signature", ""))
+        job_id = await linked_job_id(jobs.database, file, signature)
         if job_id is None:
             return _refusal(403, "This link has expired, or is not one of this gateway's. jobs_result gives a new one.")
-        job = await _standing(jobs, job_id)
+        job = await _authorized_job(jobs, job_id)
     except Unavailable as error:
         return _refusal(503, str(error))
     if job is None:
@@ -35,7 +40,7 @@ def _refusal(status: int, message: str) -> Response:
     return PlainTextResponse(message + "\n", status, _HEADERS)
 
 
-async def _standing(jobs: JobManager, job_id: str) -> Job | None:
+async def _authorized_job(jobs: JobManager, job_id: str) -> Job | None:
     for job in await jobs.store.find([job_id]):
         if job.status == "completed":
             if await jobs.authorizer.verify(job.authorization):
@@ -45,10 +50,10 @@ async def _standing(jobs: JobManager, job_id: str) -> Job | None:
 
 
 async def _chunks(jobs: JobManager, job: Job) -> AsyncIterator[bytes]:
-    """Asks again before each chunk, or a slow reader would outlast a revocation."""
+    """Checks the authorization before each chunk, so that a slow download stops when its token is revoked."""
     sent = 0
     while sent < job.bytes:
-        chunk = await _standing(jobs, job.id) and await jobs.store.chunk(job.id, sent)
+        chunk = await _authorized_job(jobs, job.id) and await jobs.store.chunk(job.id, sent)
         if not chunk:
             raise Unavailable("withdrawn during its download")
         yield chunk

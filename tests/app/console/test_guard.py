@@ -6,19 +6,28 @@ import pytest
 from tests.app.console.editing import DOCUMENTS, EDITOR_TOKEN, TOKENS, Editor, Html, editing, shop
 from tests.serving import ADMIN_TOKEN, TOKEN
 from vitrine.console import sign_ins
+from vitrine.console.access import AdminPage, EditorPage, PublicPage
+from vitrine.console.application import ROUTERS
 from vitrine.console.guard import MAX_FORM_BYTES
-from vitrine.console.routes import ROUTES
 
 MARKUP = "</textarea></pre></title>\"'><script>alert(1)</script><img src=x onerror=alert(1)><blink>"
 
 
+ROUTES = [route for router in ROUTERS for route in router.routes]
+AUDIENCES = {PublicPage: "anyone", EditorPage: "editor", AdminPage: "admin"}
+
+
 def requests(audiences=("editor", "admin"), name="default"):
     return [
-        (method, path.format(name=name, version=1))
-        for methods, path, audience, _ in ROUTES
-        for method in methods.split()
-        if audience in audiences
+        (method, route.path.removeprefix("/console").format(name=name, version=1))
+        for route in ROUTES
+        for method in route.methods
+        if AUDIENCES[route.endpoint.__annotations__["page"]] in audiences
     ]
+
+
+def test_only_signing_in_is_public():
+    assert requests(["anyone"]) == [("GET", "/sign-in"), ("POST", "/sign-in")]
 
 
 def is_signed_in(editor):

@@ -4,11 +4,14 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from starlette.responses import Response
+from fastapi import Response
 
+from vitrine.console.access import EditorPage
 from vitrine.console.charts import Chart
-from vitrine.console.page import Page
+from vitrine.console.guard import console_router
 from vitrine.observability.activity import timeline, troubles
+
+router = console_router()
 
 
 class Period(NamedTuple):
@@ -25,11 +28,12 @@ PERIODS = {
 }
 
 
-async def activity(page: Page) -> Response:
+@router.get("/activity")
+@router.get("/endpoints/{name}/activity")
+async def activity(page: EditorPage, period: str = "day") -> Response:
     if page.name:
         await page.read_endpoint()
-    asked = page.request.query_params.get("period", "")
-    chosen = asked if asked in PERIODS else "day"
+    chosen = period if period in PERIODS else "day"
     _, step, steps = PERIODS[chosen]
     since = (time.time() // step + 1 - steps) * step
     database, endpoints = page.gateway.database, [page.name] if page.name else page.caller.endpoints

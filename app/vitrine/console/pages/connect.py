@@ -3,12 +3,16 @@
 import json
 import shlex
 
-from starlette.responses import Response
+from fastapi import Response
 
-from vitrine.console.page import Page
+from vitrine.console.access import EditorPage
+from vitrine.console.guard import console_router
+
+router = console_router()
 
 
-async def connect(page: Page) -> Response:
+@router.get("/endpoints/{name}/connect")
+async def connect(page: EditorPage) -> Response:
     await page.read_endpoint()
     url = f"{page.base_url}/mcp/{page.name}"
     header = '"Authorization: Bearer $VITRINE_TOKEN"'

@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from starlette.responses import Response
+from fastapi import Response
 
+from vitrine.console.access import EditorPage
 from vitrine.console.change_preview import ChangePreview
 from vitrine.console.draft import Draft
 from vitrine.console.endpoint_form import EVERY_TYPE, EndpointForm
+from vitrine.console.guard import console_router
 from vitrine.console.page import Page
 from vitrine.console.pages.endpoints import dataset_among
 from vitrine.console.review import review
@@ -29,6 +31,8 @@ PERSPECTIVES = {
 }
 _FIELD_NAME = re.compile(r"[\w$@-]+")
 
+router = console_router()
+
 
 @dataclass(frozen=True)
 class TypeChoice:
@@ -37,7 +41,9 @@ class TypeChoice:
     paths: list[str]
 
 
-async def edit(page: Page) -> Response:
+@router.get("/endpoints/{name}")
+@router.post("/endpoints/{name}")
+async def edit(page: EditorPage) -> Response:
     stored = await page.read_endpoint()
     saved = EndpointForm.of(stored.text)
     if saved is None:

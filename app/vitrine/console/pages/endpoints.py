@@ -1,16 +1,24 @@
 """The list of endpoints, and an admin's ways to add to it and take from it."""
 
-from starlette.responses import Response
+from typing import Annotated
+
+from fastapi import Form, Response
 
 from vitrine.console import endpoint_text
+from vitrine.console.access import AdminPage, EditorPage
+from vitrine.console.guard import console_router
 from vitrine.console.page import Page
 from vitrine.console.type_filter import TypeFilter
 from vitrine.runtime.errors import Conflict, Forbidden, UserError
 from vitrine.settings.endpoint import NAME, NAME_RULE, Endpoint
 from vitrine.settings.yaml_files import Misconfigured
 
+router = console_router()
 
-async def overview(page: Page) -> Response:
+
+@router.get("")
+@router.get("/")
+async def overview(page: EditorPage) -> Response:
     endpoints: dict[str, Endpoint | None] = {}
     for name in filter(page.caller.has, await page.gateway.endpoints.store.names()):
         try:
@@ -20,15 +28,19 @@ async def overview(page: Page) -> Response:
     return page.show("endpoints.html", endpoints=endpoints)
 
 
-async def create(page: Page) -> Response:
-    if not page.is_post:
-        return page.show("new.html", refused=None)
-    name, sources = page.field("name").strip(), page.ticked("source")
+@router.get("/new")
+async def new(page: AdminPage) -> Response:
+    return page.show("new.html", refused=None)
+
+
+@router.post("/new")
+async def create(page: AdminPage, name: Annotated[str, Form()] = "", title: Annotated[str, Form()] = "") -> Response:
+    name, sources = name.strip(), page.ticked("source")
     if not NAME.fullmatch(name):
         return page.show("new.html", 422, refused=f"Choose another name: {NAME_RULE}.")
     if not page.caller.has(name):
         raise Forbidden("Your token would not open an endpoint of that name.")
-    settings = {"title": page.field("title").strip() or name, "sources": sources}
+    settings = {"title": title.strip() or name, "sources": sources}
     if dataset_among(page, sources):
         settings["groqFilter"] = TypeFilter(frozenset()).text() or ""  # nothing is on display until it is ticked
     try:
@@ -40,10 +52,11 @@ async def create(page: Page) -> Response:
     return page.go_to(f"/endpoints/{name}")
 
 
-async def delete(page: Page) -> Response:
-    if page.field("confirmation").strip() != page.name:
+@router.post("/endpoints/{name}/delete")
+async def delete(page: AdminPage, seen: Annotated[str, Form()], confirmation: Annotated[str, Form()] = "") -> Response:
+    if confirmation.strip() != page.name:
         raise UserError(f"Nothing was deleted. To delete this endpoint, type its name: {page.name}.")
-    await page.gateway.endpoints.store.write(page.name, None, seen=page.field("seen"), author=page.caller.name)
+    await page.gateway.endpoints.store.write(page.name, None, seen=seen, author=page.caller.name)
     return page.go_to("")
 
 

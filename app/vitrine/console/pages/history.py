@@ -1,20 +1,26 @@
 """An endpoint's earlier versions. Rolling back saves an old text as a new version, under every rule of a save."""
 
-from starlette.responses import Response
+from typing import Annotated
 
+from fastapi import Query, Response
+
+from vitrine.console.access import EditorPage
 from vitrine.console.draft import Draft, difference
-from vitrine.console.page import NotFound, Page
+from vitrine.console.guard import console_router
+from vitrine.console.page import NotFound
 from vitrine.console.review import review
 
 PAGE_VERSIONS = 20
 
+router = console_router()
 
-async def history(page: Page) -> Response:
+
+@router.get("/endpoints/{name}/history")
+async def history(page: EditorPage, first: Annotated[str, Query(alias="from")] = "") -> Response:
     stored = await page.read_endpoint()
     changes = await page.gateway.endpoints.store.history(page.name)
     versions = [change.version for change in changes]
-    asked = page.request.query_params.get("from", "")
-    start = versions.index(asked) if asked in versions else 0
+    start = versions.index(first) if first in versions else 0
     texts = [change.text or "" for change in changes] + [""]
     end = min(start + PAGE_VERSIONS, len(changes))
     entries = [(changes[index], difference(texts[index + 1], texts[index])) for index in range(start, end)]
@@ -22,10 +28,12 @@ async def history(page: Page) -> Response:
     return page.show("history.html", entries=entries, current=stored.version, older=older)
 
 
-async def version(page: Page) -> Response:
+@router.get("/endpoints/{name}/history/{version}")
+@router.post("/endpoints/{name}/history/{version}")
+async def old_version(page: EditorPage, version: str) -> Response:
     stored = await page.read_endpoint()
     changes = await page.gateway.endpoints.store.history(page.name)
-    change = next((change for change in changes if change.version == page.request.path_params["version"]), None)
+    change = next((change for change in changes if change.version == version), None)
     if change is None or change.text is None:
         raise NotFound(f"The endpoint {page.name} has no such version.")
     return await review(page, Draft(page, stored, change.text), "version.html", "/history", change=change)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from starlette.responses import Response
+from fastapi import Response
 
 from vitrine.auth.authorization import EndpointRequest
 from vitrine.auth.caller import Caller
+from vitrine.console.access import EditorPage
 from vitrine.console.claims import claim_fields, json_or_text, with_claims
+from vitrine.console.guard import console_router
 from vitrine.console.page import Page
 from vitrine.console.rendering import pretty
 from vitrine.jobs.tools import JOB_TOOLS
@@ -20,6 +22,8 @@ from vitrine.service.tool_registry import endpoint_tools
 FIRST_QUERY = "*[0...3]"
 OWN_CLAIMS_ONLY = "A job runs with its token's own claims, so the job tools cannot be tried with typed ones."
 
+router = console_router()
+
 
 @dataclass(frozen=True)
 class ToolOutput:
@@ -29,7 +33,9 @@ class ToolOutput:
     milliseconds: float = 0
 
 
-async def playground(page: Page) -> Response:
+@router.get("/endpoints/{name}/playground")
+@router.post("/endpoints/{name}/playground")
+async def playground(page: EditorPage) -> Response:
     await page.read_endpoint()
     endpoint = page.endpoint
     if endpoint is None:

@@ -1,28 +1,34 @@
 """Signing in with an editor's or an admin's token, and out again."""
 
 import re
+from typing import Annotated
 
-from starlette.responses import Response
+from fastapi import Query, Response
 
 from vitrine.auth.caller import digest
 from vitrine.console import sign_ins
-from vitrine.console.page import COOKIE, Page
+from vitrine.console.access import EditorPage, PublicPage
+from vitrine.console.guard import console_router
+from vitrine.console.page import COOKIE
 
 REFUSED = "That is not a current editor's or admin's token."
 
+router = console_router()
 
-async def form(page: Page) -> Response:
+
+@router.get("/sign-in")
+async def form(page: PublicPage) -> Response:
     return page.show("sign_in.html", refused=None)
 
 
-async def sign_in(page: Page) -> Response:
+@router.post("/sign-in")
+async def sign_in(page: PublicPage, wanted: Annotated[str, Query(alias="next")] = "") -> Response:
     request, token = page.request, page.field("token").strip()
     editor = await sign_ins.editor_with(page.gateway, digest(token), page.revisions)
     address = request.client.host if request.client else ""
     await page.gateway.limits.count_sign_in(address, succeeded=editor is not None)
     if editor is None:
         return page.show("sign_in.html", 401, refused=REFUSED)
-    wanted = request.query_params.get("next", "")
     response = page.go_to(wanted if re.fullmatch(r"(/[a-z0-9-]+)+", wanted) else "")
     response.set_cookie(
         COOKIE,
@@ -37,7 +43,8 @@ async def sign_in(page: Page) -> Response:
     return response
 
 
-async def sign_out(page: Page) -> Response:
+@router.post("/sign-out")
+async def sign_out(page: EditorPage) -> Response:
     await sign_ins.end(page.gateway, page.cookie)
     response = page.go_to("/sign-in")
     response.delete_cookie(COOKIE, page.root)

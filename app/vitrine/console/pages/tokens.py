@@ -1,19 +1,25 @@
 """An admin's tokens page. An admin who has only some endpoints manages only the tokens that stay within them."""
 
 from collections.abc import Iterable
-from typing import cast
+from typing import Annotated, cast
 
-from starlette.responses import Response
+from fastapi import Form, Response
 
+from vitrine.console.access import AdminPage
 from vitrine.console.claims import json_or_text
+from vitrine.console.guard import console_router
 from vitrine.console.page import Page
 from vitrine.runtime.errors import Forbidden, Unavailable, UserError
 from vitrine.settings.config import Role
 
 LIFETIMES = {"30": "In 30 days", "90": "In 90 days", "365": "In a year", "": "Never"}
 
+router = console_router()
 
-async def tokens(page: Page) -> Response:
+
+@router.get("/tokens")
+@router.post("/tokens")
+async def tokens(page: AdminPage) -> Response:
     secret = refused = None
     try:
         secret = await _create(page) if page.is_post else None
@@ -34,8 +40,9 @@ async def tokens(page: Page) -> Response:
     )
 
 
-async def revoke(page: Page) -> Response:
-    name, stored = page.field("name"), page.gateway.callers.stored
+@router.post("/tokens/revoke")
+async def revoke(page: AdminPage, name: Annotated[str, Form()]) -> Response:
+    stored = page.gateway.callers.stored
     for token in await stored.all():
         if token.name == name and token.revoked_at is None and not _reaches(page, token.endpoints):
             raise Forbidden("That token opens endpoints that yours does not.")

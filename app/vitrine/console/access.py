@@ -1,0 +1,49 @@
+"""Who may open a page. Each route takes its Page as one of these three dependencies."""
+
+import hmac
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from vitrine.console import sign_ins
+from vitrine.console.page import NotFound, Page
+from vitrine.runtime.errors import Forbidden
+from vitrine.settings.endpoint import NAME, NAME_RULE
+
+
+class SignInNeeded(Exception):
+    pass
+
+
+async def _public(request: Request) -> Page:
+    page: Page = request.state.page
+    return page
+
+
+PublicPage = Annotated[Page, Depends(_public)]
+
+
+async def _for_editor(page: PublicPage) -> Page:
+    """A route with a {name} also needs a token that opens that endpoint."""
+    page.editor = await sign_ins.signed_in(page.gateway, page.cookie, page.revisions) if page.cookie else None
+    if page.editor is None:
+        raise SignInNeeded
+    if page.name and not page.caller.has(page.name):
+        raise Forbidden("Your token does not open an endpoint of that name.")
+    if page.name and not NAME.fullmatch(page.name):
+        raise NotFound(f"No endpoint can be served under that name: {NAME_RULE}.")
+    if page.is_post and not hmac.compare_digest(str(page.form.get("form_key", "")).encode(), page.form_key.encode()):
+        raise Forbidden("This form belongs to another sign-in. Load the page again.")
+    return page
+
+
+EditorPage = Annotated[Page, Depends(_for_editor)]
+
+
+async def _for_admin(page: EditorPage) -> Page:
+    if not page.is_admin:
+        raise Forbidden("Only an admin may do this.")
+    return page
+
+
+AdminPage = Annotated[Page, Depends(_for_admin)]
