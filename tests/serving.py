@@ -18,8 +18,8 @@ from starlette.testclient import TestClient
 from vitrine.http.application import create_application
 from vitrine.settings.config import load_settings
 
-TOKEN = "agent-secret"
-ADMIN_TOKEN = "admin-secret"
+TOKEN = "agent-secret-for-tests"
+ADMIN_TOKEN = "admin-secret-for-tests"
 VITRINE = [sys.executable, "-m", "vitrine"]
 
 

@@ -13,14 +13,22 @@ class BearerAuthentication:
         self._callers = callers
         self._limits = limits
 
-    async def authenticate(self, authorization: str | None, endpoint: str | None, revisions: Revisions) -> Caller:
-        """Counts the request against the caller's limit. `endpoint` is None on a route that belongs to none."""
+    async def authenticate(
+        self, authorization: str | None, endpoint: str | None, revisions: Revisions, *, address: str = ""
+    ) -> Caller:
+        """Counts the request against the caller's limit, or a wrong token against the client's address.
+
+        `endpoint` is None on a route that belongs to none.
+        """
         scheme, _, secret = (authorization or "").partition(" ")
         if scheme.lower() != "bearer" or not (secret := secret.strip()):
             raise self._challenge(401, "Send a token: Authorization: Bearer TOKEN", endpoint)
         try:
             caller = await self._callers.identify(secret, revisions, endpoint)
             if caller is None:
+                # A signed token cannot be guessed, and a 429 would keep its client from renewing it.
+                if not self._callers.is_issued(secret):
+                    await self._limits.count_wrong_token(address)
                 raise self._challenge(401, "The token is wrong, expired or revoked.", endpoint, error="invalid_token")
             await self._limits.count_call(caller)
         except TooMany as problem:

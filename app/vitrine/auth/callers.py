@@ -25,9 +25,13 @@ class Callers:
         """Only digests are compared, so the time taken says nothing of how near a guess came."""
         if caller := self._configured.get(digest(secret)):
             return caller
-        if self.oauth and secret.count(".") == 2:
+        if self.oauth and self.is_issued(secret):
             return await self.oauth.identify(secret, endpoint)
         return await self.stored.identify(secret, revisions)
+
+    def is_issued(self, secret: str) -> bool:
+        """Whether the token has the form of an OAuth access token, which its client renews when it is told 401."""
+        return self.oauth is not None and secret.count(".") == 2
 
     async def by_digest(self, digest: str, revisions: Revisions) -> Caller | None:
         """For a sign-in, which keeps the digest of its token and not the token."""

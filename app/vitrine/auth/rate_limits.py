@@ -1,4 +1,4 @@
-"""How often a caller may call, and an address may fail to sign in."""
+"""How often a caller may call, and an address may send a wrong token."""
 
 import ipaddress
 import logging
@@ -43,6 +43,10 @@ class RateLimits:
         """Call it after checking the token and before telling the result. Past the limit a right guess is refused
         like a wrong one, and guesses sent together cannot all slip under it."""
         await self._enforce(self._sign_ins, "failed sign-ins", _network(address), spend=not succeeded)
+
+    async def count_wrong_token(self, address: str) -> None:
+        """Counted apart from sign-ins, and never asked about a right token, so that it locks nobody out."""
+        await self._enforce(self._sign_ins, "wrong tokens", _network(address), spend=True)
 
     async def reach_store(self) -> None:
         if not await self._storage.check():

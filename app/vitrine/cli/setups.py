@@ -15,6 +15,7 @@ from vitrine.runtime.errors import Forbidden, UserError
 from vitrine.service.gateway import Gateway
 from vitrine.settings.config import STATE_FOLDER, Settings, TokenSettings, load_settings
 from vitrine.settings.stores.folder import FolderStore
+from vitrine.settings.values import check_secret_length
 from vitrine.sources.file import FileSettings
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -107,9 +108,14 @@ def _one_file(file: Path, settings: Settings) -> Setup:
 
 def _secrets() -> tuple[str, str]:
     """Two tokens, because one that an agent holds must not open the console."""
-    agent, admin = (
-        os.environ.get(name, "").strip() or secrets.token_hex(24) for name in ("VITRINE_TOKEN", "VITRINE_ADMIN_TOKEN")
-    )
+    agent, admin = _secret("VITRINE_TOKEN"), _secret("VITRINE_ADMIN_TOKEN")
     if agent == admin or not all("!" <= character <= "~" for character in agent + admin):
         raise UserError("VITRINE_TOKEN and VITRINE_ADMIN_TOKEN must differ, and be ASCII with no spaces")
     return agent, admin
+
+
+def _secret(variable: str) -> str:
+    try:
+        return check_secret_length(os.environ.get(variable, "").strip() or secrets.token_hex(24))
+    except ValueError as problem:
+        raise UserError(f"{variable} {problem}") from None

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, Posi
 
 from vitrine.runtime.errors import BadSetting, UserError
 from vitrine.settings.sources import AnySourceSettings
-from vitrine.settings.values import BaseUrl, Origin, Secret, SecureUrl, beside_config, matching
+from vitrine.settings.values import BaseUrl, ChosenSecret, Origin, SecureUrl, beside_config, matching
 from vitrine.settings.yaml_files import Section, Unquoted, YamlFile, read_text
 
 Role = Literal["agent", "editor", "admin"]
@@ -51,7 +51,7 @@ def _model(name: str, info: ValidationInfo) -> str:
 
 class TokenSettings(Section):
     name: str = Field(min_length=1, description="Names the caller in the audit log.")
-    secret: Secret = Field(repr=False, description="The bearer token itself.")
+    secret: ChosenSecret = Field(repr=False, description="The bearer token itself, of at least 16 characters.")
     endpoints: tuple[str, ...] = Field(description='The endpoints that it opens, or `["*"]` for all.')
     role: Role = Field("agent", description="`editor` and `admin` also open the console.")
     claims: Annotated[dict[str, Any], BeforeValidator(_typed)] = Field({}, description="A filter's `$claims`.")
@@ -71,7 +71,7 @@ class Limits(Section):
     query_seconds: PositiveFloat = Field(10, description="How long a query may run.")
     result_bytes: int = Field(40_000, ge=1000, description="The size of a tool's whole text.")
     calls_per_minute: PositiveInt = Field(6000, description="MCP requests of any kind, per caller.")
-    failed_sign_ins_per_minute: PositiveInt = Field(20, description="Wrong tokens at the console, per address.")
+    failed_sign_ins_per_minute: PositiveInt = Field(20, description="Wrong tokens, per address.")
     store: Annotated[str, matching(r"(valkey|redis)s?://.+", "a valkey:// or redis:// URL")] | None = Field(
         None, repr=False, description="A `valkey://` or `redis://` URL, for replicas to share their counts."
     )

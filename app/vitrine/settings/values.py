@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ValidationInfo
 
+MIN_SECRET_CHARACTERS = 16
+
 
 def matching(pattern: str, meaning: str) -> AfterValidator:
     def check(text: str) -> str:
@@ -19,6 +21,15 @@ def matching(pattern: str, meaning: str) -> AfterValidator:
 def beside_config(path: Path, info: ValidationInfo) -> Path:
     """A relative path starts at the folder of vitrine.yaml."""
     return Path(info.context or "") / path.expanduser()
+
+
+def check_secret_length(secret: str) -> str:
+    if len(secret) < MIN_SECRET_CHARACTERS:
+        raise ValueError(
+            f"must have at least {MIN_SECRET_CHARACTERS} characters, or it could be guessed; "
+            "make one with `openssl rand -hex 32`"
+        )
+    return secret
 
 
 def _language(name: str) -> str:
@@ -39,3 +50,6 @@ SecureUrl = Annotated[
 BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
 Origin = Annotated[BaseUrl, matching(r"https?://[^/]+", "an origin, such as https://app.example.com")]
 Secret = Annotated[str, matching(r"[!-~]+", "ASCII with no spaces, and not empty")]
+"""A secret that another system issued, and whose strength is that system's business."""
+ChosenSecret = Annotated[Secret, AfterValidator(check_secret_length)]
+"""A secret that the operator makes up."""

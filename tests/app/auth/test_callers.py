@@ -10,15 +10,15 @@ from vitrine.settings.config import Settings
 pytestmark = pytest.mark.anyio
 
 
-def callers(database, secret="first", endpoints=("shop",), **settings):
+def callers(database, secret="the-first-secret", endpoints=("shop",), **settings):
     tokens = [{"name": "bot", "secret": secret, "endpoints": endpoints}]
     return Callers(Settings.model_validate({"tokens": tokens, **settings}), database)
 
 
 async def test_an_earlier_caller_has_its_present_rights_until_its_secret_changes(database):
-    caller = await callers(database).identify("first", database.revisions())
+    caller = await callers(database).identify("the-first-secret", database.revisions())
     assert (await callers(database, endpoints=["blog"]).current(caller, database.revisions())).endpoints == {"blog"}
-    assert await callers(database, "second").current(caller, database.revisions()) is None
+    assert await callers(database, "the-second-secret").current(caller, database.revisions()) is None
     assert await callers(database).current(OPERATOR, database.revisions()) == OPERATOR
 
 

@@ -65,6 +65,11 @@ def test_the_challenge_leads_to_the_metadata(agent, issuer):
     assert (metadata["resource"], metadata["authorization_servers"]) == (GOOD["aud"], [issuer.url])
 
 
+def test_a_bad_access_token_is_always_challenged_so_that_its_client_renews_it(tmp_path, issuer):
+    with site(tmp_path, issuer, limits={"failedSignInsPerMinute": 1}).in_process() as agent:
+        assert [status(agent, token) for token in ("guess", "guess", "a.b.c")] == [401, 429, 401]
+
+
 def test_the_metadata_does_not_tell_which_endpoints_exist(agent):
     real, made_up = (agent.http.get(f"/.well-known/oauth-protected-resource/mcp/{name}") for name in ("second", "xyz"))
     assert real.text.replace("second", "xyz") == made_up.text

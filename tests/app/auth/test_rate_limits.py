@@ -43,10 +43,14 @@ def test_a_batch_does_not_dodge_the_limit(tmp_path):
     assert ["result" in answer for answer in answers] == [True, True, True, False, False]
 
 
-def test_wrong_tokens_never_lock_out_a_right_one(tmp_path):
-    with Site(tmp_path, limits={"failedSignInsPerMinute": 1}).in_process() as agent:
-        assert {agent.at(token="wrong").post("ping").status_code for _ in range(3)} == {401}
+def test_wrong_tokens_are_throttled_and_never_lock_out_a_right_one(tmp_path):
+    with Site(tmp_path, limits={"failedSignInsPerMinute": 2}).in_process() as agent:
+        responses = [agent.at(token=f"guess-{number}").post("ping") for number in range(3)]
+        assert [response.status_code for response in responses] == [401, 401, 429]
+        assert 1 <= int(responses[-1].headers["retry-after"]) <= 60
         assert agent.post("ping").status_code == 200
+        assert agent.http.post("/mcp/default", json={}).status_code == 401  # how a client finds out how to sign in
+        assert agent.http.post("/console/sign-in", data={"token": ADMIN_TOKEN}).status_code == 200
 
 
 @pytest.mark.anyio

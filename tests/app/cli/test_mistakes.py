@@ -25,7 +25,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.delenv("VITRINE_CONFIG", raising=False)
     Path("vitrine.yaml").write_text(
         "sources: {shop: {dataset: shop}, help: {knowledgeBase: help}}\n"
-        "tokens: [{name: agent, secret: s, endpoints: [shop, shpo]}]"
+        "tokens: [{name: agent, secret: sixteen-characters, endpoints: [shop, shpo]}]"
     )
     Path("shop.yaml").write_text("sources: [shop, help]")
     Path("content.ndjson").write_text('{"_id": "a"}')
@@ -122,3 +122,11 @@ def test_a_database_that_is_shared_with_another_program(postgres, postgres_url):
         run("migrate")
     Path("vitrine.yaml").write_text(f"database: {postgres_url}?options=-csearch_path%3Dvitrine")
     assert "1 written" in run("import", "content.ndjson", "--dataset", "shop").stdout
+
+
+@pytest.mark.parametrize("variable", ["VITRINE_TOKEN", "VITRINE_ADMIN_TOKEN"])
+def test_a_short_token_for_the_demo_is_refused(monkeypatch, variable):
+    Path("vitrine.yaml").unlink()
+    monkeypatch.setenv(variable, "abc")
+    with pytest.raises(UserError, match=f"{variable} must have at least 16 characters"):
+        run("endpoint", "list")

@@ -27,12 +27,14 @@ def test_an_edit_holds_from_the_next_request_and_calls_are_audited(tmp_path):
 
 
 def test_a_filter_that_reads_claims_needs_a_token(tmp_path):
-    tokens = [{"name": "acme", "secret": "secret", "endpoints": ["default"], "claims": {"tenant": "acme"}}]
+    tokens = [{"name": "acme", "secret": "secret-of-acme-ltd", "endpoints": ["default"], "claims": {"tenant": "acme"}}]
     Site(tmp_path, DOCUMENTS, {"groqFilter": "tenant == $claims.tenant"}, tokens=tokens)
     refused = vitrine("stdio", input=CALL, cwd=tmp_path)
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "Set VITRINE_TOKEN" in refused.stderr
-    assert result(vitrine("stdio", input=CALL, cwd=tmp_path, env={"VITRINE_TOKEN": "secret"}).stdout) == ["acme"]
+    assert result(vitrine("stdio", input=CALL, cwd=tmp_path, env={"VITRINE_TOKEN": "secret-of-acme-ltd"}).stdout) == [
+        "acme"
+    ]
 
 
 def test_a_file_is_served_even_from_a_folder_that_cannot_hold_the_audit_log(tmp_path):

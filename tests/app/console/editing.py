@@ -8,7 +8,7 @@ import httpx
 
 from tests.serving import ADMIN_TOKEN, TOKEN, Site, vitrine
 
-EDITOR_TOKEN = "editor-secret"
+EDITOR_TOKEN = "editor-secret-for-tests"
 TOKENS = [
     {"name": "agent", "secret": TOKEN, "endpoints": ["*"], "claims": {"tenant": "acme"}},
     {"name": "editor", "secret": EDITOR_TOKEN, "endpoints": ["default"], "role": "editor"},

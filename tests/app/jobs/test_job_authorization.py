@@ -134,7 +134,7 @@ def test_what_else_happens_to_an_endpoint(site, agent):
         ({"tokens": tokens(claims={"tenant": "acme", "unread": 1})}, 200),
         ({"tokens": tokens(claims={"tenant": "other"})}, 410),
         ({"tokens": tokens(claims={})}, 410),
-        ({"tokens": tokens(secret="rotated")}, 410),
+        ({"tokens": tokens(secret="rotated-secret-for-tests")}, 410),
         ({"tokens": tokens(endpoints=["second"])}, 410),
         ({"tokens": []}, 410),
         ({"tokens": tokens(), "sources": {"content": {"file": "another.ndjson"}}}, 410),

@@ -3,7 +3,7 @@ import pytest
 from vitrine.runtime.errors import UserError
 from vitrine.settings.config import load_settings
 
-TOKEN = "tokens:\n  - {name: a, secret: s, endpoints: [x]}\n"
+TOKEN = "tokens:\n  - {name: a, secret: 0123456789abcdef, endpoints: [x]}\n"
 
 
 @pytest.fixture
@@ -23,15 +23,22 @@ def test_paths_start_at_the_files_folder(load, tmp_path):
 
 
 def test_a_variables_value_stays_text(load):
-    settings = load("tokens:\n  - name: a\n    secret: ${S}\n    endpoints: ['*']", S="!x:#${y}")
-    assert settings.tokens[0].secret == "!x:#${y}"
+    settings = load("tokens:\n  - name: a\n    secret: ${S}\n    endpoints: ['*']", S="!x:#${y}01234567")
+    assert settings.tokens[0].secret == "!x:#${y}01234567"
     assert "!x" not in repr(settings)
 
 
+def test_a_short_secret_is_refused_unless_a_cms_issued_it(load):
+    with pytest.raises(UserError, match=r":2: tokens.0.secret: must have at least 16 .* `openssl rand -hex 32`"):
+        load(TOKEN.replace("0123", "123"))
+    assert load("sources:\n  a: {sanity: abc123.production, token: abc}").sources["a"].token == "abc"
+
+
 def test_only_claims_have_yaml_types(load):
-    text = "tokens:\n  - {name: no, secret: 007, endpoints: [on], claims: {n: 7, s: '7', z: 007, yes: true, land: no}}"
+    text = "tokens:\n  - {name: no, secret: 0000000000000007, endpoints: [on],"
+    text += " claims: {n: 7, s: '7', z: 007, yes: true, land: no}}"
     token = load(text).tokens[0]
-    assert (token.name, token.secret, token.endpoints) == ("no", "007", ("on",))
+    assert (token.name, token.secret, token.endpoints) == ("no", "0000000000000007", ("on",))
     assert token.claims == {"n": 7, "s": "7", "z": "007", "yes": True, "land": "no"}
 
 
@@ -48,9 +55,9 @@ def test_only_claims_have_yaml_types(load):
         ("sources:\n  a:\n    dataset: y\n    map: '*'", ":4: sources.a.map: does not apply"),
         ("sources:\n  a:", ":2: sources.a: must be a mapping"),
         ("sources:\n  a: {file: x, language: klingon}", ":2: sources.a.language"),
-        (TOKEN + "  - {name: b, secret: s, endpoints: [y]}", ":3: tokens.1.secret: is the same as"),
+        (TOKEN + "  - {name: b, secret: 0123456789abcdef, endpoints: [y]}", ":3: tokens.1.secret: is the same as"),
         ("tokens:\n  - {name: a, secret: '', endpoints: [x]}", ":2: tokens.0.secret"),
-        ("tokens:\n  - {name: a, secret: s}", ":2: tokens.0.endpoints: is required"),
+        ("tokens:\n  - {name: a, secret: 0123456789abcdef}", ":2: tokens.0.endpoints: is required"),
         ("oauth: {issuer: 'https://login.example.com'}", ":1: oauth: needs publicUrl"),
         ("a: " + "[" * 50, ":1: is nested more than"),
     ],
