@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vitrine.richtext import tables
+from vitrine.richtext.numerals import label
 from vitrine.richtext.scripts import with_script_signs
 
 Node = dict[str, Any]  # a block, a span or an embedded object
@@ -23,6 +24,8 @@ _BLANKS = " \t\n\xa0"
 @dataclass
 class _List:
     next_number: int | None  # None for bullets
+    step: int
+    numerals: str
     marker: Node | None = None  # the open item's list fields, until a block takes them
 
 
@@ -56,9 +59,15 @@ class PortableTextBuilder:
         if text:
             self._spans.append({"_type": "span", "text": text, "marks": list(dict.fromkeys(self._marks + marks))})
 
+    def line_break(self) -> None:
+        if self._spans and self._spans[-1]["_type"] == "span" and self._spans[-1]["text"].endswith(" "):
+            self._spans[-1]["text"] = self._spans[-1]["text"].rstrip(" ") + "\n"
+        else:
+            self.text("\n")
+
     def ends_in_space(self) -> bool:
         """Whether the open block is empty or ends in white space."""
-        return not self._spans or self._spans[-1].get("text", "x")[-1] in " \n"
+        return not self._spans or (self._spans[-1]["_type"] == "span" and self._spans[-1]["text"][-1] in " \n")
 
     @contextmanager
     def mark(self, *names: str) -> Iterator[None]:
@@ -121,11 +130,14 @@ class PortableTextBuilder:
     # Lists
 
     @contextmanager
-    def listing(self, *, numbered: bool, start: int = 1) -> Iterator[None]:
-        """A list. It is nested if it is opened within another, whether or not inside one of its items."""
+    def listing(self, *, numbered: bool, start: int = 1, step: int = 1, numerals: str = "1") -> Iterator[None]:
+        """A list. It is nested if it is opened within another, whether or not inside one of its items.
+
+        `numerals` is 1, a, A, i or I.
+        """
         self.end_block()
         self._add_pending_marker()
-        self._lists.append(_List(start if numbered else None))
+        self._lists.append(_List(start if numbered else None, step, numerals))
         yield
         self.end_block()
         self._lists.pop()
@@ -139,7 +151,9 @@ class PortableTextBuilder:
             if current.next_number is not None:
                 number = current.next_number if number is None else number
                 current.marker |= {"listItem": "number", "listNumber": number}
-                current.next_number = number + 1
+                if text := label(number, current.numerals):
+                    current.marker["listLabel"] = text
+                current.next_number = number + current.step
             yield
             self.end_block()
             current.marker = None

@@ -73,7 +73,7 @@ def in_one_cell(blocks: list[dict[str, Any]]) -> Iterator[Span]:
             yield block
             continue
         if "listItem" in block:
-            yield span_of(f"{block['listNumber']}. " if "listNumber" in block else "• ")
+            yield span_of(f"{block.get('listLabel', block['listNumber'])}. " if "listNumber" in block else "• ")
         tab = " | " if block["style"] == "table" else " "
         for span in block["children"]:
             if span["_type"] == "span":

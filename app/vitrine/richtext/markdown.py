@@ -1,0 +1,35 @@
+"""Converts Markdown to Portable Text by way of HTML, which Markdown may hold anywhere."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.footnote import footnote_plugin
+
+from vitrine.richtext.builder import Node
+from vitrine.richtext.html import AssetId, from_html
+
+
+def from_markdown(markdown: str, *, base_url: str = "", asset_id: AssetId | None = None) -> list[Node]:
+    """CommonMark, with GitHub's tables, struck-out text, task lists and footnotes. The options are `from_html`'s."""
+    return from_html(_parser().render(markdown.removeprefix("\ufeff")), base_url=base_url, asset_id=asset_id)
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """A link refused here would stay in the text as markup. `from_html` drops unsafe addresses."""
+        return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = _Parser("js-default", {"html": True, "tasklists": True}).use(footnote_plugin, inline=False)
+    parser.add_render_rule("footnote_caption", _note_mark)
+    return parser
+
+
+def _note_mark(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+    """The plugin would write the second mention of note 1 as [1:1]."""
+    return f"[{tokens[index].meta['id'] + 1}]"
