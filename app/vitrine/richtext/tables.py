@@ -3,6 +3,7 @@
 GROQ's `pt::text` reads only the spans of blocks, so it would not see cells that were nested in arrays.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -79,3 +80,21 @@ def in_one_cell(blocks: list[dict[str, Any]]) -> Iterator[Span]:
             if span["_type"] == "span":
                 span = span | {"text": span["text"].replace(CELL_BREAK, tab).replace(ROW_BREAK, LINE_BREAK_IN_CELL)}
             yield span
+
+
+def split_cells(spans: list[Span]) -> list[list[list[Span]]]:
+    """The spans of each cell in each row of a table block, with line feeds for the line breaks in a cell."""
+    rows: list[list[list[Span]]] = [[[]]]
+    for span in spans:
+        text = span.get("text")
+        if not isinstance(text, str):
+            rows[-1][-1].append(span)
+            continue
+        for part in re.split(f"([{CELL_BREAK}{ROW_BREAK}])", text):
+            if part == ROW_BREAK:
+                rows.append([[]])
+            elif part == CELL_BREAK:
+                rows[-1].append([])
+            elif part:
+                rows[-1][-1].append(span | {"text": part.replace(LINE_BREAK_IN_CELL, "\n")})
+    return rows

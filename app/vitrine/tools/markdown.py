@@ -1,118 +1,119 @@
-"""Portable Text as Markdown, one item of the array at a time."""
+"""Writes Portable Text as Markdown, one item of the array at a time.
+
+Joined by empty lines, the items read back in a CommonMark parser with the same text, marks and nesting.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
-from vitrine.tools.text import quoted
+from vitrine.richtext.tables import split_cells
+from vitrine.tools.markdown_spans import backticks, image_markdown, spans_markdown
 
-DECORATORS = {"strong": "**", "em": "*", "strike-through": "~~"}
 MAX_LIST_LEVEL = 10
+MAX_LIST_NUMBER = 999_999_999  # CommonMark allows nine digits
 
-_MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
-_LINE_START = re.compile(r"^( *\d*)((?<!\d)[#>+=-]|(?<=\d)[.)](?= |$))", re.MULTILINE)
+
+@dataclass(frozen=True)
+class _ListItem:
+    level: int
+    number: int | None
+    marker: str
 
 
 def markdown_of(items: Sequence[Any], index: int) -> str | None:
     """None for an item that Markdown has no form for, which is better left as JSON."""
-    match items[index]:
-        case {"_type": "block", "children": list(children)} as block:
-            return _block(block, _inline(children, block.get("markDefs")), items, index)
-        case {"_type": "code", "code": str(code)} as block:
-            language = re.sub(r"[^\w+#.-]", "", str(block.get("language") or ""))
-            fence = _backticks(code, 3)
-            return f"{fence}{language}\n{code}\n{fence}"
-        case {"_type": "image", "asset": {"_ref": str(asset)}} as image:
-            alt, caption = (_escaped(str(image.get(name) or "")) for name in ("alt", "caption"))
-            return f"![{alt}]({_address(asset)})\n{caption}".rstrip()
-    return None
-
-
-def _block(block: Mapping[str, Any], text: str, items: Sequence[Any], index: int) -> str:
-    style = block.get("style")
-    if style in ("h1", "h2", "h3", "h4", "h5", "h6"):
-        text = "#" * int(style[1]) + " " + text.replace("\n", " ")
-    elif style == "blockquote":
-        text = "> " + text.replace("\n", "\n> ")
-    if not block.get("listItem"):
+    item = items[index]
+    text = _unindented(item)
+    if text is None or not _is_in_list(item):
         return text
-    indent = "    " * (_level(block) - 1)
-    marker = f"{_number(items, index)}. " if block["listItem"] == "number" else "- "
+    open_items = _open_list_items(items, index)
+    marker = open_items.pop().marker if item.get("listItem") else ""
+    if marker.startswith("- ") and (label := _label(item)):
+        gap = " " if item.get("style", "normal") == "normal" else "\n\n"
+        text = spans_markdown([{"text": f"{label}."}], None) + gap + text
+    indent = " " * sum(max(4, len(outer.marker)) for outer in open_items)
+    text = text or "&#32;"  # Nothing can be nested in an empty item.
     return indent + marker + text.replace("\n", "\n" + indent + " " * len(marker))
 
 
-def _level(block: Mapping[str, Any]) -> int:
-    level = block.get("level")
+def _unindented(item: Any) -> str | None:
+    match item:
+        case {"_type": "block", "children": list(children)}:
+            return _block(item, [child for child in children if isinstance(child, dict)])
+        case {"_type": "code", "code": str(code)}:
+            return _fenced(code, item.get("language"))
+        case {"_type": "image"} if image := image_markdown(item):
+            return f"{image}\n{spans_markdown([{'text': str(item.get('caption') or '')}], None)}".rstrip()
+        case {"_type": "break"} if item.keys() <= {"_type", "_key", "inListLevel"}:
+            return "---"
+    return None
+
+
+def _block(block: Mapping[str, Any], spans: list[dict[str, Any]]) -> str:
+    style = block.get("style")
+    if style == "code":
+        return _fenced("".join(str(span.get("text", "")) for span in spans), block.get("language"))
+    if style == "table":
+        return _table(block, spans)
+    text = spans_markdown(spans, block.get("markDefs"))
+    if style in ("h1", "h2", "h3", "h4", "h5", "h6"):
+        return "#" * int(style[1]) + " " + re.sub(r"(?<=\s)(?=#+$)", r"\\", text.rstrip("\n").replace("\n", " "))
+    return "> " + text.replace("\n", "\n> ") if style == "blockquote" else text
+
+
+def _fenced(code: str, language: Any) -> str:
+    fence, name = backticks(code, 3), re.sub(r"[^\w+#.-]", "", str(language or ""))
+    return f"{fence}{name}\n{code}\n{fence}"
+
+
+def _table(block: Mapping[str, Any], spans: list[dict[str, Any]]) -> str:
+    """Markdown has exactly one header row. It is left empty for a table that has none."""
+    definitions = block.get("markDefs")
+    rows = [[spans_markdown(cell, definitions, in_cell=True) for cell in row] for row in split_cells(spans)]
+    width = max(map(len, rows))
+    header = rows.pop(0) if block.get("headerRows") else []
+    lines = [header + [""] * (width - len(header)), ["---"] * width, *rows]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def _is_in_list(item: Any) -> bool:
+    return isinstance(item, dict) and bool(item.get("listItem") or item.get("inListLevel"))
+
+
+def _open_list_items(items: Sequence[Any], index: int) -> list[_ListItem]:
+    """The list items that this one is inside, outermost first, and itself if it is one.
+
+    Portable Text may skip levels and Markdown may not, so an item nests once under the last of a lower level.
+    """
+    start = index
+    while start and _is_in_list(items[start - 1]):
+        start -= 1
+    open_items: list[_ListItem] = []
+    for item in items[start : index + 1]:
+        kind = item.get("listItem")
+        level = _level(item.get("level")) if kind else _level(item["inListLevel"]) + 1
+        previous = None
+        while open_items and open_items[-1].level >= level:
+            previous = open_items.pop()
+        if kind == "number" and not _label(item):
+            number = item.get("listNumber")
+            if type(number) is not int:
+                number = previous.number + 1 if previous and previous.number is not None else 1
+            open_items.append(_ListItem(level, number, f"{number}. "))
+        elif kind:
+            open_items.append(_ListItem(level, None, "- "))
+    return open_items
+
+
+def _level(level: Any) -> int:
     return min(max(level, 1), MAX_LIST_LEVEL) if isinstance(level, int) else 1
 
 
-def _number(items: Sequence[Any], index: int) -> int:
-    """Counts back through the same list, passing over lists within it."""
-    number, level = 0, _level(items[index])
-    for earlier in map(items.__getitem__, range(index, -1, -1)):
-        if not isinstance(earlier, dict) or not earlier.get("listItem") or _level(earlier) < level:
-            break
-        if _level(earlier) == level:
-            if earlier["listItem"] != "number":
-                break
-            number += 1
-    return number
-
-
-def _inline(children: list[Any], definitions: Any) -> str:
-    links = {
-        each["_key"]: address
-        for each in (definitions if isinstance(definitions, list) else ())
-        if isinstance(each, dict) and isinstance(each.get("_key"), str) and (address := _link(each))
-    }
-    spans = [child for child in children if isinstance(child, dict)]
-    parts = []
-    for link, linked in groupby(spans, lambda span: next((mark for mark in marks_of(span) if mark in links), None)):
-        text = "".join(_decorated(list(alike), marks) for marks, alike in groupby(linked, _decorators))
-        parts.append(f"[{text}]({_address(links[link])})" if link else text)
-    return _LINE_START.sub(r"\1\\\2", "".join(parts))
-
-
-def _link(definition: Mapping[str, Any]) -> str | None:
-    """An annotation's address, or the id of the document that it refers to."""
-    inner = [value.get("_ref") for value in definition.values() if isinstance(value, dict)]
-    candidates = [definition.get("href"), definition.get("url"), definition.get("_ref"), *inner]
-    return next((each for each in candidates if each and isinstance(each, str)), None)
-
-
-def marks_of(span: Mapping[str, Any]) -> list[str]:
-    marks = span.get("marks")
-    return [mark for mark in marks if isinstance(mark, str)] if isinstance(marks, list) else []
-
-
-def _decorators(span: Mapping[str, Any]) -> list[str]:
-    return [mark for mark in ("code", *DECORATORS) if mark in marks_of(span)]
-
-
-def _decorated(spans: list[dict[str, Any]], marks: list[str]) -> str:
-    """An inline object is shown as its JSON. Markdown wants spaces outside the marks that Portable Text has them in."""
-    text = "".join(span["text"] if isinstance(span.get("text"), str) else quoted(span) for span in spans)
-    if not (core := text.strip()):
-        return text
-    before, _, after = text.partition(core)
-    if "code" in marks:
-        fence = _backticks(core, 1)
-        core = f"{fence} {core} {fence}" if "`" in core else f"`{core}`"
-    else:
-        core = _escaped(core)
-    opening = "".join(DECORATORS.get(mark, "") for mark in marks)
-    return before + opening + core + opening[::-1] + after
-
-
-def _backticks(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall(r"`+", code))])
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
-
-
-def _address(text: str) -> str:
-    return re.sub(r"[\s()<>\\]", lambda found: quote(found[0]), text)
+def _label(item: Mapping[str, Any]) -> str | None:
+    """A letter, or a number that Markdown's lists cannot show. It is written after a bullet."""
+    number = item.get("listNumber")
+    if isinstance(item.get("listLabel"), str):
+        return str(item["listLabel"])
+    return str(number) if type(number) is int and not 0 <= number <= MAX_LIST_NUMBER else None

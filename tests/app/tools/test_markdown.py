@@ -1,6 +1,7 @@
 import pytest
 
 from tests.tooling import block, reference
+from vitrine.richtext.html import from_html
 from vitrine.tools.markdown import markdown_of
 
 
@@ -35,3 +36,47 @@ def test_lists_are_numbered_and_nested():
     kinds = [("number", 1), ("bullet", 2), ("number", 1), ("number", 2), (None, 1), ("number", 1)]
     items = [block("x", listItem=kind, level=level) for kind, level in kinds]
     assert [markdown_of(items, index) for index in range(6)] == ["1. x", "    - x", "2. x", "    1. x", "x", "1. x"]
+
+
+@pytest.mark.parametrize(
+    ("item", "markdown"),
+    [
+        (spans(["Note:", "strong"], ["unplug"]), "<strong>Note:</strong>unplug"),
+        (spans(["very ", "strong"], ["hot", "strong", "em"], [" lid", "strong"]), "**very *hot* lid**"),
+        (spans(["Wow!"], ["see", "k"], markDefs=[{"_key": "k", "href": "/x"}]), r"Wow\![see](/x)"),
+        (block("Item #", style="h2"), r"## Item \#"),
+        (block("    not code\n\nnext "), "&#32;   not code<br>\nnext"),
+        (spans(["10"], ["5", "sup"], [" or 10"], ["^6", "sup"]), "10^5 or 10^6"),
+    ],
+)
+def test_text_that_a_parser_could_misread(item, markdown):
+    assert markdown_of([item], 0) == markdown
+
+
+def test_a_list_that_skips_levels_nests_once():
+    kinds = [("number", 3), ("number", 1), ("bullet", 1), ("bullet", 4)]
+    items = [block("x", listItem=kind, level=level) for kind, level in kinds]
+    assert [markdown_of(items, index) for index in range(4)] == ["1. x", "2. x", "- x", "    - x"]
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (
+            "<table><tr><th>Zone<th>Price<tr><td rowspan=2><b>North</b><td><s>5</s><br>4<tr><td>a|b</table>",
+            ["| Zone | Price |\n| --- | --- |\n| **North** | ~~5~~<br>4 |\n| **North** | a\\|b |"],
+        ),
+        (
+            '<table><tr><td>1<td><img src="/y.png" alt="yes"></table>',
+            ["|  |  |\n| --- | --- |\n| 1 | ![yes](/y.png) |"],
+        ),
+        (
+            '<ol start="99"><li>a<pre class="language-sh">ls</pre><li>b<ol type="a"><li>c</ol></ol><hr>',
+            ["99. a", "    ```sh\n    ls\n    ```", "100. b", "     - a. c", "---"],
+        ),
+        ('<a href="/big"><img src="/a.png" alt="A"></a><figcaption>Tom</figcaption>', ["[![A](/a.png)](/big)", "Tom"]),
+    ],
+)
+def test_converted_rich_text(html, markdown):
+    items = from_html(html)
+    assert [markdown_of(items, index) for index in range(len(items))] == markdown
