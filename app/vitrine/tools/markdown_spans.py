@@ -47,9 +47,8 @@ def spans_markdown(spans: list[Span], definitions: Any, *, in_cell: bool = False
         if isinstance(each, dict) and isinstance(each.get("_key"), str) and (address := _link(each))
     }
     tokens: list[str | _Edge] = []
-    for link, linked in groupby(
-        with_script_signs(spans), lambda span: next((mark for mark in marks_of(span) if mark in links), None)
-    ):
+    spans = with_script_signs([span for span in spans if span.get("text") != ""])
+    for link, linked in groupby(spans, lambda span: next((mark for mark in marks_of(span) if mark in links), None)):
         inner = list(_tokens(list(linked)))
         if link and any(str(token).strip() for token in inner):
             if tokens and isinstance(tokens[-1], str) and tokens[-1].endswith("!"):  # It would make the link an image.
@@ -127,7 +126,7 @@ def _pieces(spans: list[Span]) -> Iterator[tuple[str, list[str]]]:
         image = image_markdown(span) if span.get("_type") == "image" else None
         return image, "code" in marks, [mark for mark in _TAGS if mark in marks]
 
-    for (image, is_code, marks), alike in groupby((span for span in spans if span.get("text") != ""), form):
+    for (image, is_code, marks), alike in groupby(spans, form):
         if image:
             yield from ((image, marks) for _ in alike)
             continue
@@ -143,6 +142,8 @@ def _pieces(spans: list[Span]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _code(code: str) -> str:
+    if "]:" in code:  # In a link that starts a line, it would make the line a link definition.
+        return f"<code>{_escaped(code)}</code>"
     fence = backticks(code, 1)
     return f"{fence} {code} {fence}" if "`" in code else f"`{code}`"
 

@@ -25,7 +25,7 @@ WORDS = [
 ]
 MARKS = ["strong", "em", "strike-through", "underline", "code", "one", "two"]
 LINKS = {"one": "https://example.com/?a=1&copy;", "two": "/b"}
-PARSED_MARKS = {"s": "strike-through", "del": "strike-through", "u": "underline", "strong": "strong", "em": "em"}
+PARSED_MARKS = {"s": "strike-through", "del": "strike-through", "u": "underline"} | {mark: mark for mark in MARKS}
 
 
 def random_spans(rng, words=WORDS):
