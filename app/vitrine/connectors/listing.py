@@ -64,7 +64,10 @@ class Entry:
 
     documents: list[Document] = field(default_factory=list)
     stamps: list[Any] = field(default_factory=list)
-    """What `listing` gives for the entry in this state, in any order. It is read again when the two differ."""
+    """What `listing` gives for the entry in this state, in any order. It is read again when the two differ.
+
+    Leave it empty to use the stamps of the listing that came before the read, at the cost of a second read of `newest`.
+    """
 
 
 class ListingConnector(Connector, Generic[C]):
@@ -115,7 +118,7 @@ class ListingConnector(Connector, Generic[C]):
         for collection in collections:
             peek, last = peeks[collection.name], known.get(collection.name, {})
             if peek and "settles" in last and (collection.name in changed or last["settles"]):
-                await self._read(collection, peek.newest, mirror)
+                await self._read(collection, peek.newest, {}, mirror)
                 last["settles"] = last["settles"] if began < last["settles"] else 0
         await mirror.commit()
 
@@ -160,9 +163,9 @@ class ListingConnector(Connector, Generic[C]):
         held = await mirror.stamps(collection.name)
         definition = digest([mirror.version, collection.definition])
         different = [key for key, stamps in listed.items() if held.get(key) != _combined(definition, stamps)]
-        await self._read(collection, [*(held.keys() - listed.keys()), *different], mirror)
+        await self._read(collection, [*(held.keys() - listed.keys()), *different], listed, mirror)
 
-    async def _read(self, collection: C, keys: Sequence[str], mirror: Mirror) -> None:
+    async def _read(self, collection: C, keys: Sequence[str], listed: Mapping[str, list[Any]], mirror: Mirror) -> None:
         """Puts these entries in the mirror as the CMS has them now, and removes those that it lacks."""
         definition = digest([mirror.version, collection.definition])
         done = 0
@@ -170,7 +173,8 @@ class ListingConnector(Connector, Generic[C]):
             for batch, entries in zip(batches, await in_parallel(partial(self.read, collection), batches), strict=True):
                 for key in batch:
                     if entry := entries.get(key):
-                        mirror.put(collection.name, key, entry.documents, _combined(definition, entry.stamps))
+                        stamp = _combined(definition, entry.stamps or listed.get(key, ()))
+                        mirror.put(collection.name, key, entry.documents, stamp)
                     else:
                         mirror.remove(collection.name, key)
                 done += len(batch)
