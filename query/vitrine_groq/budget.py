@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 MAX_BUILT_BYTES = 256 * 2**20
 PAUSE_INTERVAL_SECONDS = 0.002
+REPORT_STEP_BYTES = 2**18
 BATCH = 128
 
 # About what CPython takes for each.
@@ -24,27 +25,57 @@ class Budget:
 
     Other queries may run on the same dataset during any tick, and `pause` may raise. So nothing shared may be left
     half-built across one.
+
+    `seconds_used` is what earlier work has already taken of `seconds`. `report_memory` is told the bytes that the work
+    holds, as they grow and at each pause, and may raise to stop it.
     """
 
-    __slots__ = ("_deadline", "_next_check", "_pause", "built", "limit", "memory", "seconds", "spent")
+    __slots__ = (
+        "_deadline", "_held_apart", "_kept", "_next_check", "_next_report", "_pause", "_report", "_reported",
+        "_started", "built", "limit", "memory", "seconds", "spent",
+    )  # fmt: skip
 
     def __init__(
-        self, seconds: float = math.inf, pause: Callable[[], None] | None = None, *, memory: float = MAX_BUILT_BYTES
+        self,
+        seconds: float = math.inf,
+        pause: Callable[[], None] | None = None,
+        *,
+        memory: float = MAX_BUILT_BYTES,
+        seconds_used: float = 0,
+        report_memory: Callable[[int], None] | None = None,
     ) -> None:
-        started = monotonic()
+        now = monotonic()
         self.seconds = seconds
-        self.limit = self.memory = memory  # The latter less what is kept.
+        self.limit = self.memory = memory  # `memory` is `limit` less what `keep_since` has set aside.
         self.built = 0  # Set it back to an earlier value when everything built since then is garbage.
         self.spent = 0  # All that was ever built.
+        self._kept = self._held_apart = self._reported = 0
+        self._next_report = memory if memory < REPORT_STEP_BYTES else REPORT_STEP_BYTES
+        self._report = report_memory
         self._pause = pause
-        self._deadline = started + seconds
-        self._next_check = min(started + PAUSE_INTERVAL_SECONDS, self._deadline)
+        self._started = now - seconds_used
+        self._deadline = deadline = self._started + seconds
+        self._next_check = min(now + PAUSE_INTERVAL_SECONDS, deadline)
+
+    @property
+    def seconds_used(self) -> float:
+        return monotonic() - self._started
+
+    def postpone(self, seconds: float) -> None:
+        """Takes time that was spent waiting off the clock."""
+        self._started += seconds
+        self._deadline += seconds
+
+    def pause_within(self, seconds: float) -> None:
+        self._next_check = min(self._next_check, monotonic() + seconds)
 
     def tick(self) -> None:
         if monotonic() < self._next_check:
             return
         if monotonic() >= self._deadline:
             raise TimeLimitError(f"The query ran past its limit of {self.seconds:g} seconds. Narrow it with a filter.")
+        if self._reported:
+            self._report_held()
         if self._pause is not None:
             self._pause()
         self._next_check = min(monotonic() + PAUSE_INTERVAL_SECONDS, self._deadline)
@@ -74,29 +105,49 @@ class Budget:
         """Counts `size` bytes that the query is about to build."""
         self.built += size
         self.spent += size
-        if self.built > self.memory:
-            raise LimitError(
-                f"The query builds more than {self.limit / 2**20:.0f} MB of values. Slice it, or select fewer fields."
-            )
+        if self.built > self._next_report:
+            if self.built > self.memory:
+                raise LimitError(
+                    f"The query builds more than {self.limit / 2**20:.0f} MB of values. "
+                    "Slice it, or select fewer fields."
+                )
+            self._report_held()
         self.tick()
 
     def keep_since(self, mark: int) -> None:
         """What was built since `built` was `mark` stays to the end of the query, whoever sets `built` back."""
-        self.memory -= self.built - mark
-        self.built = mark
+        kept, self.built = self.built - mark, mark
+        self._kept += kept
+        self.memory -= kept
+        self._next_report -= kept
 
-    def apart(self, memory: float = MAX_BUILT_BYTES) -> "Budget":
-        """The same clock with a separate count of memory, for work whose size the query must not be able to sense."""
-        return _Apart(self, memory)
+    def apart(self, memory: float = MAX_BUILT_BYTES, *, reported: bool = False) -> "Budget":
+        """The same clock with a separate count of memory, for work whose size the query must not be able to sense.
+
+        Say `reported` only if that size depends on nothing that is hidden from the query's author.
+        """
+        return _Apart(self, memory, reported)
+
+    def _report_held(self) -> None:
+        self._next_report = min(self.built + REPORT_STEP_BYTES, self.memory)
+        if self._report:
+            self._reported = self._kept + self.built + self._held_apart
+            self._report(self._reported)
+
+    def _hold_apart(self, size: int) -> None:
+        self._held_apart = size
+        self._report_held()
 
 
 class _Apart(Budget):
     __slots__ = ("_clock",)
 
-    def __init__(self, clock: Budget, memory: float) -> None:
+    def __init__(self, clock: Budget, memory: float, reported: bool) -> None:
         self._clock: Budget = clock._clock if isinstance(clock, _Apart) else clock
         self.seconds, self.limit, self.memory = clock.seconds, memory, memory
-        self.built = self.spent = 0
+        self.built = self.spent = self._kept = self._held_apart = 0
+        self._next_report = min(memory, REPORT_STEP_BYTES)
+        self._report = self._clock._hold_apart if reported else None
 
     def tick(self) -> None:
         self._clock.tick()

@@ -16,7 +16,10 @@ from vitrine.cli.options import Config, File
 from vitrine.runtime.errors import UserError, for_operator
 
 if TYPE_CHECKING:
+    from fastapi import FastAPI
+
     from vitrine.cli.setups import Setup
+    from vitrine.settings.config import Settings
 
 # Longer than a balancer keeps an idle connection, so that it never sends a call down one that is closing.
 KEEP_ALIVE_SECONDS = 75
@@ -36,7 +39,7 @@ def command(
     from uvicorn.supervisors import Multiprocess
 
     from vitrine.cli.setups import find_setup
-    from vitrine.http.application import create_application
+    from vitrine.http.protocol import HttpProtocol
     from vitrine.observability.logs import JSON_LOGS
     from vitrine.sources.files import read_documents
 
@@ -46,9 +49,10 @@ def command(
     listener = _listen(host, port)
     _announce(setup, asyncio.run(_endpoint_names(setup)), listener)
     server = uvicorn.Config(
-        partial(create_application, setup.settings),
+        partial(_application, setup.settings),
         factory=True,
         workers=workers,
+        http=HttpProtocol,
         ws="none",
         access_log=False,
         log_config=JSON_LOGS,
@@ -62,6 +66,16 @@ def command(
             Multiprocess(server, sockets=[listener]).run()
     else:
         uvicorn.Server(server).run([listener])
+
+
+def _application(settings: "Settings") -> "FastAPI":
+    """Runs in each worker."""
+    from vitrine.http.application import create_application
+    from vitrine.runtime.garbage_collection import freeze_imports
+
+    application = create_application(settings)
+    freeze_imports()
+    return application
 
 
 def _listen(host: str, port: int) -> socket.socket:

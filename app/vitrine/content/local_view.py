@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar
 from vitrine.content.schema import Declared, Inference, Schema
 from vitrine.content.view import BATCH_ROWS, Params
 from vitrine.runtime.file_watching import WatchedFile
-from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.runtime.scheduler import cooperatively, pause, separate_budget, within_deadline
 from vitrine_groq import Budget, Dataset, Json, Summary
 from vitrine_groq.text.similarity import Similarity
 
@@ -34,13 +34,13 @@ class LocalView:
         return self._similarity is not None
 
     async def query(self, text: str, params: Params | None = None) -> Json:
-        budget = Budget(self._seconds, pause)
-        return await cooperatively(
-            lambda: self._dataset.query(text, params, budget=budget, now=self._now, similarity=self._similarity)
+        return await within_deadline(
+            lambda budget: self._dataset.query(text, params, budget=budget, now=self._now, similarity=self._similarity),
+            self._seconds,
         )
 
     async def rows(self, text: str, params: Params | None, seconds: float) -> AsyncGenerator[list[Json], None]:
-        budget = Budget(seconds, pause)
+        budget = separate_budget(seconds)
         rows = await cooperatively(
             lambda: self._dataset.rows(text, params, budget=budget, now=self._now, similarity=self._similarity)
         )
@@ -49,8 +49,9 @@ class LocalView:
 
     async def ids(self) -> list[str]:
         """Every document's id, with nothing remembered of the View."""
-        budget = Budget(self._seconds, pause)
-        return await cooperatively(lambda: [document["_id"] for document in self._dataset.documents(budget)])
+        return await within_deadline(
+            lambda budget: [document["_id"] for document in self._dataset.documents(budget)], self._seconds
+        )
 
     async def summary(self, key: Hashable, create: Callable[[], S]) -> S:
         budget = Budget(SUMMARY_SECONDS, pause)

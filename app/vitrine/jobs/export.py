@@ -14,6 +14,7 @@ from vitrine.jobs.job import DISK_FULL, Format
 from vitrine.jobs.lease import Lease, LeaseLost, check_size
 from vitrine.jobs.pacing import paced, paced_rows
 from vitrine.runtime.errors import Unavailable, UserError, for_operator
+from vitrine.runtime.scheduler import skip_queue
 from vitrine.tools.operation import OpenEndpoint, Operation
 from vitrine.tools.tool import Answer
 from vitrine_groq import Json, QueryError
@@ -93,6 +94,7 @@ async def _keep_alive(lease: Lease, is_authorized: Callable[[], Awaitable[bool]]
 
 async def _write_file(lease: Lease, form: Format, view: View) -> Answer:
     seconds = lease.limits.export_seconds
+    skip_queue()
     try:
         # Close the generators here. Otherwise a job that stops early keeps its snapshot and its temporary file until
         # the garbage collector finds them.

@@ -1,10 +1,14 @@
 """What /metrics reports. Labels come from settings, never from a caller, so their number is bounded."""
 
+import asyncio
 import os
+from collections.abc import Callable
 from functools import cache
 
 import prometheus_client as prometheus
 from prometheus_client.multiprocess import MultiProcessCollector
+
+from vitrine.runtime.scheduler import Scheduler
 
 CONTENT_TYPE = prometheus.CONTENT_TYPE_PLAIN_0_0_4
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -19,6 +23,34 @@ _SECONDS = prometheus.Histogram(
 )
 REFUSALS = prometheus.Counter("vitrine_refusals", "Requests turned away before any tool, by HTTP status.", ["status"])
 LOST_RECORDS = prometheus.Counter("vitrine_audit_records_lost", "Audit records that could not be kept.")
+_BUSY = prometheus.Counter("vitrine_busy_refusals", "Calls refused as busy, by what was full.", ["reason"])
+_QUERIES = prometheus.Gauge(
+    "vitrine_costly_queries", "Costly queries, running or waiting.", ["state"], multiprocess_mode="livesum"
+)
+_QUERY_BYTES = prometheus.Gauge("vitrine_query_memory_bytes", "What running queries hold.", multiprocess_mode="livesum")
+GAUGE_SECONDS = 1
+_refreshers: list[Callable[[], None]] = []
+
+
+def count_busy(reason: str) -> None:
+    _BUSY.labels(reason).inc()
+
+
+def set_gauges(scheduler: Scheduler) -> None:
+    _QUERIES.labels("running").set(scheduler.queue.running)
+    _QUERIES.labels("waiting").set(scheduler.queue.waiting)
+    _QUERY_BYTES.set(scheduler.memory.used)
+
+
+async def keep_gauges_fresh(refresh: Callable[[], None]) -> None:
+    """Calls `refresh` at each scrape, and regularly too, since a scrape reaches only one of several workers."""
+    _refreshers.append(refresh)
+    try:
+        while True:
+            refresh()
+            await asyncio.sleep(GAUGE_SECONDS)
+    finally:
+        _refreshers.remove(refresh)
 
 
 def count_call(endpoint: str, tool: str, outcome: str, seconds: float) -> None:
@@ -34,6 +66,8 @@ def _series(endpoint: str, tool: str, outcome: str) -> tuple[prometheus.Counter,
 
 
 def exposition() -> bytes:
+    for refresh in _refreshers:
+        refresh()
     if SHARED_FOLDER not in os.environ:
         return prometheus.generate_latest()
     workers = prometheus.CollectorRegistry()

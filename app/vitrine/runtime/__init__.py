@@ -1,1 +1,1 @@
-"""What every other package rests on: errors, scheduling and file watching."""
+"""What every other package rests on: errors, scheduling, memory and file watching."""

@@ -1,14 +1,26 @@
 """Failures whose message is written for the person, or agent, who reads it."""
 
+from typing import Literal
+
 
 class UserError(Exception):
-    """Something that the user can mend. It is shown as its message, never as a traceback."""
+    """Something that the user can fix. It is shown as its message, never as a traceback."""
 
 
 class Unavailable(UserError):
     """A backend cannot be read. Agents see the message, so it holds no secret and no content."""
 
     detail: str | None = None  # more of the cause, for the operator alone
+
+
+class Busy(Unavailable):
+    """The gateway has no room for a costly query now. The same call may succeed later."""
+
+    def __init__(self, reason: Literal["queue", "memory"], retry_seconds: int) -> None:
+        cause = "too many costly queries are waiting" if reason == "queue" else "the running queries fill its memory"
+        wait = f"{retry_seconds} second{'s' * (retry_seconds != 1)}"
+        super().__init__(f"The gateway is busy: {cause}. Try again in {wait}, with fewer calls at once.")
+        self.reason = reason
 
 
 class Forbidden(UserError):
@@ -20,7 +32,7 @@ class Conflict(UserError):
 
 
 class BadSetting(UserError):
-    """A setting that cannot be honoured. The keys lead to it, so that its line can be named."""
+    """A setting that cannot be honoured. `keys` is its path in the YAML file, so that the error can name its line."""
 
     def __init__(self, message: str, *keys: str | int) -> None:
         super().__init__(message)

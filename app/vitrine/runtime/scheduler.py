@@ -1,30 +1,309 @@
-"""Runs engine work on the event loop in slices, so that a costly query neither stalls others nor needs a thread.
+"""Runs engine work on the event loop in short slices, so that no query stalls the others or needs a thread.
 
-Work starts at once in a greenlet, and a cheap query is done before its first pause. Work that pauses queues with
-the other costly work, one slice to a turn of the loop, so a new call waits for a few slices however many are running.
+Work starts at once, in a greenlet, and a cheap query ends within a slice or two. Work that needs more is costly: it
+waits for a slot in the admission queue, and then takes turns with the other costly work, one slice to a turn of the
+loop. Background work takes the turns that are left over.
 """
 
 import asyncio
-import gc
 import threading
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import ExitStack
+from contextvars import ContextVar
+from time import monotonic, thread_time
+from typing import Any, Generic, TypeVar, cast
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from greenlet import getcurrent, greenlet
 
+from vitrine.runtime.admission import AdmissionQueue
+from vitrine.runtime.errors import Busy
+from vitrine.runtime.garbage_collection import deferring_full_collections
+from vitrine.runtime.query_memory import QueryMemory
+from vitrine_groq.budget import MAX_BUILT_BYTES, REPORT_STEP_BYTES, Budget
+from vitrine_groq.nesting import weigh
+
 T = TypeVar("T")
 
-# A full collection over all that a costly query has built stalls every call, and finds nothing: values hold no cycles.
-RARE_FULL_COLLECTION = 2000
-_USUAL_THRESHOLDS = gc.get_threshold()
+# Work is costly once it has used this much processor time past its first slice. Having paused is not enough, since the
+# operating system or another thread may have held it up.
+CHEAP_SECONDS = 0.0015
+# What a refused call has run is wasted, so for a while after a refusal its caller's calls get one short slice.
+AFTER_REFUSAL_SECONDS, SHORT_SLICE_SECONDS = 0.05, 0.00025
+NOTICEABLE_SECONDS = 0.0005  # After a longer slice, the caller's next new call waits for the loop's next turn.
+TURNS_PER_BACKGROUND_SLICE = 8  # while there is costly work
+ARGUMENT_VALUE_BYTES = 64  # about what Python takes for each value of a call's parsed arguments
 
-_costly: set[greenlet] = set()
-_queues: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+class Scheduler:
+    """What the calls of one gateway share. `on_busy` is told the reason for each refusal."""
+
+    def __init__(self, query_seconds: float, memory_bytes: int, on_busy: Callable[[str], None]) -> None:
+        self.queue = AdmissionQueue(query_seconds)
+        self.memory = QueryMemory(memory_bytes)
+        self.on_busy = on_busy
+        self.had_turn: set[str] = set()  # the callers that have had a noticeable slice in this turn of the loop
+        self._next_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def call(self, caller: str, arguments: Mapping[str, Any]) -> "ScheduledCall":
+        """Use it as a context around one tool call. All the work inside is charged to that call."""
+        return ScheduledCall(self, caller, arguments)
+
+    def note_turn(self, caller: str) -> None:
+        self.had_turn.add(caller)
+        asyncio.get_running_loop().call_soon(self.had_turn.discard, caller)
+
+    def next_turn(self, caller: str) -> Awaitable[None]:
+        """A burst of calls from one caller starts one at a time, with everyone else served in between."""
+        return _take_turn(self._next_turns.setdefault(caller, asyncio.Lock()))
+
+
+class ScheduledCall:
+    """One tool call's caller, time and memory. The defaults are class attributes, since a cheap call changes few."""
+
+    seconds_used = 0.0  # of its one deadline
+    needs_slot = True
+    has_had_slot = False
+    is_evicted = False
+    has_ended = False
+    waiting: asyncio.Timeout | None = None  # around its paused work, so that `evict` can interrupt that
+    _argument_bytes = 0
+    _cleanup: ExitStack | None = None
+
+    def __init__(self, scheduler: Scheduler, caller: str, arguments: Mapping[str, Any]) -> None:
+        self.scheduler = scheduler
+        self.caller = caller
+        self._arguments = arguments
+
+    def __enter__(self) -> None:
+        self._outer = _current_call.set(self)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        _current_call.reset(self._outer)
+        self.has_ended = True
+        if self._cleanup:
+            self._cleanup.close()
+        if isinstance(error, Busy):
+            self.scheduler.on_busy(error.reason)
+
+    def hold(self, size: int) -> None:
+        """Notes the bytes that its query has built. Raises Busy if the call has to give up its memory."""
+        self.linger()
+        if not self.is_evicted:
+            self.scheduler.memory.hold(self, self._argument_bytes + size)
+        if self.is_evicted:
+            raise Busy("memory", 1)
+
+    def linger(self) -> None:
+        """Notes that the call will not end at once, so that what it holds counts, its arguments included."""
+        if self._cleanup is None:
+            self._cleanup = ExitStack()
+            self._cleanup.enter_context(deferring_full_collections)
+            self._cleanup.callback(self.scheduler.memory.release, self)
+            self._argument_bytes = weigh([self._arguments], Budget(), value_bytes=ARGUMENT_VALUE_BYTES)
+            if self._argument_bytes > REPORT_STEP_BYTES:
+                self.hold(0)
+
+    def evict(self) -> None:
+        self.is_evicted = True
+        if self.waiting and not self.waiting.expired():
+            self.waiting.reschedule(0)
+
+
+_current_call: ContextVar[ScheduledCall | None] = ContextVar("call", default=None)
+_turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+_paused: set[object] = set()  # the work that is waiting for a slot or a turn
+
+
+def pause() -> None:
+    """Lets the event loop run. This is the `pause` of a Budget whose work runs in this module."""
+    cast(greenlet, getcurrent().parent).switch()
+
+
+def wait(awaitable: Awaitable[object]) -> None:
+    """Awaits from within work, which gives up its slot meanwhile. An exception ends the work."""
+    cast(greenlet, getcurrent().parent).switch(awaitable)
+
+
+def cooperatively(work: Callable[[], T]) -> Awaitable[T]:
+    """Runs the work in slices. Cancelling the caller ends the work where it last paused. Raises Busy."""
+    return _Work(work, _call()).run()
+
+
+async def within_deadline(work: Callable[[Budget], T], seconds: float) -> T:
+    """Runs work that a caller's own input causes. All such work of one call shares the same `seconds`."""
+    call = _call()
+
+    def start() -> T:
+        budget = scheduled.budget = _budget(call, seconds, call.seconds_used if call else 0)
+        if call and call.scheduler.queue.refused_within(call.caller, AFTER_REFUSAL_SECONDS):
+            budget.pause_within(SHORT_SLICE_SECONDS)
+            scheduled.has_short_slice = True
+        return work(budget)
+
+    scheduled = _Work(start, call)
+    try:
+        return await scheduled.run()
+    finally:
+        if call and scheduled.budget:
+            call.seconds_used = scheduled.budget.seconds_used
+
+
+def separate_budget(seconds: float) -> Budget:
+    """For work with a time limit of its own, such as an export. Its memory counts toward the current call's."""
+    return _budget(_call(), seconds, 0)
+
+
+def skip_queue() -> None:
+    """Lets the current call run without a slot. For jobs, which wait in a queue of their own."""
+    if call := _call():
+        call.needs_slot = False
+
+
+async def in_background(work: Callable[[], None]) -> None:
+    """Runs work that no call is waiting for, at low priority."""
+    await asyncio.sleep(0)
+    await _BackgroundWork(work, None).run()
+
+
+def _call() -> ScheduledCall | None:
+    """A task that a call has started inherits it, and may outlive it."""
+    call = _current_call.get()
+    return None if call is None or call.has_ended else call
+
+
+def _budget(call: ScheduledCall | None, seconds: float, used: float) -> Budget:
+    if call is None:
+        return Budget(seconds, pause)
+    memory = min(MAX_BUILT_BYTES, call.scheduler.memory.capacity)
+    return Budget(seconds, pause, memory=memory, seconds_used=used, report_memory=call.hold)
+
+
+async def _take_turn(turns: asyncio.Lock) -> None:
+    async with turns:
+        await asyncio.sleep(0)
+
+
+async def _shared_turn() -> None:
+    await _take_turn(_turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()))
+
+
+class _Work(Generic[T]):
+    """One function, run in a greenlet a slice at a time."""
+
+    budget: Budget | None = None  # one whose clock stops while the work waits for its slot or its turn
+    has_short_slice = False
+    _seconds = 0.0  # in its slices
+    _processor_seconds = 0.0  # in those after the first
+    _turn_seconds = 0.0  # spent waiting for turns
+    _has_slot = False
+    _result: T
+
+    def __init__(self, function: Callable[[], T], call: ScheduledCall | None) -> None:
+        self._function: Callable[[], T] | None = function  # None once it has ended
+        self._call = call
+
+    async def run(self) -> T:
+        call = self._call
+        try:
+            if call and call.caller in call.scheduler.had_turn and not call.has_had_slot:
+                await self._unless_evicted(lambda: call.scheduler.next_turn(call.caller))
+            worker, _idle.worker = _idle.worker or greenlet(_work_loop), None
+            worker.parent = getcurrent()
+            awaited = self._slice(worker, [self._execute])
+            if self._function is not None:
+                try:
+                    await self._unless_evicted(lambda: self._finish(worker, awaited))
+                finally:
+                    self._leave_slot()
+                    if self._function is not None and not worker.dead:
+                        worker.throw()
+        finally:
+            self._function = None  # It may refer to this object, and a cycle would keep the result in memory.
+        _idle.worker = worker
+        return self._result
+
+    def _execute(self) -> None:
+        self._result = cast(Callable[[], T], self._function)()
+        self._function = None
+
+    def _slice(self, worker: greenlet, *start: list[Callable[[], None]]) -> Awaitable[object] | None:
+        """Runs the work until it ends or pauses. Returns what it passed to `wait`, if anything."""
+        began = monotonic()
+        try:
+            return worker.switch(*start) or None
+        finally:
+            seconds = monotonic() - began
+            self._seconds += seconds
+            if self._call and not self._has_slot and (seconds > NOTICEABLE_SECONDS or self._function):
+                self._call.scheduler.note_turn(self._call.caller)
+
+    async def _unless_evicted(self, step: Callable[[], Awaitable[None]]) -> None:
+        call = self._call
+        if call is None:
+            with deferring_full_collections:
+                return await step()
+        call.linger()
+        waiting = asyncio.timeout(None)
+        try:
+            async with waiting as call.waiting:
+                return await step()
+        except TimeoutError:
+            if waiting.expired():
+                raise Busy("memory", 1) from None
+            raise
+        finally:
+            call.waiting = None
+
+    async def _finish(self, worker: greenlet, awaited: Awaitable[object] | None) -> None:
+        while self._function:
+            if awaited:
+                self._leave_slot()
+                await awaited
+            _paused.add(self)
+            try:
+                await self._next_turn()
+            finally:
+                _paused.remove(self)
+            began = thread_time()  # too slow a clock to read for every first slice
+            awaited = self._slice(worker)
+            self._processor_seconds += thread_time() - began
+
+    async def _next_turn(self) -> None:
+        call, began = self._call, monotonic()
+        if call and call.needs_slot and not self._has_slot:
+            if self._processor_seconds < CHEAP_SECONDS and not self.has_short_slice:
+                await call.scheduler.next_turn(call.caller)
+            else:
+                await call.scheduler.queue.enter(call.caller, is_continuing=call.has_had_slot)
+                self._has_slot = call.has_had_slot = True
+                await _shared_turn()
+            excused = monotonic() - began
+        else:
+            await _shared_turn()
+            # Waiting for turns is excused only up to the time limit, so that work ends within twice that.
+            allowance = self.budget.seconds - self._turn_seconds if self.budget else 0
+            excused = min(monotonic() - began, allowance)
+            self._turn_seconds += excused
+        if self.budget:
+            self.budget.postpone(excused)
+
+    def _leave_slot(self) -> None:
+        if self._call and self._has_slot:
+            self._has_slot = False
+            self._call.scheduler.queue.leave(self._call.caller, self._seconds)
+
+
+class _BackgroundWork(_Work[None]):
+    async def _next_turn(self) -> None:
+        for _ in range(TURNS_PER_BACKGROUND_SLICE):
+            await _shared_turn()
+            if all(isinstance(work, _BackgroundWork) for work in list(_paused)):
+                return
 
 
 class _Idle(threading.local):
-    """A finished greenlet is used again: a new one maps memory for its frames, which costs more than a cheap query."""
+    """Keeps a finished greenlet for reuse. A new one maps memory for its frames, which costs more than a lookup."""
 
     worker: greenlet | None = None
 
@@ -32,49 +311,8 @@ class _Idle(threading.local):
 _idle = _Idle()
 
 
-def pause() -> None:
-    """Lets the event loop run. This is the `pause` of a Budget whose work runs in `cooperatively`."""
-    cast(greenlet, getcurrent().parent).switch()
-
-
-def wait(awaitable: Awaitable[object]) -> None:
-    """Awaits, from within work that runs in `cooperatively`. An exception ends the work, and goes to its caller."""
-    cast(greenlet, getcurrent().parent).switch(awaitable)
-
-
-async def cooperatively(work: Callable[[], T]) -> T:
-    """The result of the work. Cancelling the caller ends the work where it last paused."""
-    worker, _idle.worker = _idle.worker or greenlet(_work_on), None
-    worker.parent = getcurrent()
-    tray: list[Any] = [work]
-    outcome = worker.switch(tray)
-    if not tray:
-        await _take_turns(worker, tray, outcome)
-    _idle.worker = worker
-    result: T = tray.pop()
-    return result
-
-
-async def _take_turns(worker: greenlet, tray: list[Any], awaited: Awaitable[object] | None) -> None:
-    _costly.add(worker)
-    gc.set_threshold(*_USUAL_THRESHOLDS[:2], RARE_FULL_COLLECTION)
-    try:
-        while not tray:
-            if awaited:
-                await awaited
-            async with _queues.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-                await asyncio.sleep(0)
-                awaited = worker.switch()
-    finally:
-        _costly.remove(worker)
-        if not _costly:
-            gc.set_threshold(*_USUAL_THRESHOLDS)
-        if not tray and not worker.dead:
-            worker.throw()
-
-
-def _work_on(tray: list[Any]) -> None:
-    """Swaps the work in each tray for its result, and keeps neither while it waits for the next."""
+def _work_loop(pending: list[Callable[[], None]]) -> None:
+    """Each function comes in a list and is taken out of it, so that an idle greenlet keeps nothing alive."""
     while True:
-        tray.append(tray.pop()())
-        tray = cast(greenlet, getcurrent().parent).switch()
+        pending.pop()()
+        pending = cast(greenlet, getcurrent().parent).switch()

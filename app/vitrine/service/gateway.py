@@ -14,8 +14,10 @@ from vitrine.database.database import Database, Revisions
 from vitrine.database.revisions import ENDPOINTS
 from vitrine.jobs.manager import JobManager
 from vitrine.mcp.service import InputRequired
+from vitrine.observability import metrics
 from vitrine.observability.audit import AuditLog
 from vitrine.runtime.errors import Forbidden, Unavailable, UserError, for_operator
+from vitrine.runtime.scheduler import Scheduler
 from vitrine.search.semantic.search import SemanticSearch
 from vitrine.service.tool_registry import endpoint_tools
 from vitrine.settings.config import Settings
@@ -45,6 +47,9 @@ class Gateway:
         self.database = Database(settings.database)
         self.callers = Callers(settings, self.database)
         self.audit = AuditLog(self.database, settings.audit.retention_days)
+        self.scheduler = Scheduler(
+            settings.limits.query_seconds, settings.limits.query_memory_bytes, metrics.count_busy
+        )
         self.sources: dict[str, Source] = {
             name: source_class(source.kind)(source, settings.limits, self.database)
             for name, source in settings.sources.items()
@@ -56,6 +61,7 @@ class Gateway:
         self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
         self.jobs = JobManager(settings, self.database, self.callers, self.endpoints, self.sources, self.open_endpoint)
         self._logged: dict[str, str] = {}  # each closed endpoint's fault, so that it is logged once
+        self._gauges: asyncio.Task[None] | None = None
 
     async def open_endpoint(self, request: EndpointRequest, revisions: Revisions) -> OpenEndpoint:
         """The path of every call: caller, endpoint, View, tool, audit.
@@ -68,7 +74,10 @@ class Gateway:
         grant = authorize(caller, endpoint, parameters)
 
         async def run(operation: Operation) -> Answer | InputRequired:
-            with self.audit.call(caller, endpoint.name, endpoint.version, operation.name, operation.arguments) as audit:
+            with (
+                self.audit.call(caller, endpoint.name, endpoint.version, operation.name, operation.arguments) as audit,
+                self.scheduler.call(caller.id, operation.arguments),
+            ):
                 async with AsyncExitStack() as snapshots:
                     views = {}
                     for name in operation.sources:
@@ -97,8 +106,11 @@ class Gateway:
         """Begins the background work of a server. Commands that answer once do without it."""
         self.audit.start()
         self.jobs.start()
+        self._gauges = asyncio.create_task(metrics.keep_gauges_fresh(self._set_gauges))
 
     async def close(self) -> None:
+        if self._gauges:
+            self._gauges.cancel()
         await self.jobs.close()
         for source in self.sources.values():
             await source.close()
@@ -126,6 +138,9 @@ class Gateway:
             raise Forbidden(NO_SUCH_ENDPOINT)
         self._logged.pop(name, None)
         return endpoint
+
+    def _set_gauges(self) -> None:
+        metrics.set_gauges(self.scheduler)
 
     def _configured_store(self) -> EndpointStore:
         if self.settings.endpoints != "database":

@@ -68,7 +68,8 @@ class AuditSettings(Section):
 
 
 class Limits(Section):
-    query_seconds: PositiveFloat = Field(10, description="How long a query may run.")
+    query_seconds: PositiveFloat = Field(10, description="How long the queries of one call may run.")
+    query_memory_bytes: int = Field(2**29, ge=2**20, description="What all of a process's running queries may build.")
     result_bytes: int = Field(40_000, ge=1000, description="The size of a tool's whole text.")
     calls_per_minute: PositiveInt = Field(6000, description="MCP requests of any kind, per caller.")
     failed_sign_ins_per_minute: PositiveInt = Field(20, description="Wrong tokens, per address.")

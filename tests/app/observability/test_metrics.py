@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -12,6 +14,20 @@ def scrape(http, token):
 def test_metrics_are_for_admins(tmp_path):
     with Site(tmp_path).in_process() as agent:
         assert [scrape(agent.http, token).status_code for token in ("wrong", TOKEN, ADMIN_TOKEN)] == [401, 403, 200]
+
+
+def test_the_queue_and_refusals_as_busy_are_reported(tmp_path, monkeypatch):
+    for name, value in {"SHARED_SLOTS": 1, "MAX_WAITING_PER_CALLER": 1}.items():
+        monkeypatch.setattr(f"vitrine.runtime.admission.{name}", value)
+    runaway = {"query": "count(*[count(*[count(*[_id + ^._id == ^.^._id]) > 0]) > 0])"}
+    site = Site(tmp_path, [{"_id": f"d{n}"} for n in range(2000)], limits={"querySeconds": 2})
+    with site.in_process() as agent, ThreadPoolExecutor(3) as threads:
+        calls = [threads.submit(agent.call, "groq_query", runaway) for _ in range(3)]
+        assert "The gateway is busy" in next(as_completed(calls)).result()[0]
+        text = scrape(agent.http, ADMIN_TOKEN).text
+    assert 'vitrine_costly_queries{state="running"} 1.0' in text
+    assert 'vitrine_costly_queries{state="waiting"} ' in text
+    assert 'vitrine_busy_refusals_total{reason="queue"} ' in text
 
 
 @pytest.mark.parametrize("workers", [1, 2])

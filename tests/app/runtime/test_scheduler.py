@@ -1,8 +1,14 @@
 import asyncio
+import time
+from functools import partial
 
 import pytest
 
-from vitrine.runtime.scheduler import cooperatively, pause, wait
+import vitrine_groq.budget
+from vitrine.runtime import admission, scheduler
+from vitrine.runtime.errors import Busy
+from vitrine.runtime.scheduler import Scheduler, cooperatively, in_background, pause, wait, within_deadline
+from vitrine_groq import LimitError
 
 pytestmark = pytest.mark.anyio
 
@@ -41,3 +47,188 @@ async def test_work_may_await():
     done = asyncio.Event()
     asyncio.get_running_loop().call_later(0.01, done.set)
     assert await cooperatively(lambda: wait(done.wait()) or done.is_set())
+
+
+class Calls:
+    """Costly calls that run until they are let go. `running` names those that hold a slot."""
+
+    def __init__(self, seconds=600, memory=2**29):
+        self.refusals, self.running, self.finished = [], [], set()
+        self.scheduler = Scheduler(seconds, memory, self.refusals.append)
+        self.tasks = {}
+
+    async def call(self, caller, work, seconds=600, arguments=None):
+        with self.scheduler.call(caller, arguments or {}):
+            return await within_deadline(work, seconds)
+
+    async def start(self, *names, size=0, **options):
+        """The first letter of a name is its caller. Returns when each is running, queued or refused."""
+        queue = self.scheduler.queue
+        for name in names:
+            before = queue.running + queue.waiting + len(self.refusals)
+            self.tasks[name] = asyncio.create_task(self.call(name[0], partial(self._work, name, size), **options))
+            await until(lambda: queue.running + queue.waiting + len(self.refusals) != before)  # noqa: B023
+        await turns()
+
+    async def finish(self, name):
+        self.finished.add(name)
+        await self.tasks.pop(name)
+        await turns()
+
+    def _work(self, name, size, budget):
+        budget.spend(size)
+        budget.give_way()
+        self.running.append(name)
+        try:
+            while name not in self.finished:
+                budget.give_way()
+        finally:
+            self.running.remove(name)
+
+
+async def until(holds):
+    while not holds():  # noqa: ASYNC110
+        await asyncio.sleep(0)
+
+
+async def turns(count=50):
+    for _ in range(count):
+        await asyncio.sleep(0)
+
+
+@pytest.fixture
+async def calls(monkeypatch, request):
+    monkeypatch.setattr(scheduler, "CHEAP_SECONDS", 0)  # any work that pauses is costly
+    calls = Calls(**getattr(request, "param", {}))
+    yield calls
+    for task in calls.tasks.values():
+        task.cancel()
+    await asyncio.gather(*calls.tasks.values(), return_exceptions=True)
+    await turns()
+    assert (calls.scheduler.queue.running, calls.scheduler.queue.waiting, calls.scheduler.memory.used) == (0, 0, 0)
+
+
+async def test_a_few_calls_run_and_the_rest_wait_in_order(calls):
+    await calls.start("a1", "a2", "a3", "a4", "a5")
+    assert calls.running == ["a1", "a2", "a3"]
+    await calls.finish("a2")
+    assert calls.running == ["a1", "a3", "a4"]
+
+
+async def test_another_caller_does_not_wait_behind_a_backlog(calls):
+    await calls.start("a1", "a2", "a3", "a4", "a5", "b1", "b2")
+    assert calls.running == ["a1", "a2", "a3", "b1"]
+    await calls.finish("a1")
+    await calls.finish("a2")
+    assert calls.running == ["a3", "b1", "a4"]
+    await calls.finish("a3")
+    await calls.finish("a4")
+    assert sorted(calls.running) == ["a5", "b1", "b2"]
+
+
+async def test_the_overflow_is_refused_at_once_and_a_cheap_call_is_not(calls, monkeypatch):
+    monkeypatch.setattr(admission, "MAX_WAITING_PER_CALLER", 1)
+    await calls.start("a1", "a2", "a3", "a4", "a5")
+    with pytest.raises(Busy, match=r"busy: .* Try again in 1 second"):
+        await calls.tasks["a5"]
+    assert calls.refusals == ["queue"]
+    assert await calls.call("a", lambda budget: "cheap") == "cheap"
+
+
+async def test_when_the_whole_queue_is_full_the_longest_backlog_pays(calls, monkeypatch):
+    monkeypatch.setattr(admission, "MAX_WAITING", 3)
+    await calls.start("a1", "a2", "a3", "a4", "a5", "a6", "b1", "b2")
+    assert [name for name, task in calls.tasks.items() if task.done()] == ["a6"]
+
+
+@pytest.mark.parametrize("calls", [{"seconds": 0.05}], indirect=True)
+async def test_a_call_waits_no_longer_than_the_time_limit(calls):
+    await calls.start("a1", "a2", "a3", "a4")
+    with pytest.raises(Busy):
+        await calls.tasks["a4"]
+
+
+async def test_calls_that_cannot_start_in_time_are_refused_as_soon_as_that_is_known():
+    queue = admission.AdmissionQueue(100)
+    entries = [asyncio.create_task(queue.enter("a")) for _ in range(20)]
+    await turns()
+    queue.leave("a", seconds=30)
+    await turns()
+    assert (queue.running, queue.waiting) == (3, 4)
+    assert "Try again in 100 seconds" in str(entries[-1].exception())
+    for entry in entries:
+        entry.cancel()
+    await asyncio.gather(*entries, return_exceptions=True)
+
+
+async def test_the_clock_stands_still_in_the_queue(calls, monkeypatch):
+    await calls.start("a1", "a2", "a3")
+    await calls.start("a4", seconds=100)
+    for module in (scheduler, vitrine_groq.budget):
+        monkeypatch.setattr(module, "monotonic", lambda: time.monotonic() + 200)
+    await calls.finish("a1")
+    assert "a4" in calls.running
+
+
+async def test_the_queries_of_one_call_share_one_deadline(calls, monkeypatch):
+    now = [0]
+    monkeypatch.setattr(vitrine_groq.budget, "monotonic", lambda: now[0])
+
+    def four_seconds(budget):
+        now[0] += 4
+        budget.tick()
+
+    with calls.scheduler.call("a", {}):
+        await within_deadline(four_seconds, 10)
+        await within_deadline(four_seconds, 10)
+        with pytest.raises(LimitError, match="limit of 10 seconds"):
+            await within_deadline(four_seconds, 10)
+
+
+async def test_a_call_that_awaits_something_else_gives_up_its_slot(calls):
+    done = asyncio.Event()
+    calls.tasks["a0"] = asyncio.create_task(calls.call("a", lambda budget: pause() or wait(done.wait())))
+    await turns()
+    await calls.start("a1", "a2", "a3")
+    assert calls.running == ["a1", "a2", "a3"]
+
+
+@pytest.mark.parametrize("calls", [{"memory": 100 * 2**20}], indirect=True)
+async def test_when_memory_runs_out_the_caller_that_holds_most_gives_way(calls):
+    await calls.start("a1", size=40 * 2**20)
+    await calls.start("a2", size=30 * 2**20)
+    calls.tasks["b1"] = asyncio.create_task(calls.call("b", partial(calls._work, "b1", 50 * 2**20)))
+    with pytest.raises(Busy, match="memory"):
+        await calls.tasks["a1"]
+    await turns()
+    assert (calls.running, calls.refusals) == (["a2", "b1"], ["memory"])
+
+
+@pytest.mark.parametrize("calls", [{"memory": 100 * 2**20}], indirect=True)
+async def test_work_that_may_depend_on_hidden_documents_causes_no_refusal(calls):
+    await calls.start("a1", size=60 * 2**20)
+    await calls.call("b", lambda budget: budget.apart().spend(70 * 2**20))
+    assert calls.running == ["a1"]
+    with pytest.raises(Busy):
+        await calls.call("b", lambda budget: budget.apart(reported=True).spend(70 * 2**20))
+
+
+@pytest.mark.parametrize("calls", [{"memory": 2**20}], indirect=True)
+async def test_the_arguments_of_a_call_that_lingers_count_too(calls):
+    await calls.start("a1", arguments={"params": [[]] * 10_000})
+    with pytest.raises(Busy, match="memory"):
+        await calls.call("a", lambda budget: pause(), arguments={"params": [[]] * 11_000})
+
+
+async def test_background_work_goes_on_beside_costly_work_but_more_slowly():
+    steps = []
+
+    def work(name, count):
+        for _ in range(count):
+            steps.append(name)
+            pause()
+
+    await asyncio.gather(in_background(partial(work, "back", 50)), cooperatively(partial(work, "front", 100)))
+    beside = steps[: len(steps) - steps[::-1].index("front")].count("back")
+    assert 5 < beside < 25
+    assert steps.count("back") == 50

@@ -1,0 +1,113 @@
+"""Decides which costly calls run now, which wait, and which are refused as busy."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from math import ceil
+from time import monotonic
+
+from vitrine.runtime.errors import Busy
+
+SHARED_SLOTS = 3  # Any caller may start a call while fewer than this many are running.
+MAX_RUNNING = 6  # The slots above the shared ones are only for callers that have nothing running.
+MAX_WAITING_PER_CALLER = 100
+MAX_WAITING = 400
+
+
+@dataclass
+class _Load:
+    """One caller's costly calls. It is forgotten as soon as the caller has none."""
+
+    running: int = 0
+    waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
+    mean_seconds: float = 0  # what its recent calls cost; 0 until one has ended
+    refused_at: float = 0
+
+
+class AdmissionQueue:
+    """Each caller has a queue of its own, and the callers take turns, so that nobody waits behind another's backlog."""
+
+    def __init__(self, max_wait_seconds: float) -> None:
+        self._max_wait = max_wait_seconds
+        self._loads: dict[str, _Load] = {}  # by caller; the one that was admitted last is at the end
+        self.running = 0
+
+    @property
+    def waiting(self) -> int:
+        return sum(len(load.waiting) for load in self._loads.values())
+
+    def refused_within(self, caller: str, seconds: float) -> bool:
+        return caller in self._loads and monotonic() - self._loads[caller].refused_at < seconds
+
+    async def enter(self, caller: str, *, is_continuing: bool = False) -> None:
+        """Waits for a slot, which `leave` gives back. Raises Busy, at once if the wait would be too long.
+
+        A call that has had a slot before is continuing, and goes ahead of its caller's other calls.
+        """
+        load = self._loads.setdefault(caller, _Load())
+        if self._has_slot(load) and (is_continuing or not load.waiting):
+            self._occupy(caller)
+            return
+        loop = asyncio.get_running_loop()
+        admitted: asyncio.Future[None] = loop.create_future()
+        load.waiting.insert(0 if is_continuing else len(load.waiting), admitted)
+        self._refuse_overflow(load)
+        timer = loop.call_later(self._max_wait, self._refuse, load, admitted)
+        try:
+            await asyncio.shield(admitted)
+        except asyncio.CancelledError:
+            if not admitted.done():
+                load.waiting.remove(admitted)
+                admitted.cancel()
+            elif admitted.exception() is None:
+                self.leave(caller, load.mean_seconds)
+            raise
+        finally:
+            timer.cancel()
+            if not load.running:
+                loop.call_soon(self._admit_waiting)
+
+    def leave(self, caller: str, seconds: float) -> None:
+        """`seconds` is what the call cost, from which the wait of its caller's other calls is estimated."""
+        load = self._loads[caller]
+        load.running -= 1
+        self.running -= 1
+        load.mean_seconds = (3 * load.mean_seconds + seconds) / 4 if load.mean_seconds else seconds
+        # Not at once, so that a call with a further query to run finds its slot still free.
+        asyncio.get_running_loop().call_soon(self._admit_waiting)
+
+    def _has_slot(self, load: _Load) -> bool:
+        return self.running < (SHARED_SLOTS if load.running else MAX_RUNNING)
+
+    def _occupy(self, caller: str) -> None:
+        load = self._loads[caller] = self._loads.pop(caller)
+        load.running += 1
+        self.running += 1
+
+    def _admit_waiting(self) -> None:
+        loads = self._loads = {caller: load for caller, load in self._loads.items() if load.running or load.waiting}
+        while ready := [caller for caller, load in loads.items() if load.waiting and self._has_slot(load)]:
+            caller = min(ready, key=lambda each: loads[each].running)
+            self._occupy(caller)
+            loads[caller].waiting.popleft().set_result(None)
+        for load in loads.values():
+            self._refuse_overflow(load)
+
+    def _refuse_overflow(self, load: _Load) -> None:
+        """Refuses the newest calls that could not start in time. If the whole queue is full, the longest pays."""
+        while len(load.waiting) > MAX_WAITING_PER_CALLER or self._expected_wait(load) > self._max_wait:
+            self._refuse(load, load.waiting[-1])
+        if load.waiting and self.waiting > MAX_WAITING:
+            longest = max([load, *self._loads.values()], key=lambda each: len(each.waiting))
+            self._refuse(longest, longest.waiting[-1])
+
+    def _expected_wait(self, load: _Load) -> float:
+        """For the last call in a caller's queue, if the callers share the processor equally."""
+        return max(len(load.waiting) - 1, 0) * load.mean_seconds * len(self._loads)
+
+    def _refuse(self, load: _Load, admitted: asyncio.Future[None]) -> None:
+        if not admitted.done():
+            seconds = min(self._expected_wait(load) + load.mean_seconds, self._max_wait)
+            load.waiting.remove(admitted)
+            load.refused_at = monotonic()
+            admitted.set_exception(Busy("queue", max(ceil(seconds), 1)))

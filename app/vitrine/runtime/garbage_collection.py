@@ -1,0 +1,74 @@
+"""All the tuning of Python's memory management, which otherwise stops every thread for seconds on large content.
+
+JSON values hold no reference cycles, so the cycle collector can find nothing in them, and only wastes time on them.
+"""
+
+import ctypes
+import gc
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+RARE_FULL_COLLECTION = 20_000  # collections of the middle generation between two full ones; Python's default is 10
+LOADING_SWITCH_SECONDS = 0.0005  # how long a loading thread may keep the event loop waiting for the GIL
+
+_USUAL_THRESHOLDS = gc.get_threshold()
+_USUAL_SWITCH_SECONDS = sys.getswitchinterval()
+_untrack = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyObject_GC_UnTrack", ctypes.pythonapi))
+
+
+class _ProcessSetting:
+    """A context manager that keeps a setting of the whole process switched on while anyone is inside it."""
+
+    def __init__(self, switch: Callable[[bool], None]) -> None:
+        self._switch = switch
+        self._users = 0
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        self._count(1)
+
+    def __exit__(self, *error: object) -> None:
+        self._count(-1)
+
+    def _count(self, change: int) -> None:
+        with self._lock:
+            self._users += change
+            self._switch(self._users > 0)
+
+
+def _switch_full_collections(deferred: bool) -> None:
+    gc.set_threshold(*_USUAL_THRESHOLDS[:2], RARE_FULL_COLLECTION if deferred else _USUAL_THRESHOLDS[2])
+
+
+def _switch_loading(is_loading: bool) -> None:
+    (gc.disable if is_loading else gc.enable)()
+    sys.setswitchinterval(LOADING_SWITCH_SECONDS if is_loading else _USUAL_SWITCH_SECONDS)
+
+
+deferring_full_collections = _ProcessSetting(_switch_full_collections)
+"""For costly queries: a full collection would go through everything that they have built."""
+
+loading = _ProcessSetting(_switch_loading)
+"""For a thread that parses documents: nothing is collected until they are untracked, and the GIL is shared sooner."""
+
+
+def untrack(containers: Iterable[dict[str, Any] | list[Any]]) -> None:
+    """Takes objects and arrays out of the collector's sight. Reference counting still frees them."""
+    any(map(_untrack, containers))
+
+
+def freeze_imports() -> None:
+    """For a server that has just started: its modules and classes last as long as it does."""
+    gc.freeze()
+
+
+def free_gradually(documents: dict[str, Any]) -> None:
+    """Empties the dict in a thread. Dropping it would free every document in one step that cannot be interrupted."""
+
+    def empty() -> None:
+        while documents:
+            documents.popitem()
+
+    threading.Thread(target=empty, name="free documents", daemon=True).start()
