@@ -34,6 +34,7 @@ _MAX_ERROR_BYTES = 2**20
 _LASTING_STATUSES = {
     400: "refused the request",
     401: "did not accept the source's token",
+    402: "has blocked the project, which is over its plan's quota or has an unpaid bill. See sanity.io/manage",
     403: "does not let the source's token read this dataset",
     404: "has no such project or dataset",
 }

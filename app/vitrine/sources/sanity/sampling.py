@@ -1,4 +1,4 @@
-"""The schema of content that stays upstream: a bounded sample of each visible type, and what the project declares."""
+"""Infers a live dataset's schema from a bounded sample of each visible type, and reads the schema that it declares."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -13,11 +13,13 @@ from vitrine.sources.sanity.client import Client, Refused
 from vitrine_groq import Document, QueryError, referenced_ids
 
 MAX_TYPES = 500
+TYPE_SEARCH_DOCUMENTS = 500
 MAX_SAMPLE = 1000
 MAX_SAMPLE_PER_TYPE = 50
 MAX_TARGETS_PER_FIELD = 10
 MAX_TARGETS = 2000
 
+_OTHER_TYPES = "*[defined(_type) && !(_type in $known)][0...$documents]._type"
 _SAMPLES = """$types[]{
     name,
     "total": count(*[_type == ^.name]),
@@ -28,8 +30,7 @@ _DEPLOYED = '*[_type == "system.schema"] | order(_id == "_.schemas.default" desc
 
 async def sampled_schema(view: View, declared: Declared | None) -> Schema:
     """Everything is read through the View, so a sample shows no more than a query could."""
-    names = await view.query("array::unique(*._type)")
-    types = [{"name": name} for name in sorted(name for name in names if isinstance(name, str))[:MAX_TYPES]]
+    types = [{"name": name} for name in await _type_names(view)]
     if not types:
         return Schema.of_sample([], {}, {}, declared)
     samples = await view.query(_SAMPLES, {"types": types, "each": min(MAX_SAMPLE_PER_TYPE, MAX_SAMPLE // len(types))})
@@ -49,6 +50,21 @@ async def deployed_schema(client: Client, seconds: float) -> Declared | None:
     with suppress(orjson.JSONDecodeError, UserError):
         return parse_declared(orjson.loads(stored) if isinstance(stored, str) else stored)
     return None
+
+
+async def _type_names(view: View) -> list[str]:
+    """Asks for a few documents of types that are not yet known, until there are no more.
+
+    Sanity's indexes answer that filter, whereas `array::unique(*._type)` loads every document of the dataset.
+    """
+    known: set[str] = set()
+    while len(known) < MAX_TYPES:
+        found = await view.query(_OTHER_TYPES, {"known": sorted(known), "documents": TYPE_SEARCH_DOCUMENTS})
+        new = {name for name in found if isinstance(name, str)} - known
+        known |= new
+        if len(found) < TYPE_SEARCH_DOCUMENTS or not new:
+            break
+    return sorted(known)[:MAX_TYPES]
 
 
 def _unsampled_targets(documents: list[Document]) -> list[str]:

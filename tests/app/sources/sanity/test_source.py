@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.serving import Site, vitrine
+from vitrine.sources.sanity import sampling
 
 DOCUMENTS = [
     {"_id": "ada", "_type": "person", "name": "Ada", "tenant": "acme"},
@@ -103,3 +104,14 @@ def test_upstream_errors_reach_the_agent_without_the_filter(lake, site):
     for (text, is_error), status in (refused, "400"), (failed, "500"):
         assert is_error and status in text
         assert "tenant" not in text
+
+
+def test_types_are_found_without_reading_every_document(lake, site, monkeypatch):
+    monkeypatch.setattr(sampling, "TYPE_SEARCH_DOCUMENTS", 10)
+    common = [{"_id": f"{kind}{n}", "_type": kind, "tenant": "acme"} for kind in ("event", "talk") for n in range(30)]
+    lake.control(documents=[*common, *DOCUMENTS, {"_id": "zoo", "_type": "venue", "tenant": "acme"}])
+    with site.in_process() as agent:
+        shown = agent.text("initial_context")
+    assert all(each in shown for each in ("book (1)", "event (30)", "person (1)", "talk (30)", "venue (1)"))
+    searches = [query for query in lake.control()["queries"] if query.endswith("._type")]
+    assert len(searches) == 3 and all("[0..." in query for query in searches)
