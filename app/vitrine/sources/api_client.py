@@ -26,7 +26,6 @@ MAX_REPLY_BYTES = 64 * 2**20
 MAX_ERROR_BYTES = 2**20
 MAX_RETRIES = 3
 MAX_REDIRECTS = 3
-RETRIED_STATUSES = frozenset({429, 502, 503, 504})
 FIRST_RETRY_SECONDS = 0.1
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 60
@@ -52,7 +51,11 @@ class MissingRight(Refused):
         super().__init__(f"The source's {cms} token lacks a right: {right}.")
 
 
-class Silent(Unavailable):
+class Disconnected(Unavailable):
+    """The connection could not be made, or it ended."""
+
+
+class Silent(Disconnected):
     """Nothing arrived in time."""
 
 
@@ -64,6 +67,8 @@ class Reply:
 
 class ApiClient:
     """Talks to one API. A subclass may override `failure` and `retry_after`."""
+
+    retried_statuses = frozenset({429, 502, 503, 504})
 
     def __init__(
         self,
@@ -135,7 +140,7 @@ class ApiClient:
                 failure.detail = failure.detail or self.redacted(f"{request.url.path}: {body.decode(errors='replace')}")
                 delay = max(failure.retry_after, FIRST_RETRY_SECONDS * 2**retries * random.uniform(1, 1.5))
                 out_of_tries = retries == MAX_RETRIES or time.monotonic() + delay >= deadline
-                if reply.status_code not in RETRIED_STATUSES or out_of_tries:
+                if reply.status_code not in self.retried_statuses or out_of_tries:
                     raise failure
                 await asyncio.sleep(delay)
 
@@ -188,7 +193,7 @@ class ApiClient:
         except httpx.HTTPError as error:
             silent = isinstance(error, httpx.ReadTimeout)
             failure = (
-                Silent(f"{self.cms} fell silent.") if silent else Unavailable(f"The connection to {self.cms} failed.")
+                Silent(f"{self.cms} fell silent.") if silent else Disconnected(f"The connection to {self.cms} failed.")
             )
             failure.detail = self.redacted(f"{type(error).__name__}: {error}")
             raise failure from None

@@ -32,7 +32,12 @@ def document(
     updated: str | None = None,
     url: str | None = None,
 ) -> Document:
-    """An entry in one locale. `draft` is for whatever the public may not read. Null fields are left out."""
+    """An entry in one locale. `draft` is for whatever the public may not read. Null fields are left out.
+
+    The locale is stored as `language`, so a field of that name, such as a code sample's, becomes `language_`.
+    """
+    if locale and "language" in fields:
+        fields = {"language_" if name == "language" else name: value for name, value in fields.items()}
     own = {
         "_id": ("drafts." if draft else "") + document_id(type_name, key, locale),
         "_type": type_name,

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -73,6 +73,7 @@ def import_documents(
     allow_shrink: bool = False,
     complete_at: float | None = None,
     local: bool = False,
+    before_commit: Callable[[sa.Connection], None] = lambda connection: None,
 ) -> Outcome:
     """Upserts documents of distinct ids in one transaction. `replace` also deletes all others.
 
@@ -90,6 +91,7 @@ def import_documents(
             record_heartbeat(connection, dataset, time.monotonic() - complete_at)
         elif replace:
             connection.execute(tables.revisions.delete().where(tables.revisions.c.name == heartbeat_key(dataset)))
+        before_commit(connection)
     return outcome
 
 
