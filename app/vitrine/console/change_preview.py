@@ -1,4 +1,4 @@
-"""Everything that the preview panel says of a draft."""
+"""What the preview panel shows: what an unsaved change to an endpoint would expose and hide."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from vitrine.console.draft import Draft
 from vitrine.console.page import Page
 from vitrine.content.preview import Preview, hiding, hiding_point, preview
 from vitrine.content.view import Scope
-from vitrine.mcp.hang_up import UntilHangUp
+from vitrine.mcp.disconnect import CancelOnDisconnect
 from vitrine.runtime.errors import Forbidden, Unavailable
 from vitrine.service.tool_registry import endpoint_tools
 from vitrine.settings.endpoint import Endpoint
@@ -50,7 +50,7 @@ async def preview_change(page: Page, draft: Draft) -> ChangePreview:
     effect.widenings = [f"Starts to serve {what}." for what in has if what not in had]
     effect.narrowings = [f"Stops serving {what}." for what in had if what not in has]
     try:
-        with UntilHangUp(page.request.receive):  # the page hangs up on a preview at the next keystroke
+        with CancelOnDisconnect(page.request.receive):  # the page hangs up on a preview at the next keystroke
             await _read_sources(page, before, after, effect)
     except Forbidden:
         effect.obstacle = "Give each claim a value to see what such a token sees. A token that lacks one is refused."
@@ -94,7 +94,7 @@ def _offers(endpoint: Endpoint | None) -> Iterator[str]:
 
 
 def _perspectives(endpoint: Endpoint) -> dict[str, None]:
-    """Its own first."""
+    """The endpoint's default perspective, then those that callers may ask for."""
     return dict.fromkeys((endpoint.settings.perspective, *endpoint.settings.allow_perspectives))
 
 
@@ -112,7 +112,7 @@ def _tools_beyond(one: Endpoint, other: Endpoint, verb: str) -> Iterator[str]:
 
 
 def _uncounted(before: Endpoint, after: Endpoint, effect: ChangePreview) -> Iterator[str]:
-    """Widenings that the documents previewed need not show, though other tokens' or tomorrow's would."""
+    """Ways in which the change may expose more that the counts miss, such as future documents or other claims."""
     old, new, found = before.settings, after.settings, effect.preview
     counted = {(change.type, change.path) for change in (found.exposed_fields if found else ())}
     hidden = hiding(new.hidden_fields)

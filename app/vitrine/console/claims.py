@@ -1,4 +1,4 @@
-"""The claims to preview and play as, where a filter reads `$claims`. They are never saved."""
+"""The claims that an editor types to try a filter that reads `$claims`. They are never saved."""
 
 import json
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The answer of every page that proposes a draft: save it if asked, or else show what it would do."""
+"""Shared by the pages that edit an endpoint: saves the draft if Save was pressed, or else shows its preview."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any

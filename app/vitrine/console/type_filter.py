@@ -25,7 +25,7 @@ class TypeFilter:
         if not (text := (text or "").strip()):
             return cls(frozenset())
         match = _TYPES_FIRST.fullmatch(text)
-        # In `_type == "a" && b || c`, the types do not bound the whole.
+        # In `_type == "a" && b || c`, the type test does not apply to `c`.
         if not match or (match["rest"] and not _is_conjunction(text)):
             return cls(None, text)
         names = re.findall(_STRING, match["one"] or match["many"])
@@ -44,7 +44,7 @@ class TypeFilter:
         return joined if _is_conjunction(joined) else f"{types} && {_grouped(self.condition)}"
 
     def including(self, kind: str) -> "TypeFilter":
-        """With every document of one more type, which need not meet the condition."""
+        """This filter, widened to every document of one more type, whether or not it meets the condition."""
         if not self.condition:
             return self if self.types is None else TypeFilter(self.types | {kind})
         return TypeFilter(None, f"{_grouped(self.text() or '')} || _type == {json.dumps(kind, ensure_ascii=False)}")

@@ -1,4 +1,4 @@
-"""From a decoded body to its reply, on any transport."""
+"""Answers a decoded JSON-RPC message or batch. HTTP and stdio both use it."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -43,7 +43,7 @@ async def _answer(
 async def _answer_batch(
     batch: list[object], connect: Connect, headers: versions.Headers | None, notify: methods.Notify | None
 ) -> Reply:
-    """Every member connects for itself, so a batch is checked and counted like so many requests."""
+    """Each message in a batch is authenticated and rate-limited as a request of its own."""
     try:
         unused = [await connect()]
         _check_batch(batch, headers)

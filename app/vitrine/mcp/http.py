@@ -8,8 +8,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from vitrine.mcp import messages
+from vitrine.mcp.disconnect import CancelOnDisconnect
 from vitrine.mcp.dispatcher import dispatch
-from vitrine.mcp.hang_up import UntilHangUp
 from vitrine.mcp.messages import MAX_MESSAGE_BYTES, Reply
 from vitrine.mcp.service import Refusal, Service
 
@@ -19,7 +19,7 @@ _EVENT = b"event: message\ndata: %b\n\n"
 
 
 class HttpTransport:
-    """`connect` admits each JSON-RPC message or raises Refusal. `origins` judges a request that has an Origin."""
+    """`connect` authenticates each JSON-RPC message, or raises Refusal. `origins` says whether an Origin is allowed."""
 
     def __init__(self, connect: Callable[[Request], Awaitable[Service]], origins: Callable[[Request], bool]) -> None:
         self._connect = connect
@@ -45,7 +45,7 @@ class HttpTransport:
         takes_json, takes_events = _accepted(headers.get(b"accept", b"*/*"))
         streams = takes_events and (not takes_json or _asks_for_progress(payload))
         reply = None
-        with UntilHangUp(receive):
+        with CancelOnDisconnect(receive):
             reply = await dispatch(
                 payload, partial(self._connect, request), headers, response.event if streams else None
             )

@@ -38,7 +38,7 @@ class Reply:
 
 @dataclass(slots=True)
 class NotJson:
-    """Stands for a body that did not decode, so that a caller is turned away for its token before its syntax."""
+    """Stands for a body that is not JSON. The error is raised later, so that a wrong token is reported first."""
 
     cause: str
 

@@ -21,7 +21,7 @@ _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 
 async def current_result(message: Message, service: Service, notify: Notify | None) -> Result:
-    """For the revision in which every request stands alone."""
+    """Answers a request of the current MCP revision, which has no handshake."""
     match message.method:
         case "tools/call":
             capabilities = message.meta[versions.CAPABILITIES_KEY]
@@ -38,7 +38,7 @@ async def current_result(message: Message, service: Service, notify: Notify | No
 
 
 async def handshake_result(message: Message, service: Service, notify: Notify | None) -> Result:
-    """For the revisions that open with `initialize`. Nothing that it says is kept."""
+    """Answers a request of an older revision, which starts with `initialize`. No session is kept."""
     match message.method:
         case "tools/call":
             return await _call_tool(message, service, notify, can_elicit=False)

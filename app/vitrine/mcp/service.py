@@ -1,6 +1,6 @@
-"""What the protocol asks of the application that stands behind it."""
+"""The interface between the protocol and the application behind it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -47,7 +47,8 @@ class Service(Protocol):
     @property
     def instructions(self) -> str: ...
 
-    def list_tools(self) -> list[dict[str, Any]]: ...
+    def list_tools(self) -> Sequence[object]:
+        """Each tool's definition, as anything that orjson can write."""
 
     async def call_tool(self, call: ToolCall) -> ToolResult | InputRequired: ...
 

@@ -78,7 +78,7 @@ def _read_into(lines: asyncio.Queue[bytes | None], loop: asyncio.AbstractEventLo
 
 
 def _lines(source: BinaryIO) -> Iterator[bytes]:
-    """Each line that is not blank. Of one that is too long, only enough to tell."""
+    """Each line that is not blank. A line over the size limit is cut just past the limit."""
     while line := source.readline(MAX_MESSAGE_BYTES + 1):
         rest = line
         while rest and not rest.endswith(b"\n"):

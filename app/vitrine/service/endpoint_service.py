@@ -1,7 +1,9 @@
 """Handles one MCP request for one endpoint: lists its tools, and turns a tool call into an Operation."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Self
+
+from orjson import Fragment
 
 from vitrine.auth.authorization import EndpointRequest
 from vitrine.database.revisions import Revisions
@@ -41,8 +43,8 @@ class EndpointService:
         except Unavailable as error:
             raise Refusal(503, str(error)) from None
 
-    def list_tools(self) -> list[dict[str, Any]]:
-        return [tool.definition for tool in self._tools.values()]
+    def list_tools(self) -> list[Fragment]:
+        return [tool.definition_json for tool in self._tools.values()]
 
     async def call_tool(self, call: ToolCall) -> ToolResult | InputRequired:
         tool = self._tools.get(call.name)

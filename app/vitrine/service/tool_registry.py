@@ -41,7 +41,7 @@ def _offered(endpoint: Endpoint, dataset: bool, knowledge_bases: bool) -> ToolSe
 
 
 def endpoint_tools(endpoint: Endpoint) -> ToolSet:
-    """Before any URL narrows them."""
+    """The endpoint's tools, before a URL's `tools` parameter narrows them."""
     return _offered(endpoint, endpoint.dataset is not None, bool(endpoint.knowledge_bases))
 
 

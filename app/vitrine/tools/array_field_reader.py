@@ -24,9 +24,9 @@ MAX_RANGE_ITEM_BYTES = 5000
 MAX_FILTER_ITEM_BYTES = 8000
 PREVIEW_LENGTH = 80
 ENVELOPE_BYTES = 100  # `meta`, and the brackets round `items`
-MARKDOWN_PATH = "#markdown"  # in a token, so that the pieces of one text are never continued from the other
+MARKDOWN_PATH = "#markdown"  # marks a continuation token whose offset counts Markdown bytes, not JSON bytes
 
-Entry = Callable[[int, int], bytes]  # from an item's index and the bytes that its entry may take
+Entry = Callable[[int, int], bytes]  # writes the item at an index, within a number of bytes
 
 
 class Range(CamelCase):
@@ -61,10 +61,10 @@ async def run(context: Context, arguments: ReaderArguments) -> Answer:
     if not isinstance(items, list):
         raise UserError(f"`{shortened(arguments.field)}` is not an array. {_arrays_in(document)}")
     room, budget = context.result_bytes - ENVELOPE_BYTES, Budget(pause=pause)
-    return await cooperatively(lambda: _page(len(items), *_reading(items, arguments, budget), room, budget))
+    return await cooperatively(lambda: _page(len(items), *_selection(items, arguments, budget), room, budget))
 
 
-def _reading(items: list[Any], arguments: ReaderArguments, budget: Budget) -> tuple[Sequence[int], int, Entry]:
+def _selection(items: list[Any], arguments: ReaderArguments, budget: Budget) -> tuple[Sequence[int], int, Entry]:
     """Which items are asked for, how many one call may give, and how each is written."""
     within, markdown = arguments.range.clamped(len(items)), arguments.format == "markdown"
     if arguments.mode == "outline":
@@ -141,7 +141,7 @@ def _continued(items: list[Any], markdown: bool, token: Continuation, index: int
 
 
 def _source(items: list[Any], markdown: bool, token: Continuation) -> tuple[bytes, str]:
-    """The bytes that the pieces join to, and the path by which a token names them."""
+    """The whole text that a cropped item is read from, and the `path` for its continuation tokens."""
     if token.path not in ("", MARKDOWN_PATH):
         return encode(_at(items[token.block_index], token.path)), token.path
     rendered = markdown_of(items, token.block_index) if markdown or token.path else None

@@ -21,7 +21,7 @@ BUILT_IN: tuple[Tool[Any], ...] = (initial_context.TOOL, *DATASET_TOOLS, *KNOWLE
 
 
 def tools_for(endpoint: Endpoint, *, dataset: bool, knowledge_bases: bool) -> dict[str, Tool[Any]]:
-    """All that these kinds of source support, saved queries included. Raises BadSetting for a clash of names."""
+    """The tools that these kinds of source support, saved queries included. Raises BadSetting for a clash of names."""
     saved = endpoint.settings.saved_queries
     for tool in BUILT_IN:
         if tool.name in saved:

@@ -13,15 +13,15 @@ Path = tuple[str | int, ...]
 
 MAX_DEPTH = 8
 MAX_NAMED = 100
-LEAST_SHARE = 600  # below this, a cropped field would be little but its warning
+LEAST_SHARE = 600  # bytes; with fewer, a cropped field's warning would take nearly all of them
 
 
 @dataclass(frozen=True)
 class Cut:
     path: Path
-    value: str | list[Any] | dict[str, Any]  # as it was
+    value: str | list[Any] | dict[str, Any]  # before cropping
     kept: int  # leading characters or items; for an object, fields
-    missing: tuple[str, ...] = ()  # the first of an object's
+    missing: tuple[str, ...] = ()  # for an object, the first few fields that were dropped
 
 
 class Cropped(NamedTuple):
@@ -30,10 +30,10 @@ class Cropped(NamedTuple):
 
 
 class Cropper:
-    """The room that is given is for the value and its warnings together."""
+    """`room` is in bytes, for the value and its warnings together."""
 
-    def __init__(self, announce: Callable[[Cut], str], budget: Budget) -> None:
-        self._announce = announce
+    def __init__(self, warning_for: Callable[[Cut], str], budget: Budget) -> None:
+        self._warning_for = warning_for
         self._budget = budget
 
     def crop(self, value: Any, room: int, path: Path) -> Cropped | None:
@@ -43,18 +43,18 @@ class Cropper:
         if isinstance(value, list):
             return self._array(value, room, path)
         if isinstance(value, dict):
-            return self._shared_out(value, room, path) or self._some_fields(value, room, path)
+            return self._crop_large_fields(value, room, path) or self._some_fields(value, room, path)
         return None
 
     def _left(self, room: int, cut: Cut) -> int:
-        return room - len(encode(self._announce(cut))) - len(",")
+        return room - len(encode(self._warning_for(cut))) - len(",")
 
     def _string(self, text: str, room: int, path: Path) -> Cropped | None:
         left = self._left(room, Cut(path, text, len(text)))
         if left < len('""'):
             return None
         start = leading_text(text, left)
-        return Cropped(start, [self._announce(Cut(path, text, len(start)))])
+        return Cropped(start, [self._warning_for(Cut(path, text, len(start)))])
 
     def _array(self, items: list[Any], room: int, path: Path) -> Cropped | None:
         left = self._left(room, Cut(path, items, len(items)))
@@ -62,11 +62,11 @@ class Cropper:
             return None
         count, _ = leading_items(items, 0, left)
         if items and not count and len(path) < MAX_DEPTH and (first := self.crop(items[0], left - 2, (*path, 0))):
-            rest = [self._announce(Cut(path, items, 1))] if len(items) > 1 else []
+            rest = [self._warning_for(Cut(path, items, 1))] if len(items) > 1 else []
             return Cropped([first.value], first.warnings + rest)
-        return Cropped(items[:count], [self._announce(Cut(path, items, count))])
+        return Cropped(items[:count], [self._warning_for(Cut(path, items, count))])
 
-    def _shared_out(self, fields: dict[str, Any], room: int, path: Path) -> Cropped | None:
+    def _crop_large_fields(self, fields: dict[str, Any], room: int, path: Path) -> Cropped | None:
         """Small fields stay whole, and the large ones share what is left."""
         room -= len(encode(dict.fromkeys(fields, 0))) - len(fields) if len(fields) < room else room
         if len(path) >= MAX_DEPTH or room <= 0:
@@ -96,7 +96,7 @@ class Cropper:
                 kept[name] = value
                 left -= len(data) - 1
         missing = tuple(islice((name for name in fields if name not in kept), MAX_NAMED))
-        warning = self._announce(Cut(path, fields, len(kept), missing))
+        warning = self._warning_for(Cut(path, fields, len(kept), missing))
         return Cropped(kept, [warning]) if len(encode(kept)) + len(encode(warning)) < room else None
 
     def _size(self, value: Any, room: int) -> int:

@@ -47,7 +47,7 @@ async def answer(context: Context, query: str, params: Params, offset: int) -> A
     view = context.dataset
     result = await view.query(query, params)
     warnings = await warnings_for(view, query, params, result)
-    return await ResultPage(context, query, result, offset, warnings).written()
+    return await ResultPage(context, query, result, offset, warnings).to_answer()
 
 
 @dataclass
@@ -58,7 +58,7 @@ class ResultPage:
     offset: int
     warnings: list[str]
 
-    async def written(self) -> Answer:
+    async def to_answer(self) -> Answer:
         if self.offset and not isinstance(self.result, list | str):
             self.warnings.append("offset was ignored, because the result is neither an array nor a string.")
         elif self.offset and isinstance(self.result, list | str) and self.offset >= len(self.result):
@@ -91,7 +91,7 @@ class ResultPage:
         return Answer(quoted({"meta": meta, "result": Fragment(result)}), meta["returnedCount"], "warnings" in meta)
 
     def _make_room(self) -> str:
-        """Holds the query's echo and the warnings each to a share of the budget. Gives the echo."""
+        """Cuts the warnings and the query to an eighth of the result limit each. Returns the query to show."""
         share = self.context.result_bytes // 8
         if (kept := leading_items(self.warnings, 0, share)[0]) < len(self.warnings):
             first = [] if kept else [leading_text(self.warnings[0], share) + "…"]
@@ -114,16 +114,16 @@ class ResultPage:
         return self._cropped(alone, rows[0], (self.offset,))
 
     def _cropped(self, meta: dict[str, Any], value: Json, path: Path) -> Answer:
-        """The value is a row if it has a path, and else the whole result."""
+        """Crops one row, which `path` locates, or the whole result if `path` is empty."""
         meta |= {"warnings": self.warnings, "hint": CROPPING_HINT}
-        cropper = Cropper(lambda cut: self._announced(cut, value, path), Budget(pause=pause))
+        cropper = Cropper(lambda cut: self._crop_warning(cut, value, path), Budget(pause=pause))
         cropped = cropper.crop(value, self._room(meta) - len("[]"), path)
         if cropped is None:
             raise UserError("The result is too large to show even in part. Project fewer fields.")
         meta["warnings"] = self.warnings + cropped.warnings
         return self._answer(meta, encode([cropped.value] if path else cropped.value))
 
-    def _announced(self, cut: Cut, root: Json, root_path: Path) -> str:
+    def _crop_warning(self, cut: Cut, root: Json, root_path: Path) -> str:
         steps = "".join(map(step, cut.path))
         name = f"result{'[0]' * len(root_path)}{''.join(map(step, cut.path[len(root_path) :]))}"
         if isinstance(cut.value, dict):
@@ -134,8 +134,8 @@ class ResultPage:
         fact = f"{name} is cropped to {cut.kept} of {len(cut.value)} {unit}."
         calls = []
         if "groq_query" in self.context.tools:
-            calls.append(f"groq_query {quoted({'query': self._reaching(steps), 'offset': skipped + cut.kept})}")
-        if isinstance(cut.value, list) and (document_id := self._stored_in(root, cut.path[len(root_path) :])):
+            calls.append(f"groq_query {quoted({'query': self._query_for_part(steps), 'offset': skipped + cut.kept})}")
+        if isinstance(cut.value, list) and (document_id := self._owning_document_id(root, cut.path[len(root_path) :])):
             call = {
                 "mode": "range",
                 "documentId": document_id,
@@ -153,8 +153,8 @@ class ResultPage:
     def _is_long(self) -> bool:
         return len(self.query) > min(MAX_QUOTED_QUERY, self.context.result_bytes // 16)
 
-    def _reaching(self, steps: str) -> str:
-        """A query for one part of this one's result."""
+    def _query_for_part(self, steps: str) -> str:
+        """A query that returns only the part of the result that `steps` lead to."""
         query = "QUERY" if self._is_long else self.query
         if not steps:
             return query
@@ -162,8 +162,8 @@ class ResultPage:
             query = to_groq(parse(query))
         return f"({query}){steps}"
 
-    def _stored_in(self, root: Json, path: Path) -> str | None:
-        """The document whose own array this is, where the query plainly passes it on unchanged."""
+    def _owning_document_id(self, root: Json, path: Path) -> str | None:
+        """The id of the document that holds this array, if the query clearly returns the array as it is stored."""
         if "array_field_reader" not in self.context.tools or len(path) != 1 or not isinstance(root, dict):
             return None
         altered = re.search(rf"""\b(_id["']|{re.escape(str(path[0]))}\b(?!\s*[,}}]))|\.\.\.\s*[^,}}\s\d]""", self.query)

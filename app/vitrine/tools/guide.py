@@ -60,7 +60,7 @@ def _examples(schema: Schema, abilities: Abilities) -> Iterator[str]:
 
 
 def _subject(schema: Schema) -> DocumentType | None:
-    """Among the commonest types, the one that has most to teach."""
+    """The type to write the examples about: a common one with references, rich text and a slug, if there is one."""
     common = sorted(schema.types.values(), key=lambda each: -each.total)[:MAX_CANDIDATES]
 
     def merit(each: DocumentType) -> tuple[bool, bool, int, int]:
@@ -71,7 +71,7 @@ def _subject(schema: Schema) -> DocumentType | None:
 
 
 def _fields(subject: DocumentType) -> dict[str, Shape]:
-    """Those that can be written bare, the most often present first."""
+    """The fields whose names need no quotes in GROQ, the most common first."""
     fields = sorted(listed_fields(subject).items(), key=lambda field: -field[1].present)
     return {name: shape for name, shape in fields if is_identifier(name)}
 

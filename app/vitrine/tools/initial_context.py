@@ -14,8 +14,8 @@ from vitrine.tools.notation import LEGEND, MAX_DESCRIPTION, Notation, annotation
 from vitrine.tools.text import cut, leading_lines, size
 from vitrine.tools.tool import Answer, Context, Tool
 
-# Less and less detail, until the types fit: levels of nested objects, whether with descriptions, and the bytes allowed.
-# Detail is worth little once it is long, but to leave fields out costs the agent another call.
+# Tried in order until the list of types fits. Each is: levels of nested objects, whether to give descriptions, and the
+# bytes allowed. Plainer lists are allowed more bytes, since leaving a field out costs the agent another call.
 DETAIL = ((3, True, 3000), (2, True, 3000), (1, True, 12_000), (0, True, 12_000), (0, False, 12_000))
 MAX_TYPE_LIST_BYTES = 12_000
 MAX_OUTLINES_BYTES = 12_000

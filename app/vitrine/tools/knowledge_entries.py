@@ -39,7 +39,7 @@ async def page(view: View, path: str, entry: Entry | None) -> str:
 
 
 def fitted(pages: dict[str, str], notes: list[str], max_bytes: int, between: str = SEPARATOR) -> tuple[str, int]:
-    """The leading pages that fit, by path, over the notes; and how many they are. Whatever is left out is named."""
+    """Joins as many pages as fit, then the notes and the paths left out. Returns the text and the number of pages."""
     paths, texts = list(pages), list(pages.values())
     footer = ""
     for count in range(len(pages), 0, -1):

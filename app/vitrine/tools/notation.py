@@ -20,7 +20,7 @@ LEGEND = (
 
 
 def name_of(name: str) -> str:
-    """Content may have any key at all, and none may break the layout."""
+    """A field's name for display. Content may have any key, so an odd one is quoted."""
     return (
         name if is_identifier(name.replace(".", "_").replace("-", "_")) and len(name) < 80 else quoted(shortened(name))
     )
@@ -48,7 +48,7 @@ def choices(shape: Shape, declaration: Declaration) -> list[str]:
 
 
 def annotation(name: str, declaration: Declaration) -> str:
-    """The declared title, where it is more than the name respelt, and the description."""
+    """The declared description, and the title unless it only repeats the field's name."""
     respelt = declaration.title.replace(" ", "").casefold() == name.replace("_", "").casefold()
     return ": ".join(filter(None, ["" if respelt else declaration.title, declaration.description]))
 
@@ -93,7 +93,7 @@ class Notation:
         return "[]: PortableText" + (f" with {'|'.join(custom)}" if custom else "")
 
     def _objects(self, records: list[Record], declaration: Declaration, depth: int) -> list[str]:
-        """Where there is a choice, each is named by its `_type`."""
+        """Where the objects are of several types, each is labelled with its `_type`."""
         forms = []
         for record in records:
             declared = declaration.of_type(record.name)

@@ -60,11 +60,11 @@ class Values:
     out_of: int = 0  # how many objects could have had the field
 
     def items(self) -> "Values":
-        """Itself, where it is not an array."""
+        """The array's items, or these same values if they are not an array."""
         return Values(self.path + "[]", self.shape.items, self.declaration).items() if self.shape.items else self
 
     def objects(self) -> list[Objects]:
-        """Its own and its items'. Where items are of several types, each type has a path to itself."""
+        """The objects among the values and their items. If items are of several types, each type gets its own path."""
         records, found = self.shape.records, []
         for record in records:
             chosen = len(records) > 1 and record.name and self.path.endswith("[]")
@@ -152,7 +152,7 @@ def _unquoted(text: str) -> str:
 
 
 def _written(schema: Schema, head: str, places: list[Place], room: int) -> str:
-    """Every level; or as many levels as fit; or as many bare paths as fit."""
+    """Describes every level if that fits, else as many levels as fit, else as many paths as fit with no details."""
     lines, whole = leading_lines(_lines(schema, places, 2 * MAX_DEPTH), room - size(head))
     if whole:
         return "\n".join([head, *lines])

@@ -1,4 +1,4 @@
-"""Text and JSON within a number of bytes, at a cost that depends on that number and not on what is left out."""
+"""Fits text and JSON into `room` bytes. The work is proportional to `room`, however large the input is."""
 
 import re
 from bisect import bisect_right

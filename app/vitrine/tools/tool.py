@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import orjson
 from pydantic import BaseModel
 
 from vitrine.content.view import View
@@ -56,6 +57,10 @@ class Signature(Generic[A]):
             "inputSchema": input_schema(self.arguments),
             "annotations": dict(self.annotations),
         }
+
+    @cached_property
+    def definition_json(self) -> orjson.Fragment:
+        return orjson.Fragment(orjson.dumps(self.definition))
 
     def read(self, arguments: Mapping[str, Any]) -> A:
         """Raises a UserError that says how to mend bad arguments."""

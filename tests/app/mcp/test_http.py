@@ -293,7 +293,7 @@ def start_call(server, tool):
 
 
 def test_hanging_up_cancels_the_call(server):
-    async def hang_up():
+    async def disconnect():
         call, incoming, sent = start_call(server, "wait")
         task = asyncio.create_task(call)
         await server.service.waiting.wait()
@@ -301,7 +301,7 @@ def test_hanging_up_cancels_the_call(server):
         await task
         return sent
 
-    assert asyncio.run(hang_up()) == []
+    assert asyncio.run(disconnect()) == []
     assert server.service.cancelled
 
 

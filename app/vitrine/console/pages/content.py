@@ -81,7 +81,7 @@ def _draft(page: Page, stored: Definition, saved: EndpointForm, form: EndpointFo
 
 
 async def _contents(page: Page, dataset: str | None, perspective: str) -> Contents:
-    """For a draft that has no preview. The form must work without the source, or an outage would block a mend."""
+    """The source's types and fields, or None if it cannot be read: an outage must not stop an editor from saving."""
     with suppress(Unavailable, QueryError):
         if dataset:
             known = perspective if perspective in PERSPECTIVES else "published"

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from vitrine.runtime.scheduler import wait
 from vitrine.search.semantic.model import Embedder
-from vitrine.search.semantic.vectors import Vectors, nearness, quantised
+from vitrine.search.semantic.vectors import Vectors, cosine_similarities, quantised
 from vitrine.search.semantic.worker import Embedding, Worker
 from vitrine_groq import Budget, Document, QueryError
 from vitrine_groq.text.similarity import NotReady
 
 MAX_QUESTION_CHARACTERS = 2000
-PATIENCE_SECONDS = 3  # enough for the documents of an ordinary edit
+WAIT_SECONDS = 3  # enough for the documents of an ordinary edit
 
 _POLL_SECONDS = 0.01
 _ROWS_AT_ONCE = 2048
@@ -48,10 +48,12 @@ class Embeddings:
         model, texts = self._when_ready([self._by_id[row["_id"]] for row in budget.paced(documents)], budget)
         wait(embedding := asyncio.get_running_loop().run_in_executor(None, model.embed, text))
         question = quantised(embedding.result().mean(axis=0, keepdims=True))
-        return [score for batch in budget.batches(texts, _ROWS_AT_ONCE) for score in nearness(question, batch)]
+        return [
+            score for batch in budget.batches(texts, _ROWS_AT_ONCE) for score in cosine_similarities(question, batch)
+        ]
 
     def _when_ready(self, wanted: list[Embedding], budget: Budget) -> tuple[Embedder, list[Vectors]]:
-        deadline = time.monotonic() + min(PATIENCE_SECONDS, budget.seconds / 2)
+        deadline = time.monotonic() + min(WAIT_SECONDS, budget.seconds / 2)
         lacking = [embedding for embedding in wanted if embedding.vectors is None]
         for batch in budget.batches(lacking):
             self._worker.request(batch)

@@ -21,8 +21,8 @@ def quantised(chunks: NDArray[np.float32]) -> Vectors:
     return vectors
 
 
-def nearness(question: Vectors, texts: Sequence[Vectors]) -> list[float]:
-    """For each text, the cosine of its nearest chunk, held between 0 and 1."""
+def cosine_similarities(question: Vectors, texts: Sequence[Vectors]) -> list[float]:
+    """For each text, the cosine between the question and its nearest chunk, clamped to 0..1."""
     chunks = np.concatenate(texts).reshape(-1, len(question))
     counts = np.fromiter(map(len, texts), np.int64) // len(question)
     products = np.einsum("ij,j->i", chunks, question, dtype=np.int32)

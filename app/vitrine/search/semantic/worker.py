@@ -39,7 +39,7 @@ class Worker:
         self.failing = False
         self._load_model = load_model
         self._database = database
-        # Both are weak, so nothing is made or kept for a document or a View that has gone.
+        # Weak references, so that a deleted document or a dropped View is neither embedded nor kept in memory.
         self._wanted: dict[weakref.ref[Embedding], None] = {}
         self._in_memory: weakref.WeakValueDictionary[str, Vectors] = weakref.WeakValueDictionary()
         self._changed = threading.Condition()
@@ -92,7 +92,7 @@ class Worker:
                 break
             if key not in known:
                 chunks = model.embed(text)
-                known[key] = made[key] = quantised(chunks if text else chunks * 0)  # no text is near nothing
+                known[key] = made[key] = quantised(chunks if text else chunks * 0)  # an empty text matches nothing
             embedding.vectors = self._in_memory[key] = known[key]
             self._done += 1
         if made:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from vitrine.settings.spelling import nearest, shortened, slip_for
-from vitrine.tools.checking.possible import SCALARS, Possible
+from vitrine.tools.checking.inferred_type import SCALARS, InferredType
 from vitrine.tools.notation import UNLISTED, is_slug, name_of
 from vitrine.tools.text import quoted, step
 
@@ -15,7 +15,7 @@ MAX_NAMED_TYPES = 4
 @dataclass(frozen=True)
 class Finding:
     text: str
-    needs_doubt: bool = False  # a right query may do this too, so it is told only when the result is wanting
+    only_if_result_is_blank: bool = False  # for what a correct query may also do
 
 
 def joined(path: str, name: str) -> str:
@@ -28,11 +28,11 @@ def joined(path: str, name: str) -> str:
 
 def unknown_type(name: str, known: Collection[str]) -> Finding:
     guess = nearest(name, known)
-    mend = f"Did you mean `_type == {quoted(guess)}`?" if guess else f"The types: {_listed(known)}."
-    return Finding(f"No document has the _type {quoted(shortened(name))}. {mend}")
+    advice = f"Did you mean `_type == {quoted(guess)}`?" if guess else f"The types: {_listed(known)}."
+    return Finding(f"No document has the _type {quoted(shortened(name))}. {advice}")
 
 
-def unknown_field(base: Possible, name: str) -> Finding:
+def unknown_field(base: InferredType, name: str) -> Finding:
     names = base.names()
     if base.are_documents:
         types = [record.name for record in base.records]
@@ -47,7 +47,7 @@ def unknown_field(base: Possible, name: str) -> Finding:
     return Finding(f"{fault} The fields: {_listed(sorted(names - UNLISTED or names))}.")
 
 
-def field_of_reference(base: Possible, name: str, mended_name: str) -> Finding:
+def field_of_reference(base: InferredType, name: str, mended_name: str) -> Finding:
     path = base.path or "@"
     mended = joined(path + "->", mended_name)
     if not base.direct and base.path:
@@ -55,59 +55,59 @@ def field_of_reference(base: Possible, name: str, mended_name: str) -> Finding:
     return Finding(f"`{path}` is a reference, which has no `{shortened(name)}` until followed. Write `{mended}`.")
 
 
-def field_of_array(base: Possible, name: str) -> Finding:
+def field_of_array(base: InferredType, name: str) -> Finding:
     follow = "->" if base.each.references and base.each.field(name) is None else ""
-    mended = joined(base.each_spelt().path + follow, name)
+    mended = joined(base.items_with_path().path + follow, name)
     return Finding(f"`{joined(base.path, name)}` is null, because it reads an array as one object. Write `{mended}`.")
 
 
-def field_of_scalar(base: Possible, name: str) -> Finding:
+def field_of_scalar(base: InferredType, name: str) -> Finding:
     path = base.path or "@"
     return Finding(f"`{path}` is {_kind(base)}, which has no `{shortened(name)}`. Write `{path}` alone.")
 
 
-def array_as_one(base: Possible, operator: str) -> Finding:
+def array_as_one(base: InferredType, operator: str) -> Finding:
     mended = base.path + ("[]->" if base.each.references and operator != "->" else "[]") + operator
     return Finding(f"`{base.path}{operator}` is null, because it reads an array as one object. Write `{mended}`.")
 
 
-def not_an_array(base: Possible) -> Finding:
+def not_an_array(base: InferredType) -> Finding:
     return Finding(f"`{base.path}` is {_kind(base)}, not an array, so `{base.path}[]` is null. Leave the brackets out.")
 
 
-def not_a_reference(base: Possible) -> Finding:
+def not_a_reference(base: InferredType) -> Finding:
     path = base.path or "@"
-    mend = f"Write `{path}.` for `{path}->`." if "object" in base.kinds else f"Write `{path}` alone."
+    advice = f"Write `{path}.` for `{path}->`." if "object" in base.kinds else f"Write `{path}` alone."
     if "string" in base.kinds:
-        mend = f"If it holds an id, write `*[_id == ^.{path}][0]`."
-    return Finding(f"`{path}` is {_kind(base)}, not a reference, so `->` gives null. {mend}")
+        advice = f"If it holds an id, write `*[_id == ^.{path}][0]`."
+    return Finding(f"`{path}` is {_kind(base)}, not a reference, so `->` gives null. {advice}")
 
 
-def incomparable(subject: Possible, other: Possible, operator: str, shown: str) -> Finding:
-    """`other` is a scalar, which the query spells `shown`."""
+def incomparable(subject: InferredType, other: InferredType, operator: str, shown: str) -> Finding:
+    """`other` is a scalar, and `shown` is how the query writes it."""
     path = subject.path
     if subject.items and operator in ("==", "!="):
         listed = scalar_in(_innermost(subject))
         mended = f"{shown} in {listed if subject.mapped else listed.removesuffix('[]')}"
-        mend = f"Write `{mended if operator == '==' else f'!({mended})'}`."
+        advice = f"Write `{mended if operator == '==' else f'!({mended})'}`."
     elif subject.items:
         items = _innermost(subject)
         array = f"({items.path})" if subject.mapped else path  # else the filter would apply to each item in turn
-        mend = f"Write `count({array}[{scalar_in(items.spelt('')) or '@'} {operator} {shown}]) > 0`."
+        advice = f"Write `count({array}[{scalar_in(items.with_path('')) or '@'} {operator} {shown}]) > 0`."
     elif "object" in subject.kinds:
-        mend = f"Write `{scalar_in(subject)}`" + (f", or follow it with `{path}->`." if subject.references else ".")
+        advice = f"Write `{scalar_in(subject)}`" + (f", or follow it with `{path}->`." if subject.references else ".")
     elif "datetime" in subject.kinds | other.kinds:
-        mend = "Put `dateTime()` round both sides."
+        advice = "Put `dateTime()` round both sides."
     else:
-        mend = "Put the value in quotes." if "string" in subject.kinds else f"Give {_kind(subject)}, without quotes."
-    return Finding(f"`{path}` is {_kind(subject)}, which never compares with {_kind(other)}. {mend}")
+        advice = "Put the value in quotes." if "string" in subject.kinds else f"Give {_kind(subject)}, without quotes."
+    return Finding(f"`{path}` is {_kind(subject)}, which never compares with {_kind(other)}. {advice}")
 
 
-def not_a_list(subject: Possible) -> Finding:
+def not_a_list(subject: InferredType) -> Finding:
     return Finding(f"`{subject.path}` is {_kind(subject)}, and `in` needs an array. Use `==`, or `match` for words.")
 
 
-def not_a_condition(subject: Possible) -> Finding:
+def not_a_condition(subject: InferredType) -> Finding:
     path = subject.path
     mended = (
         f"count({path}) > 0" if subject.items else f"{path} > 0" if "number" in subject.kinds else f"defined({path})"
@@ -115,13 +115,13 @@ def not_a_condition(subject: Possible) -> Finding:
     return Finding(f"`{path}` is {_kind(subject)}, so it is neither true nor false. Write `{mended}`.")
 
 
-def not_text(subject: Possible) -> Finding:
+def not_text(subject: InferredType) -> Finding:
     blocks = any(record.name == "block" for record in subject.each.records)
     mended = f"pt::text({subject.path})" if blocks else scalar_in(_innermost(subject))
     return Finding(f"`{subject.path}` is {_kind(subject)}, and `match` reads only strings. Write `{mended}`.")
 
 
-def unsortable(key: Possible) -> Finding:
+def unsortable(key: InferredType) -> Finding:
     mended = f"count({key.path})" if key.items else scalar_in(key)
     return Finding(f"`{key.path}` is {_kind(key)}, so ordering by it does nothing. Write `{mended}`.")
 
@@ -130,10 +130,12 @@ def unlike_any(path: str, value: str, choices: Collection[str]) -> Finding:
     fault = f"`{path}` is never {quoted(shortened(value))}."
     if guess := slip_for(value, choices):
         return Finding(f"{fault} Did you mean {quoted(guess)}?")
-    return Finding(f"{fault} Its values: {shortened(', '.join(map(quoted, choices)), MAX_LISTED)}.", needs_doubt=True)
+    return Finding(
+        f"{fault} Its values: {shortened(', '.join(map(quoted, choices)), MAX_LISTED)}.", only_if_result_is_blank=True
+    )
 
 
-def scalar_in(subject: Possible) -> str:
+def scalar_in(subject: InferredType) -> str:
     """The part of an object that was most likely meant."""
     if subject.kinds & SCALARS or not subject.kinds:
         return subject.path
@@ -142,12 +144,12 @@ def scalar_in(subject: Possible) -> str:
     return joined(subject.path, likely)
 
 
-def _innermost(subject: Possible) -> Possible:
-    """Itself, or its items, or theirs."""
-    return _innermost(subject.each_spelt()) if subject.items else subject
+def _innermost(subject: InferredType) -> InferredType:
+    """The type of the innermost items, through any nesting of arrays."""
+    return _innermost(subject.items_with_path()) if subject.items else subject
 
 
-def _kind(subject: Possible) -> str:
+def _kind(subject: InferredType) -> str:
     if subject.references:
         return "a reference"
     if subject.records and all(map(is_slug, subject.records)):

@@ -6,17 +6,17 @@ from types import TracebackType
 from starlette.types import Receive
 
 
-class UntilHangUp:
+class CancelOnDisconnect:
     """A block that is cancelled, and left quietly, when the client disconnects. Enter it once the body is read.
 
-    Watching takes a task. It is started by the event loop, so a call that never waits finishes first and has none.
+    The task that watches the connection starts only once the block awaits, so a quick call does not pay for one.
     """
 
-    __slots__ = ("_hung_up", "_receive", "_watch")
+    __slots__ = ("_cancelled", "_receive", "_watch")
 
     def __init__(self, receive: Receive) -> None:
         self._receive = receive
-        self._hung_up: asyncio.Task[object] | None = None
+        self._cancelled: asyncio.Task[object] | None = None
 
     def __enter__(self) -> None:
         loop = asyncio.get_running_loop()
@@ -25,7 +25,7 @@ class UntilHangUp:
     def __exit__(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> bool:
         self._watch.cancel()
         # A cancellation from elsewhere, such as shutdown, still goes on its way.
-        return self._hung_up is not None and self._hung_up.uncancel() == 0 and kind is asyncio.CancelledError
+        return self._cancelled is not None and self._cancelled.uncancel() == 0 and kind is asyncio.CancelledError
 
     def _start(self, work: "asyncio.Task[object] | None") -> None:
         assert work is not None
@@ -34,5 +34,5 @@ class UntilHangUp:
     async def _cancel_on_disconnect(self, work: "asyncio.Task[object]") -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
-        self._hung_up = work
+        self._cancelled = work
         work.cancel()

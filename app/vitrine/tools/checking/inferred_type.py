@@ -1,4 +1,4 @@
-"""All that an expression could turn out to be, as far as the schema tells."""
+"""The type of an expression: every value that it could have, as far as the schema tells."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -13,26 +13,26 @@ SCALARS = frozenset({"string", "number", "boolean", "datetime"})
 
 
 @dataclass(frozen=True, eq=False)
-class Built:
+class BuiltObject:
     """An object that the query itself makes."""
 
-    fields: Mapping[str, "Possible"]
+    fields: Mapping[str, "InferredType"]
 
 
 @dataclass(frozen=True, eq=False)
-class Possible:
-    """It may hold more than can happen, never less. So a name that it lacks is surely wrong."""
+class InferredType:
+    """May include values that cannot occur, but omits none that can. So a field that it lacks is surely a mistake."""
 
     kinds: frozenset[str] = frozenset()
     records: tuple[Record, ...] = ()
-    built: tuple[Built, ...] = ()
-    items: "Possible | None" = None
-    strings: tuple[Shape | None, ...] = ()  # where its strings come from; None is anywhere
+    built: tuple[BuiltObject, ...] = ()
+    items: "InferredType | None" = None
+    strings: tuple[Shape | None, ...] = ()  # the fields that its strings come from; None for any string
     open: bool = False  # it could be anything else too
-    path: str = ""  # how the query spells it
-    direct: bool = True  # false where the path led into a scope, in which it is now `@`
-    mapped: bool = False  # whether the path already spells each item, as `tags[].name` does
-    type_of: "Possible | None" = None  # for a `_type`, the objects that have it
+    path: str = ""  # the expression as the query writes it, for messages
+    direct: bool = True  # False inside a filter or projection of the path, where it is written `@`
+    mapped: bool = False  # whether the path already goes through the items, as `tags[].name` does
+    type_of: "InferredType | None" = None  # for a `_type`, the objects that have it
     depth: int = 0  # of arrays within arrays
 
     @property
@@ -40,7 +40,7 @@ class Possible:
         return bool(self.kinds) and not self.open
 
     @property
-    def each(self) -> "Possible":
+    def each(self) -> "InferredType":
         return UNKNOWN if self.open else self.items or NOTHING
 
     @property
@@ -51,22 +51,22 @@ class Possible:
     def are_documents(self) -> bool:
         return bool(self.records) and all(isinstance(record, DocumentType) for record in self.records)
 
-    def spelt(self, path: str) -> "Possible":
+    def with_path(self, path: str) -> "InferredType":
         return replace(self, path=path, direct=True, mapped=False)
 
     def bracketed(self, brackets: str) -> str:
         return self.path and self.path.removesuffix("[]").removesuffix("[…]") + brackets
 
-    def each_spelt(self) -> "Possible":
-        """Its items, by a path that a further step can be added to."""
-        return self.each.spelt(self.path if self.mapped else self.bracketed("[]"))
+    def items_with_path(self) -> "InferredType":
+        """The type of its items, with a path such as `tags[]` that a further step can follow."""
+        return self.each.with_path(self.path if self.mapped else self.bracketed("[]"))
 
     def names(self) -> set[str]:
         own = (name for record in self.records for name in record.names())
         return {*own, *(name for built in self.built for name in built.fields)}
 
-    def field(self, name: str) -> "Possible | None":
-        """None if nothing that it could be has that field."""
+    def field(self, name: str) -> "InferredType | None":
+        """The field's type, or None if no possible value has the field."""
         found = [built.fields[name] for built in self.built if name in built.fields]
         for record in self.records:
             if name in ("_id", "_type") and isinstance(record, DocumentType):
@@ -79,37 +79,37 @@ class Possible:
             found.append(UNKNOWN)
         return either(found) if found else None
 
-    def of_types(self, names: set[str]) -> "Possible":
+    def of_types(self, names: set[str]) -> "InferredType":
         if any("_type" in built.fields for built in self.built):  # the query may have renamed any of them
             return self
         records = tuple(record for record in self.records if record.name in names)
         return replace(self, records=records) if records or self.built else UNKNOWN
 
     def choices(self) -> list[str]:
-        """Every string that it could be, if each source of them is a fixed set."""
+        """Every string that it could be, if all its fields hold one of a few known strings. Otherwise empty."""
         sets = [shape.choices() if shape else [] for shape in self.strings]
         return list(_distinct(sets)) if all(sets) and not self.open else []
 
 
-NOTHING = Possible()
-UNKNOWN = Possible(open=True)
-STRING = Possible(frozenset({"string"}), strings=(None,))
+NOTHING = InferredType()
+UNKNOWN = InferredType(open=True)
+STRING = InferredType(frozenset({"string"}), strings=(None,))
 
 
-def of_kind(kind: str | None) -> Possible:
+def of_kind(kind: str | None) -> InferredType:
     if kind in SCALARS:
-        return STRING if kind == "string" else Possible(frozenset({kind}))
+        return STRING if kind == "string" else InferredType(frozenset({kind}))
     return UNKNOWN
 
 
-def of_class(class_: type[Any] | None) -> Possible:
+def of_class(class_: type[Any] | None) -> InferredType:
     return array_of(UNKNOWN) if class_ is list else of_kind(KINDS.get(class_) if class_ else None)
 
 
-def of_shape(shape: Shape) -> Possible:
+def of_shape(shape: Shape) -> InferredType:
     records = tuple(shape.records)
     items = of_shape(shape.items) if shape.items else UNKNOWN
-    return Possible(
+    return InferredType(
         frozenset(shape.kinds),
         records,
         items=items if "array" in shape.kinds else None,
@@ -118,21 +118,23 @@ def of_shape(shape: Shape) -> Possible:
     )
 
 
-def objects(records: Iterable[Record] = (), built: Iterable[Built] = ()) -> Possible:
-    return Possible(frozenset({"object"}), tuple(records), tuple(built))
+def objects(records: Iterable[Record] = (), built: Iterable[BuiltObject] = ()) -> InferredType:
+    return InferredType(frozenset({"object"}), tuple(records), tuple(built))
 
 
-def array_of(items: Possible) -> Possible:
-    """Past a depth it is not followed, since a query can nest arrays far deeper than its own text nests."""
-    return Possible(frozenset({"array"}), items=items, depth=items.depth + 1) if items.depth < MAX_DEPTH else UNKNOWN
+def array_of(items: InferredType) -> InferredType:
+    """Unknown past MAX_DEPTH, since a query can nest arrays far deeper than its text nests."""
+    return (
+        InferredType(frozenset({"array"}), items=items, depth=items.depth + 1) if items.depth < MAX_DEPTH else UNKNOWN
+    )
 
 
-def either(choices: Iterable[Possible]) -> Possible:
+def either(choices: Iterable[InferredType]) -> InferredType:
     distinct = _distinct([choices])
     if len(distinct) == 1:
         return distinct[0]
     items = [each.items for each in distinct if each.items]
-    return Possible(
+    return InferredType(
         frozenset(kind for each in distinct for kind in each.kinds),
         _distinct(each.records for each in distinct),
         _distinct(each.built for each in distinct),
