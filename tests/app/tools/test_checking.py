@@ -6,7 +6,7 @@ from tests.tooling import SAMPLES, Content, block, cases, reference, sample
 from vitrine.runtime.errors import Unavailable
 from vitrine.tools import checking
 from vitrine.tools.checking import checker
-from vitrine.tools.checking.evidence import is_vouched_for
+from vitrine.tools.checking.result_checks import result_proves_query
 from vitrine_groq import QueryError, parse, syntax, to_groq
 
 
@@ -150,8 +150,8 @@ def test_a_result_that_holds_itself_many_times_over_is_not_walked_to_vouch_for_i
     vast = "leaf"
     for _ in range(60):
         vast = {"a": vast, "b": vast}
-    assert is_vouched_for("*[0]{a, b}", {}, {"a": {"b": "leaf"}})
-    assert not is_vouched_for("*[0]{a, b}", {}, vast)
+    assert result_proves_query("*[0]{a, b}", {}, {"a": {"b": "leaf"}})
+    assert not result_proves_query("*[0]{a, b}", {}, vast)
 
 
 def test_the_check_of_a_query_ends_sooner_the_more_types_it_ranges_over(monkeypatch):
