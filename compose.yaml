@@ -8,10 +8,22 @@ x-vitrine: &vitrine
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
 
+x-settings: &settings
+  VITRINE_CONFIG: /etc/vitrine/stack/vitrine.yaml
+  CMS_TOKEN: ${CMS_TOKEN:-}
+  CMS_HOOK: ${CMS_HOOK:-}
+
+x-owner: &owner
+  <<: *vitrine
+  environment:
+    <<: *settings
+    DATABASE_URL: postgresql://postgres:${POSTGRES_PASSWORD:-postgres}@postgres/vitrine
+  volumes: [./config:/etc/vitrine:ro]
+
 x-gateway: &gateway
   <<: *vitrine
   environment:
-    VITRINE_CONFIG: /etc/vitrine/stack/vitrine.yaml
+    <<: *settings
     DATABASE_URL: postgresql://gateway:${GATEWAY_PASSWORD:-gateway}@postgres/vitrine
     FORWARDED_ALLOW_IPS: "*" # only the balancer can reach a gateway, and it overwrites X-Forwarded-For
   volumes: [./config:/etc/vitrine:ro]
@@ -42,14 +54,17 @@ services:
     restart: unless-stopped
 
   setup:
-    <<: *vitrine
+    <<: *owner
     entrypoint: [sh, /etc/vitrine/stack/setup.sh]
-    environment:
-      VITRINE_CONFIG: /etc/vitrine/stack/vitrine.yaml
-      DATABASE_URL: postgresql://postgres:${POSTGRES_PASSWORD:-postgres}@postgres/vitrine
-    volumes: [./config:/etc/vitrine:ro]
     depends_on:
       postgres: {condition: service_healthy}
+
+  sync: # keeps the CMS sources up to date, which the gateways' role may not write
+    <<: *owner
+    command: [sync]
+    depends_on:
+      setup: {condition: service_completed_successfully}
+    restart: unless-stopped
 
   gateway-1: *gateway
   gateway-2: *gateway

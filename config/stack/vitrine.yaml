@@ -4,3 +4,7 @@ endpoints: database
 sources:
   shop:
     dataset: shop
+  # site:
+  #   strapi: https://cms.example.com
+  #   token: ${CMS_TOKEN}
+  #   webhookSecret: ${CMS_HOOK}

@@ -5,6 +5,7 @@ import json
 import typer
 
 from vitrine.cli.main import create_cli
+from vitrine.connectors.connector import CmsSettings
 from vitrine.settings.config import AuditSettings, Limits, OAuthSettings, Settings, TokenSettings
 from vitrine.settings.endpoint import EndpointSettings, SavedQuery
 from vitrine.settings.sources import settings_models
@@ -12,6 +13,7 @@ from vitrine.settings.sources import settings_models
 SECTIONS = [
     Settings,
     *settings_models(),
+    CmsSettings,
     TokenSettings,
     Limits,
     OAuthSettings,
@@ -22,9 +24,12 @@ SECTIONS = [
 
 
 def settings_table(model):
+    """A CMS's table has only the keys that its own class declares. Those that all CMSs share have one table."""
+    is_one_cms = issubclass(model, CmsSettings) and model is not CmsSettings
     rows = (
         f"| `{field.alias or name}` | {_default(field)} | {field.description} |"
         for name, field in model.model_fields.items()
+        if not is_one_cms or name in model.__annotations__
     )
     return "\n".join(["| Key | Default | |", "| --- | --- | --- |", *rows])
 

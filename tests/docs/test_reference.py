@@ -9,12 +9,13 @@ from markdown_it import MarkdownIt
 
 from tests.docs.reference import SECTIONS, command_section, commands, settings_table
 from tests.needs import ROOT
+from vitrine.connectors.connector import CmsSettings
 from vitrine.settings.config import load_settings
 from vitrine.settings.endpoint import EndpointSettings
 from vitrine.settings.yaml_files import YamlFile
 from vitrine_groq import parse
 
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 COMMANDS = dict(commands())
 
 
@@ -29,7 +30,8 @@ def examples(language):
 
 @pytest.mark.parametrize("model", SECTIONS)
 def test_every_setting_is_in_the_reference(model):
-    assert settings_table(model) in PAGES[ROOT / "docs/configuration.md"]
+    page = f"cms/{getattr(model, 'kind', 'README')}.md" if issubclass(model, CmsSettings) else "configuration.md"
+    assert settings_table(model) in PAGES[ROOT / "docs" / page]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -46,7 +48,7 @@ def test_yaml_examples_are_valid_settings(text, tmp_path):
         assert YamlFile(text if "sources" in keys else f"sources: [any]\n{text}", "example").read(EndpointSettings)
     else:
         (tmp_path / "vitrine.yaml").write_text(text)
-        variables = defaultdict(str, {name: name for name in re.findall(r"\$\{(\w+)\}", text)})
+        variables = defaultdict(str, {name: name.ljust(16, "_") for name in re.findall(r"\$\{(\w+)\}", text)})
         assert load_settings(tmp_path / "vitrine.yaml", variables)
 
 
@@ -77,3 +79,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in PAGES[ROOT / "README.md"]] == []
+
+
+def test_the_page_on_cms_sources_lists_the_page_of_each():
+    index = PAGES[ROOT / "docs/cms/README.md"]
+    assert {page.name for page in ROOT.glob("docs/cms/*.md") if f"({page.name})" not in index} == {"README.md"}

@@ -32,7 +32,7 @@ async def _check(setup: "Setup") -> int:
     faults = 0
     async with setup.gateway() as gateway:
         for name in gateway.sources:
-            faults += await _fails(f"source {name}", _source(gateway, name))
+            faults += await _fails(f"source {name}", _synced_source(gateway, name))
         try:
             names = await gateway.endpoints.store.names()
         except UserError as error:
@@ -51,6 +51,20 @@ async def _fails(subject: str, description: Awaitable[list[str]]) -> bool:
         typer.echo(f"BROKEN  {subject}\n    {for_operator(error)}")
         return True
     return False
+
+
+async def _synced_source(gateway: "Gateway", name: str) -> list[str]:
+    """For a CMS, it gives the lag as it was found, and then syncs, which tests the address and the token."""
+    from vitrine.cli.sync import sync_now
+
+    if name not in gateway.syncs.sources:
+        return await _source(gateway, name)
+    source = gateway.syncs.sources[name]
+    lag, limit = await source.lag(gateway.database.revisions()), source.settings.max_lag_seconds
+    lines = ["lag: never synced before" if lag is None else f"lag: {lag:.1f} s, of at most {limit:g} s"]
+    if outcome := await sync_now(gateway, name):
+        lines.append(f"synced now: {outcome}")
+    return [*await _source(gateway, name), *lines, *(f"left out: {each}" for each in await source.left_out())]
 
 
 async def _source(gateway: "Gateway", name: str) -> list[str]:

@@ -14,6 +14,7 @@ COMMANDS = {
     "stdio": "stdio",
     "query": "query",
     "check": "check",
+    "sync": "sync",
     "import": "importing",
     "index": "index",
     "migrate": "migrate",

@@ -9,5 +9,7 @@ Config = Annotated[
     Path | None,
     typer.Option("--config", envvar="VITRINE_CONFIG", help="The operator's settings. [default: ./vitrine.yaml]"),
 ]
-File = Annotated[Path | None, typer.Argument(help="A Sanity export, NDJSON or a JSON array.", show_default=False)]
+File = Annotated[
+    str | None, typer.Argument(help="A Sanity export, NDJSON, a JSON array, or a CMS's address.", show_default=False)
+]
 EndpointName = Annotated[str | None, typer.Option("--endpoint", help="The endpoint to read through.")]

@@ -7,6 +7,7 @@ from typing import Annotated
 import orjson
 import typer
 
+from vitrine.cli.addresses import is_cms_address
 from vitrine.cli.options import Config, EndpointName, File
 from vitrine.runtime.errors import UserError
 from vitrine.settings.perspective import check_perspective
@@ -26,12 +27,12 @@ def command(
     params = dict(map(_parameter, param or ()))
     if file and endpoint:
         raise UserError("give a FILE or --endpoint, not both")
-    if file:
-        result = _on_file(file, perspective or "published", groq, params, explain)
+    if file and not is_cms_address(file):
+        result = _on_file(Path(file), perspective or "published", groq, params, explain)
     else:
         import asyncio
 
-        result = asyncio.run(_through_endpoint(config, endpoint, perspective, groq, params, explain))
+        result = asyncio.run(_through_endpoint(config, file, endpoint, perspective, groq, params, explain))
     text = str(result).encode() if explain else orjson.dumps(result, option=orjson.OPT_INDENT_2)
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.buffer.flush()  # now, while a failure can still be reported
@@ -58,15 +59,23 @@ def _on_file(file: Path, perspective: str, groq: str, params: dict[str, Json], e
 
 
 async def _through_endpoint(
-    config: Path | None, name: str | None, perspective: str | None, groq: str, params: dict[str, Json], explain: bool
+    config: Path | None,
+    address: str | None,
+    name: str | None,
+    perspective: str | None,
+    groq: str,
+    params: dict[str, Json],
+    explain: bool,
 ) -> Json:
     from vitrine.cli.setups import find_setup, local_grant
+    from vitrine.cli.sync import sync_now
     from vitrine.content.local_view import LocalView
 
-    async with find_setup(config).gateway() as gateway:
+    async with find_setup(config, address).gateway() as gateway:
         grant = await local_grant(gateway, name, {"perspective": perspective} if perspective else {})
         if grant.dataset is None:
             raise UserError(f"the endpoint {grant.endpoint.name} has no dataset to query")
+        await sync_now(gateway, grant.dataset)
         async with gateway.sources[grant.dataset].open(grant.scope, gateway.database.revisions()) as view:
             if not explain:
                 return await view.query(groq, params)

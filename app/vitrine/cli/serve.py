@@ -38,15 +38,20 @@ def command(
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
+    from vitrine.cli.addresses import is_cms_address
     from vitrine.cli.setups import find_setup
     from vitrine.http.protocol import HttpProtocol
     from vitrine.observability.logs import JSON_LOGS
     from vitrine.sources.files import read_documents
 
-    if file:
-        next(read_documents(file), None)  # a wrong path or format is told now; a fault further in, by the log and calls
-    setup = find_setup(config, file).with_editable_endpoints()
+    setup = find_setup(config, file)
     listener = _listen(host, port)
+    # A wrong address, token, path or format is reported now. A fault that comes later goes to the log and to calls.
+    if is_cms_address(file):
+        asyncio.run(_first_sync(setup))
+    elif file:
+        next(read_documents(Path(file)), None)
+    setup = setup.with_editable_endpoints()
     _announce(setup, asyncio.run(_endpoint_names(setup)), listener)
     server = uvicorn.Config(
         partial(_application, setup.settings),
@@ -87,6 +92,13 @@ def _listen(host: str, port: int) -> socket.socket:
         raise UserError(f"cannot listen on {host} port {port}: {error.strerror}. Change --host or --port") from error
     except TypeError:  # how `bind` refuses a name that IDNA cannot encode
         raise UserError(f"--host takes an address or a host's name, not {host}") from None
+
+
+async def _first_sync(setup: "Setup") -> None:
+    from vitrine.cli.sync import sync_now
+
+    async with setup.gateway() as gateway:
+        await sync_now(gateway, "content")
 
 
 async def _endpoint_names(setup: "Setup") -> list[str]:

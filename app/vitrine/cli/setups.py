@@ -1,4 +1,4 @@
-"""The settings that a command runs with: a vitrine.yaml, one content file, or else the demo."""
+"""The settings that a command runs with: a vitrine.yaml, one content file or CMS, or else the demo."""
 
 import os
 import secrets
@@ -10,10 +10,12 @@ from pathlib import Path
 
 from vitrine.auth.authorization import EndpointRequest, Grant
 from vitrine.auth.caller import OPERATOR, Caller
+from vitrine.cli.addresses import folder_name, is_cms_address, source_at
 from vitrine.mcp.service import Refusal
 from vitrine.runtime.errors import Forbidden, UserError
 from vitrine.service.gateway import Gateway
 from vitrine.settings.config import STATE_FOLDER, Settings, TokenSettings, load_settings
+from vitrine.settings.sources import SourceSettings
 from vitrine.settings.stores.folder import FolderStore
 from vitrine.settings.values import check_secret_length
 from vitrine.sources.file import FileSettings
@@ -50,9 +52,13 @@ class Setup:
             await gateway.close()
 
 
-def find_setup(config: Path | None, file: Path | None = None) -> Setup:
+def find_setup(config: Path | None, file: str | None = None) -> Setup:
+    """`file` is a path, or a CMS's address."""
     if file is not None:
-        return _one_file(file, load_settings(config) if config else Settings())
+        settings = load_settings(config) if config else Settings()
+        if is_cms_address(file):
+            return _one_source(source_at(file), folder_name(file), settings)
+        return _one_source(FileSettings(file=Path(file)), Path(file).name, settings)
     if config is not None or Path("vitrine.yaml").exists():
         return Setup(load_settings(config or Path("vitrine.yaml")))
     agent, admin = _secrets()
@@ -92,11 +98,11 @@ async def local_grant(gateway: Gateway, name: str | None, parameters: Mapping[st
         raise UserError(refusal.message) from None
 
 
-def _one_file(file: Path, settings: Settings) -> Setup:
+def _one_source(source: SourceSettings, name: str, settings: Settings) -> Setup:
     agent, admin = _secrets()
     changes = {
-        "sources": {"content": FileSettings(file=file)},
-        "endpoints": Path(STATE_FOLDER, "files", file.name),
+        "sources": {"content": source},
+        "endpoints": Path(STATE_FOLDER, "files", name),
         "tokens": (
             TokenSettings(name="agent", secret=agent, endpoints=("*",)),
             TokenSettings(name="admin", secret=admin, endpoints=("*",), role="admin"),

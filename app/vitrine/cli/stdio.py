@@ -15,11 +15,12 @@ def command(file: File = None, endpoint: EndpointName = None, config: Config = N
     asyncio.run(_serve(config, file, endpoint))
 
 
-async def _serve(config: Path | None, file: Path | None, endpoint: str | None) -> None:
+async def _serve(config: Path | None, file: str | None, endpoint: str | None) -> None:
     from logging.config import dictConfig
 
     from vitrine.auth.authorization import EndpointRequest
     from vitrine.auth.caller import Caller
+    from vitrine.cli.addresses import is_cms_address
     from vitrine.cli.setups import find_setup, local_caller, local_grant
     from vitrine.mcp.service import Refusal
     from vitrine.mcp.stdio import serve_stdio
@@ -28,8 +29,8 @@ async def _serve(config: Path | None, file: Path | None, endpoint: str | None) -
     from vitrine.sources.files import read_documents
 
     dictConfig(JSON_LOGS)
-    if file:
-        next(read_documents(file), None)  # a wrong path or format is told now, not by the first call
+    if file and not is_cms_address(file):
+        next(read_documents(Path(file)), None)  # a wrong path or format is told now, not by the first call
     async with find_setup(config, file).gateway() as gateway:
         name = (await local_grant(gateway, endpoint, {})).endpoint.name
 
@@ -42,4 +43,5 @@ async def _serve(config: Path | None, file: Path | None, endpoint: str | None) -
         request = EndpointRequest(name, authenticate)
 
         gateway.audit.start()  # and not the job workers: a desktop is no place for other callers' exports
+        gateway.syncs.start()
         await serve_stdio(lambda: EndpointService.connect(gateway, request, gateway.database.revisions()))

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 from vitrine.connectors.mirror import Mirror
 from vitrine.runtime.errors import BadSetting
 from vitrine.settings.sources import SearchLanguage, SourceSettings
-from vitrine.settings.values import BaseUrl, Secret
+from vitrine.settings.values import BaseUrl, ChosenSecret, Secret
 
 
 def _without_password(url: str) -> str:
@@ -28,10 +28,12 @@ CmsUrl = Annotated[BaseUrl, AfterValidator(_without_password)]
 class CmsSettings(SourceSettings):
     """A subclass adds the key that selects its kind, such as `strapi: CmsUrl`."""
 
+    is_cms = True
+
     token: Secret | None = Field(None, repr=False, description="A token of the CMS, as the CMS shows it.")
     sync_seconds: PositiveFloat = Field(15, description="How often to ask the CMS what changed.")
     max_lag_seconds: PositiveFloat = Field(60, description="Calls fail once the mirror is older than this.")
-    webhook_secret: Secret | None = Field(
+    webhook_secret: ChosenSecret | None = Field(
         None, repr=False, description="Lets `POST /hooks/SOURCE` start a sync at once."
     )
     language: SearchLanguage = "english"

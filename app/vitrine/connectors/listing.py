@@ -173,7 +173,7 @@ class ListingConnector(Connector, Generic[C]):
             for batch, entries in zip(batches, await in_parallel(partial(self.read, collection), batches), strict=True):
                 for key in batch:
                     if entry := entries.get(key):
-                        stamp = _combined(definition, entry.stamps or listed.get(key, ()))
+                        stamp = _combined(definition, entry.stamps or listed.get(key, []))
                         mirror.put(collection.name, key, entry.documents, stamp)
                     else:
                         mirror.remove(collection.name, key)

@@ -4,19 +4,22 @@ Changes are held back until a commit, which stores them in one transaction with 
 never sees half a step, and a sync that is killed goes on from its last commit.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
-from vitrine.connectors.lease import Lease
+from vitrine.connectors.lease import Lease, database_time
 from vitrine.database import tables
-from vitrine.database.revisions import dataset_key
+from vitrine.database.database import Database
+from vitrine.database.revisions import dataset_key, heartbeat_key
 from vitrine.sources.importing import Outcome, record_heartbeat, write_changes
 from vitrine_groq import Document
 
+MIRROR_PREFIX = "mirror:"  # of the datasets of CMS sources. A user's own dataset has no colon in its name
+ABANDONED_SECONDS = 7 * 24 * 3600
 CHECKPOINT_DOCUMENTS = 1000
 IN_LIST_SIZE = 500
 
@@ -145,6 +148,36 @@ class Mirror:
         connection.execute(tables.pending_changes.insert().values(name=dataset_key(self._dataset), ids=[]))
         if connection.dialect.name == "sqlite":
             connection.execute(tables.pending_changes.delete())  # which publishes it, as PostgreSQL's commit does
+
+
+def may_write_mirrors(connection: sa.Connection) -> bool:
+    if connection.dialect.name == "sqlite":
+        return True
+    query = "SELECT has_table_privilege('documents', 'INSERT') AND has_table_privilege('mirrors', 'UPDATE')"
+    return bool(connection.exec_driver_sql(query).scalar())
+
+
+async def drop_mirror(database: Database, dataset: str) -> None:
+    """A process that is syncing it loses its lease, and so starts again from nothing."""
+
+    def drop(connection: sa.Connection) -> None:
+        for table in (tables.mirrors, tables.mirror_entries, tables.sync_requests, tables.documents):
+            connection.execute(table.delete().filter_by(dataset=dataset))
+        connection.execute(tables.revisions.delete().filter_by(name=heartbeat_key(dataset)))
+
+    await database.run(drop)
+
+
+async def drop_abandoned_mirrors(database: Database, in_use: Collection[str]) -> None:
+    """Those that no process has synced for a week, such as the ones made with an earlier token."""
+
+    def abandoned(connection: sa.Connection) -> Sequence[str]:
+        dataset, held_until = tables.mirrors.c.dataset, tables.mirrors.c.held_until
+        query = sa.select(dataset).where(dataset.startswith(MIRROR_PREFIX), dataset.not_in(in_use))
+        return connection.scalars(query.where(held_until < database_time(connection) - ABANDONED_SECONDS)).all()
+
+    for dataset in await database.read(abandoned):
+        await drop_mirror(database, dataset)
 
 
 def _in_lists(values: list[str]) -> Iterator[list[str]]:

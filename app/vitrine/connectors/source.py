@@ -1,7 +1,10 @@
 """A source that is a CMS. Calls read its mirror in the database, which a sync keeps up to date."""
 
+import asyncio
 import hmac
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -10,15 +13,20 @@ import sqlalchemy as sa
 
 from vitrine.connectors.connector import CmsSettings, Connector
 from vitrine.connectors.listing import digest
-from vitrine.connectors.sync import Observer, Sync
+from vitrine.connectors.mirror import MIRROR_PREFIX
+from vitrine.connectors.sync import POLL_SECONDS, Observer, Sync, request_sync
+from vitrine.content.local_view import LocalView
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema.declared import Declared, parse_declared
+from vitrine.content.view import Scope
 from vitrine.database import tables
 from vitrine.database.database import Database
 from vitrine.database.revisions import CLOCK, Revisions, heartbeat_key
 from vitrine.runtime.errors import Unavailable
 from vitrine.settings.config import Limits
 from vitrine.sources.dataset import DatasetSettings, DatasetSource
+
+STARTING_SECONDS = 10
 
 _mirrors = tables.mirrors.c
 
@@ -35,12 +43,16 @@ class CmsSource(DatasetSource):
         self.settings = settings
         self.dataset = mirror_name(settings)
         super().__init__(DatasetSettings(dataset=self.dataset, language=settings.language), limits, database)
+        self._starting_until = time.monotonic() + STARTING_SECONDS
         self._stored_schema = _StoredSchema()
         self._declared = self._stored_schema  # type: ignore[assignment]
 
-    def sync(self, observer: Observer) -> Sync:
+    def sync(self, observer: Observer, database: Database) -> Sync:
         connect = partial(type(self).connector, self.settings)
-        return Sync(connect, self._database, self.dataset, observer, self.settings.sync_seconds)
+        return Sync(connect, database, self.dataset, observer, self.settings.sync_seconds)
+
+    async def request_sync(self) -> None:
+        await request_sync(self._database, self.dataset)
 
     def is_genuine_webhook(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
         """Whether the sender knows `webhookSecret`. A CMS that signs its webhooks overrides this."""
@@ -51,9 +63,26 @@ class CmsSource(DatasetSource):
         heartbeat = await revisions.of(heartbeat_key(self.dataset))
         return max(0, await revisions.of(CLOCK) - heartbeat) / 1000 if heartbeat else None
 
+    async def left_out(self) -> list[str]:
+        """The content types that the token may not read, each with the right that it lacks."""
+        state = await self._column(_mirrors.state) or {}
+        return [f"{name}. {cause}" for name, cause in state.get("skipped", {}).items()]
+
+    @asynccontextmanager
+    async def open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[LocalView]:
+        """Just after the gateway starts, a call gives the sync a moment to catch up before it fails."""
+        while time.monotonic() < self._starting_until and not self._is_fresh(await self.lag(revisions)):
+            if await self._column(_mirrors.error):
+                break
+            await asyncio.sleep(POLL_SECONDS)
+            revisions = self._database.revisions()
+        self._starting_until = 0
+        async with super().open(scope, revisions) as view:
+            yield view
+
     async def held(self, revisions: Revisions) -> Perspectives | None:
         lag = await self.lag(revisions)
-        if lag is None or lag > self.settings.max_lag_seconds:
+        if not self._is_fresh(lag):
             raise await self._not_fresh(lag)
         return await super().held(revisions)
 
@@ -63,6 +92,9 @@ class CmsSource(DatasetSource):
 
     async def _check_heartbeat(self, revisions: Revisions) -> None:
         """`held` has done so."""
+
+    def _is_fresh(self, lag: float | None) -> bool:
+        return lag is not None and lag <= self.settings.max_lag_seconds
 
     async def _not_fresh(self, lag: float | None) -> Unavailable:
         cms = self.settings.label
@@ -81,7 +113,7 @@ class CmsSource(DatasetSource):
 
 def mirror_name(settings: CmsSettings) -> str:
     """Another address or token may reach other content, so it gets a mirror of its own."""
-    return f"mirror:{settings.kind}:{digest(settings.model_dump(mode='json', exclude=_NOT_CONTENT))}"
+    return f"{MIRROR_PREFIX}{settings.kind}:{digest(settings.model_dump(mode='json', exclude=_NOT_CONTENT))}"
 
 
 @dataclass

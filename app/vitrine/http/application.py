@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from vitrine.http import download, initial_context, oauth_metadata, status
+from vitrine.http import download, initial_context, oauth_metadata, status, webhooks
 from vitrine.http.connection import ENDPOINT_PATHS, connect
 from vitrine.http.origins import is_allowed_origin
 from vitrine.mcp import messages
@@ -44,7 +44,7 @@ def create_application(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     application.state.gateway = gateway
-    for router in (initial_context.router, download.router, status.router):
+    for router in (initial_context.router, download.router, status.router, webhooks.router):
         application.include_router(router)
     if gateway.callers.oauth:
         application.include_router(oauth_metadata.router)

@@ -27,7 +27,9 @@ async def ready(gateway: CurrentGateway) -> Response:
 
 
 @router.api_route("/metrics", methods=["GET", "HEAD"])
-async def prometheus_metrics(caller: BearerCaller) -> Response:
+async def prometheus_metrics(caller: BearerCaller, gateway: CurrentGateway) -> Response:
     if caller.role != "admin":
         raise Refusal(403, "Metrics need an admin's token.")
+    for name, lag in (await gateway.syncs.lags(gateway.database.revisions())).items():
+        metrics.SOURCE_LAG.labels(name).set(lag)
     return Response(metrics.exposition(), media_type=metrics.CONTENT_TYPE)

@@ -28,6 +28,9 @@ _QUERIES = prometheus.Gauge(
     "vitrine_costly_queries", "Costly queries, running or waiting.", ["state"], multiprocess_mode="livesum"
 )
 _QUERY_BYTES = prometheus.Gauge("vitrine_query_memory_bytes", "What running queries hold.", multiprocess_mode="livesum")
+SOURCE_LAG = prometheus.Gauge(
+    "vitrine_source_lag_seconds", "How old a CMS source's mirror is.", ["source"], multiprocess_mode="mostrecent"
+)
 GAUGE_SECONDS = 1
 _refreshers: list[Callable[[], None]] = []
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from vitrine.auth.authorization import EndpointRequest, authorize
 from vitrine.auth.caller import Caller
 from vitrine.auth.callers import Callers
+from vitrine.connectors.manager import SyncManager
 from vitrine.content.source import Source
 from vitrine.database.database import Database, Revisions
 from vitrine.database.revisions import ENDPOINTS
@@ -60,6 +61,7 @@ class Gateway:
                 source.semantic = self._semantic
         self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
         self.jobs = JobManager(settings, self.database, self.callers, self.endpoints, self.sources, self.open_endpoint)
+        self.syncs = SyncManager(settings, self.sources)
         self._logged: dict[str, str] = {}  # each closed endpoint's fault, so that it is logged once
         self._gauges: asyncio.Task[None] | None = None
 
@@ -106,11 +108,13 @@ class Gateway:
         """Begins the background work of a server. Commands that answer once do without it."""
         self.audit.start()
         self.jobs.start()
+        self.syncs.start()
         self._gauges = asyncio.create_task(metrics.keep_gauges_fresh(self._set_gauges))
 
     async def close(self) -> None:
         if self._gauges:
             self._gauges.cancel()
+        await self.syncs.close()
         await self.jobs.close()
         for source in self.sources.values():
             await source.close()

@@ -32,6 +32,7 @@ class SourceSettings(Section):
     kind: ClassVar[str]  # its key in SOURCE_KINDS
     label: ClassVar[str]  # what the console calls the kind
     is_knowledge_base: ClassVar[bool] = False
+    is_cms: ClassVar[bool] = False  # served from a mirror, which a connector keeps in sync
 
     def identity(self) -> dict[str, Any]:
         """The settings that say which content this is, the same on every replica.

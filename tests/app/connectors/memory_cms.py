@@ -2,7 +2,9 @@
 
 import itertools
 
+from vitrine.connectors.connector import CmsSettings
 from vitrine.connectors.listing import Collection, Entry, ListingConnector, Model, Peek
+from vitrine.connectors.source import CmsSource
 from vitrine.connectors.sync import Observer, Sync
 from vitrine.sources.api_client import MissingRight
 from vitrine.sources.cms_documents import declare, document, reference
@@ -64,6 +66,18 @@ class MemoryCms(ListingConnector):
 
     def sync_into(self, database, seconds=60, observer=None):
         return Sync(lambda: self, database, DATASET, observer or Observer("memory"), seconds)
+
+
+class MemorySettings(CmsSettings):
+    kind = label = "memory"
+
+    memory: str
+
+
+class MemorySource(CmsSource):
+    """A test that registers this kind sets `connector` to a function that gives its MemoryCms."""
+
+    settings_model = MemorySettings
 
 
 def stamp(row):

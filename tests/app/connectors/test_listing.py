@@ -1,6 +1,6 @@
 import pytest
 
-from tests.app.connectors.memory_cms import MemoryCms, mirrored
+from tests.app.connectors.memory_cms import mirrored
 from vitrine.connectors import listing, mirror
 from vitrine.runtime.errors import Unavailable
 from vitrine.sources.api_client import MissingRight, Refused
@@ -11,16 +11,6 @@ pytestmark = pytest.mark.anyio
 @pytest.fixture
 def database_url(tmp_path):
     return f"sqlite:///{tmp_path}/vitrine.db"
-
-
-@pytest.fixture
-def cms(monkeypatch):
-    monkeypatch.setattr(listing, "SETTLE_SECONDS", 0)
-    cms = MemoryCms()
-    cms.save("tag", "t", title="Tag")
-    for key in "abc":
-        cms.save("post", key, title=key.upper(), tag="t")
-    return cms
 
 
 @pytest.fixture
