@@ -14,7 +14,7 @@ class BearerAuthentication:
         self._limits = limits
 
     async def authenticate(
-        self, authorization: str | None, endpoint: str | None, revisions: Revisions, *, address: str = ""
+        self, authorization: str | None, endpoint: str | None, revisions: Revisions, *, address: str
     ) -> Caller:
         """Counts the request against the caller's limit, or a wrong token against the client's address.
 

@@ -19,9 +19,10 @@ ENDPOINT_PATHS = ("/mcp/{name}", "/v{version}/context/organizations/{organizatio
 async def connect(gateway: Gateway, request: Request, extra_parameters: Collection[str] = ()) -> EndpointService:
     """Raises only Refusal."""
     name, headers, scope = request.path_params["name"], request.headers, request.scope
+    address = (scope.get("client") or ("",))[0]
     asked = EndpointRequest(
         name,
-        partial(gateway.bearer.authenticate, headers.get("authorization"), name),
+        partial(gateway.bearer.authenticate, headers.get("authorization"), name, address=address),
         partial(url_parameters, scope["query_string"], extra_parameters),
     )
     host = headers.get("host")

@@ -16,8 +16,11 @@ async def _gateway(request: Request) -> Gateway:
 CurrentGateway = Annotated[Gateway, Depends(_gateway)]
 
 
-async def _caller(gateway: CurrentGateway, authorization: Annotated[str | None, Header()] = None) -> Caller:
-    return await gateway.bearer.authenticate(authorization, None, gateway.database.revisions())
+async def _caller(
+    gateway: CurrentGateway, request: Request, authorization: Annotated[str | None, Header()] = None
+) -> Caller:
+    address = request.client.host if request.client else ""
+    return await gateway.bearer.authenticate(authorization, None, gateway.database.revisions(), address=address)
 
 
 BearerCaller = Annotated[Caller, Depends(_caller)]

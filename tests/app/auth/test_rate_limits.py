@@ -4,10 +4,11 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from starlette.testclient import TestClient
 
 from tests import needs
 from tests.databases import free_port, wait_until
-from tests.serving import ADMIN_TOKEN, TOKEN, Site
+from tests.serving import ADMIN_TOKEN, TOKEN, Agent, Site
 from vitrine.auth.caller import Caller
 from vitrine.auth.rate_limits import RateLimits, TooMany
 from vitrine.settings.config import Limits
@@ -90,3 +91,11 @@ def test_replicas_share_a_count_and_refuse_while_its_store_is_away(tmp_path, sch
         assert (one.post("ping").status_code, one.http.get("/readyz").status_code) == (503, 503)
         with valkey(port, tmp_path):
             assert [agent.post("ping").status_code for agent in (one, two)] == [200, 200]
+
+
+def test_each_address_has_its_own_count_of_wrong_tokens(tmp_path):
+    with Site(tmp_path, limits={"failedSignInsPerMinute": 1}).in_process() as agent:
+        one, other = (TestClient(agent.http.app, client=(address, 1)) for address in ("192.0.2.1", "192.0.2.2"))
+        statuses = [Agent(http, token="wrong").post("ping").status_code for http in (one, one, other)]
+        assert statuses == [401, 429, 401]
+        assert other.get("/metrics", headers={"Authorization": "Bearer wrong"}).status_code == 429

@@ -103,7 +103,7 @@ def test_a_revoked_token_ends_its_sign_in_on_every_replica(site):
         assert not is_signed_in(editor)
 
 
-@pytest.mark.parametrize("change", [{"secret": "rotated"}, {"role": "agent"}])
+@pytest.mark.parametrize("change", [{"secret": "rotated-secret-for-tests"}, {"role": "agent"}])
 def test_a_configured_token_that_changes_ends_its_sign_in(tmp_path, change):
     with editing(shop(tmp_path)) as (editor, _):
         assert is_signed_in(editor)
