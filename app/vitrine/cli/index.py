@@ -33,6 +33,9 @@ def command(
         f"{knowledge_base}: {len(scan.entries)} entries. Files: {len(scan.converted)} indexed, "
         f"{len(scan.unchanged)} unchanged, {len(scan.gone)} removed."
     )
+    if scan.left_out:
+        print(f"Left out {len(scan.left_out)}, which a site generator would not publish:")
+        print(*(f"  {source}: {reason}" for source, reason in sorted(scan.left_out.items())), sep="\n")
     if kinds := Counter(PurePosixPath(source).suffix.lower() or "without an extension" for source in scan.skipped):
         print(f"Skipped, as not documents: {', '.join(f'{count} {kind}' for kind, count in kinds.most_common())}.")
     warn_unless_served("knowledgeBase", knowledge_base, settings)

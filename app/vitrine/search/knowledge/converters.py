@@ -3,21 +3,23 @@
 import importlib.util
 import io
 import re
-import tomllib
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
 from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 
+from vitrine.search.knowledge.comments import without_comments
+from vitrine.search.knowledge.front_matter import Fields, split_front_matter
+
 MAX_FILE_BYTES = 100 * 2**20
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?)\n\1[ \t]*(?:\n|\Z)", re.DOTALL)
-_FIELD = re.compile(r"\s*[a-z][\w-]* *[:=]")
+_TEXT = (".md", ".markdown", ".mdx", ".txt")
+_HTML = (".html", ".htm")
+_FRONT_MATTER_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:---|\+\+\+|\{)")
 
 
 @dataclass(frozen=True)
@@ -29,30 +31,36 @@ class Page:
     summary: str = ""
 
 
-def from_text(data: bytes) -> Page:
+def front_matter(data: bytes, suffix: str) -> Fields:
+    """The fields at the top of a file, without converting it."""
+    return _split(data, suffix)[0] if _may_have_front_matter(data, suffix) else {}
+
+
+def convert(data: bytes, suffix: str) -> Page:
+    """Leaves out front matter and comments. Raises, most often ValueError, for a file that cannot be read."""
+    if not _may_have_front_matter(data, suffix):
+        return _CONVERTERS[suffix](data)
+    fields, text = _split(data, suffix)
+    if suffix != ".txt":
+        text = without_comments(text, indented_code=suffix in (".md", ".markdown"))
+    page = from_html(text) if suffix in _HTML else Page(text)
+    title, summary = (_string(fields.get(key)) for key in ("title", "description"))
+    return Page(page.markdown, title or page.title, summary or page.summary)
+
+
+def _may_have_front_matter(data: bytes, suffix: str) -> bool:
+    """An HTML file with front matter is a generator's source. Any other declares its own encoding."""
+    return suffix in _TEXT or (suffix in _HTML and bool(_FRONT_MATTER_START.match(data)))
+
+
+def _split(data: bytes, suffix: str) -> tuple[Fields, str]:
     try:
         text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"it is not UTF-8 text (byte {error.start})") from None
     if "\0" in text:
         raise ValueError("it is binary, not text")
-    return Page(_with_line_feeds(text))
-
-
-def from_markdown(data: bytes) -> Page:
-    text = from_text(data).markdown
-    front = _FRONT_MATTER.match(text)
-    if not front:
-        return Page(text)
-    try:
-        fields = yaml.load(front[2], yaml.BaseLoader) if front[1] == "---" else tomllib.loads(front[2])
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
-        fields = None
-    if isinstance(fields, dict):
-        return Page(text[front.end() :], _string(fields.get("title")), _string(fields.get("description")))
-    if _FIELD.match(front[2]):  # its author does not expect it to be served
-        raise ValueError("its front matter does not parse; a value with a colon in it needs quotes")
-    return Page(text)  # two rules with prose between them
+    return split_front_matter(_with_line_feeds(text), bare_json=suffix != ".txt")
 
 
 def from_html(data: bytes | str) -> Page:
@@ -95,16 +103,12 @@ def from_pdf(data: bytes) -> Page:
     return Page(markdown, _string(reader.metadata and reader.metadata.title))
 
 
-CONVERTERS: dict[str, Callable[[bytes], Page]] = {
-    ".md": from_markdown,
-    ".markdown": from_markdown,
-    ".mdx": from_markdown,
-    ".txt": from_text,
-    ".html": from_html,
-    ".htm": from_html,
+_CONVERTERS: dict[str, Callable[[bytes], Page]] = {
+    **dict.fromkeys(_HTML, from_html),
     ".docx": from_word,
     ".pdf": from_pdf,
 }
+SUFFIXES = (*_TEXT, *_CONVERTERS)
 
 
 def _bookmarks(outline: list[Any], level: int) -> Iterator[tuple[int, Any]]:
@@ -135,4 +139,4 @@ def _require(package: str) -> None:
 
 
 def _string(value: object) -> str:
-    return str(value) if isinstance(value, str) else ""
+    return str(value) if isinstance(value, str | int | float) else ""

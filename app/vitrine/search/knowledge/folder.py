@@ -5,16 +5,20 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
 from vitrine.runtime.errors import UserError
-from vitrine.search.knowledge.converters import CONVERTERS, MAX_FILE_BYTES
+from vitrine.search.knowledge.converters import MAX_FILE_BYTES, SUFFIXES, convert, front_matter
 from vitrine.search.knowledge.entries import entry_id
+from vitrine.search.knowledge.front_matter import Fields, TemplateFrontMatter
+from vitrine.search.knowledge.publishing import PublishingRules
 from vitrine.search.knowledge.sections import sections
 from vitrine_groq import Document
 
-_FORMAT = 2  # raise it when the same file would give other entries
+_FORMAT = 3  # raise it when the same file would give other entries
 
 
 @dataclass
@@ -24,6 +28,7 @@ class FolderScan:
     unchanged: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # files of a kind that has no converter
+    left_out: dict[str, str] = field(default_factory=dict)  # files that a site generator would not publish, and why
 
 
 def read_folder(folder: Path, previous: Iterable[Document] = ()) -> FolderScan:
@@ -33,11 +38,14 @@ def read_folder(folder: Path, previous: Iterable[Document] = ()) -> FolderScan:
         known[entry.get("source", "")].append(entry)
     scan = FolderScan()
     failures: list[str] = []
-    sources = _sources(folder, scan.skipped, failures)
+    published = _published_files(folder, scan, failures)
+    sources = _entry_paths(folder, published, failures)
     below = _names_below(sources)
     for path, source in sources.items():
-        try:
+        with _noting_failure(folder / source, failures):
             data = _content(folder, source)
+            if hashlib.sha256(data).digest() != published[source]:  # it may have become a draft
+                raise ValueError("it changed while the folder was being read")
             # A section's name gives way to a file's, so the files below are part of what decides the entries.
             digest = hashlib.sha256(f"{_FORMAT} {sorted(below[path])}".encode() + data).hexdigest()
             entries = known.pop(source, [])
@@ -47,29 +55,59 @@ def read_folder(folder: Path, previous: Iterable[Document] = ()) -> FolderScan:
                 entries = _entries(data, path, source, digest, below[path])
                 scan.converted.append(source)
             scan.entries += entries
-        except Exception as error:  # converters raise all sorts on a damaged file
-            failures.append(f"{folder / source}: {getattr(error, 'strerror', None) or str(error) or repr(error)}")
     if failures:
         raise UserError("\n".join(["Nothing was indexed, because these cannot be read:", *failures]))
-    if not sources:
-        raise UserError(f"{folder} has no file to index ({', '.join(CONVERTERS)})")
-    scan.gone = sorted(known)
+    if not sources and not scan.left_out:
+        raise UserError(f"{folder} has no file to index ({', '.join(SUFFIXES)})")
+    scan.gone = sorted(known.keys() - scan.left_out.keys())
     return scan
 
 
-def _sources(folder: Path, skipped: list[str], failures: list[str]) -> dict[str, str]:
-    """Each entry path, and the file that gives it."""
-    sources: dict[str, str] = {}
-    for file in _files(folder, failures):
-        # macOS may store an accent apart from its letter, and an agent writes them as one.
-        source, path = file.as_posix(), unicodedata.normalize("NFC", file.with_suffix("").as_posix())
-        if file.suffix.lower() not in CONVERTERS:
-            skipped.append(source)
+def _published_files(folder: Path, scan: FolderScan, failures: list[str]) -> dict[str, bytes]:
+    """Each file to index, with the digest of the bytes that were judged. The others are noted in the scan."""
+    rules = PublishingRules(folder)
+    pages: dict[str, Fields] = {}
+    digests: dict[str, bytes] = {}
+    for source in map(Path.as_posix, _files(folder, failures)):
+        if _suffix(source) not in SUFFIXES:
+            scan.skipped.append(source)
         elif any(unicodedata.category(character) in ("Cc", "Cs") for character in source):
             failures.append(f"{str(folder / source)!r}: its name is not printable UTF-8")
-        elif sources.setdefault(path, source) != source:
+        elif reason := rules.reason_in_path(source):
+            scan.left_out[source] = reason
+        else:
+            with _noting_failure(folder / source, failures):
+                data = _content(folder, source)
+                digests[source] = hashlib.sha256(data).digest()
+                try:
+                    pages[source] = front_matter(data, _suffix(source))
+                except TemplateFrontMatter:
+                    scan.left_out[source] = "template, with a placeholder such as {{date}} in its front matter"
+    scan.left_out |= rules.reasons_in_front_matter(pages, datetime.now(UTC))
+    return {source: digests[source] for source in pages if source not in scan.left_out}
+
+
+def _entry_paths(folder: Path, files: Iterable[str], failures: list[str]) -> dict[str, str]:
+    """Each entry path, and the file that gives it."""
+    sources: dict[str, str] = {}
+    for source in files:
+        # macOS may store an accent apart from its letter, and an agent writes them as one.
+        path = unicodedata.normalize("NFC", Path(source).with_suffix("").as_posix())
+        if sources.setdefault(path, source) != source:
             failures.append(f"{folder / source}: {sources[path]} has the same path, {path}; rename one")
     return sources
+
+
+@contextmanager
+def _noting_failure(file: Path, failures: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # converters raise all sorts on a damaged file
+        failures.append(f"{file}: {getattr(error, 'strerror', None) or str(error) or repr(error)}")
+
+
+def _suffix(source: str) -> str:
+    return Path(source).suffix.lower()
 
 
 def _files(folder: Path, failures: list[str]) -> Iterator[Path]:
@@ -102,7 +140,7 @@ def _content(folder: Path, source: str) -> bytes:
 
 
 def _entries(data: bytes, path: str, source: str, digest: str, taken: set[str]) -> list[Document]:
-    page = CONVERTERS[Path(source).suffix.lower()](data)
+    page = convert(data, _suffix(source))
     return [
         {
             "_id": entry_id(section.path),

@@ -1,0 +1,97 @@
+"""Separates a page's front matter from its text, in every form that Hugo, Jekyll, Docusaurus and Astro accept."""
+
+import json
+import re
+import tomllib
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+Fields = dict[str, Any]
+
+_PREAMBLE = re.compile(r"(?:\s|<!--(?s:.*?)-->)*+")  # blank lines, or a licence header
+_OPENING = re.compile(r"(---|\+\+\+)[ \t]*(yaml|toml|json)?[ \t]*\n")
+_CLOSING = {"---": re.compile(r"(?m)^(?:-{3,}|\.\.\.)[ \t]*$\n?"), "+++": re.compile(r"(?m)^\+{3,}[ \t]*$\n?")}
+_JSON_OPENING = re.compile(r'\{\s*"[^"\n]*"\s*:')
+_FIELD = re.compile(r"(?m)^[ \t]*\"?([A-Za-z_])[\w-]*\"? *[:=]")
+_PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%[^<>\n]*%>")
+
+
+class BadFrontMatter(ValueError):
+    """The message never quotes the file."""
+
+    def __init__(self, cause: str, line: int) -> None:
+        super().__init__(f"its front matter {cause} (line {line})")
+        self.line = line
+
+
+class TemplateFrontMatter(BadFrontMatter):
+    """It has a placeholder such as `{{date}}`, so the file is a pattern for new pages, and not a page."""
+
+
+class _Loader(yaml.BaseLoader):
+    """Gives an unquoted value a type only where nothing is lost: `1.10`, `007`, `no` and dates stay text."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        text = node.value
+        if node.style is None:
+            if text in ("", "~", "null"):
+                return None
+            if text.lower() in ("true", "false"):
+                return text.lower() == "true"
+            if re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text) and str(number := json.loads(text)) == text:
+                return number
+        return text
+
+
+def parse_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
+
+
+def split_front_matter(text: str, *, bare_json: bool = True) -> tuple[Fields, str]:
+    """The fields, and the text after them. Lines must end in LF. `bare_json` accepts Hugo's object with no delimiters.
+
+    Fields that cannot be read raise BadFrontMatter: one of them may say that the page is a draft.
+    """
+    start = preamble.end() if (preamble := _PREAMBLE.match(text)) else 0
+    line = text.count("\n", 0, start) + 1
+    if bare_json and _JSON_OPENING.match(text, start):
+        try:
+            fields, end = json.JSONDecoder().raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise BadFrontMatter("is not valid JSON", getattr(error, "lineno", line)) from None
+        return fields, text[end:]
+    opening = _OPENING.match(text, start)
+    if not opening:
+        return {}, text
+    closing = _CLOSING[opening[1]].search(text, opening.end())
+    if not closing:
+        if _looks_like_fields(text[opening.end() :].strip().partition("\n\n")[0]):
+            raise BadFrontMatter(f"has no closing {opening[1]}", line)
+        return {}, text
+    block = text[opening.end() : closing.start()]
+    fields = _parse(block, opening[2] or ("toml" if opening[1] == "+++" else "yaml"), line)
+    return ({}, text) if fields is None else (fields, text[closing.end() :])
+
+
+def _parse(block: str, language: str, line: int) -> Fields | None:
+    """None where the block is prose between two horizontal rules."""
+    try:
+        fields = {"yaml": parse_yaml, "toml": tomllib.loads, "json": json.loads}[language](block)  # type: ignore[operator]
+        if fields is None or isinstance(fields, dict):
+            return fields or {}
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
+        with suppress(AttributeError):
+            line += error.problem_mark.line + 1  # type: ignore[union-attr]
+    if language == "yaml" and not _looks_like_fields(block):
+        return None
+    if _PLACEHOLDER.search(block):
+        raise TemplateFrontMatter("has a template's placeholder", line)
+    raise BadFrontMatter("does not parse; a value with a colon in it needs quotes", line)
+
+
+def _looks_like_fields(block: str) -> bool:
+    """Prose may have one line such as `Warning: hot`."""
+    initials = _FIELD.findall(block)
+    return len(initials) > 1 or any(not initial.isupper() for initial in initials)

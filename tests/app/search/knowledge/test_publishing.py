@@ -1,0 +1,100 @@
+import pytest
+
+from tests.app.search.knowledge.test_folder import entries, write
+from vitrine.search.knowledge.folder import read_folder
+
+
+def page(fields):
+    return f"---\n{fields}\n---\nText."
+
+
+def left_out(folder, files):
+    write(folder, files)
+    scan = read_folder(folder)
+    assert {entry["source"] for entry in scan.entries} == files.keys() - scan.left_out.keys() - {"_config.yml"}
+    return scan.left_out
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ("draft: true", "draft"),
+        ("Draft: 'True'", "draft"),
+        ("draft: yes", "draft"),
+        ("published: false", "marked as not published"),
+        ("publish: false", "marked as not published"),
+        ("unlisted: true", "unlisted"),
+        ("headless: true", "not rendered"),
+        ("build: {render: never}", "not rendered"),
+        ("date: 2999-01-02", "dated in the future"),
+        ("date: 2999-1-2", "dated in the future"),
+        ("published: true\ndate: 2999-01-02 10:00:00 +0100", "dated in the future"),
+        ("pubDate: 'Jul 08 2999'", "dated in the future"),
+        ("date: 2001-01-01\npublishDate: 2999-01-02T10:00:00Z", "dated in the future"),
+        ("expiryDate: 2001-01-01", "expired"),
+        ("publishDate: soon", "publishing date that cannot be read"),
+        ("draft: false\npublished: true\npublish: true", None),
+        ("date: 2999-01-02\npublishDate: 2001-01-01", None),
+        ("date: Spring\nexpiryDate: 2999-01-01", None),
+    ],
+)
+def test_front_matter_decides(tmp_path, fields, reason):
+    assert left_out(tmp_path, {"a.md": page(fields)}).get("a.md") == reason
+
+
+def test_every_form_of_front_matter_and_kind_of_page_can_hold_a_page_back(tmp_path):
+    files = {
+        "a.md": "+++\ndate = 2999-01-02T10:00:00\n+++\nText.",
+        "b.mdx": '{"draft": true}\nText.',
+        "c.html": page("published: false"),
+        "d.txt": page("draft: true"),
+        "e.md": page("draft: true").replace("\n", "\r\n").encode("utf-16"),
+        "template.md": page("created: {{date}}"),
+    }
+    assert left_out(tmp_path, files).keys() == files.keys()
+
+
+def test_names_decide_and_such_files_are_not_even_read(tmp_path):
+    hidden = ["_drafts/a.md", "docs/_partial.mdx", "_private/a.pdf", "_posts/2999-01-02-news.md"]
+    shown = ["docs/_index.md", "_posts/2001-01-02-news.md", "2999-01-02-plan.md", "drafts.md"]
+    assert left_out(tmp_path, dict.fromkeys(hidden + shown, "Text.")).keys() == set(hidden)
+
+
+def test_jekylls_settings_decide(tmp_path):
+    config = """
+collections: {guides: {output: true}, people: {output: false}}
+include: [_pages]
+exclude: [notes/, "*.txt"]
+defaults:
+  - {scope: {path: staff}, values: {published: false}}
+"""
+    hidden = dict.fromkeys(["_people/a.md", "notes/a.md", "todo.txt", "staff/a.md"], "Text.")
+    shown = {"_guides/a.md": "Text.", "_pages/a.md": "Text.", "staff/b.md": page("published: true")}
+    assert left_out(tmp_path, {"_config.yml": config} | hidden | shown).keys() == hidden.keys()
+
+
+def test_hugos_cascades_and_bundles_decide(tmp_path):
+    hidden = {
+        "next/_index.md": page("cascade: {draft: true}"),
+        "next/deep/a.md": "Text.",
+        "docs/staff/a.md": "Text.",
+        "post/index.md": page("draft: true"),
+        "post/notes.md": page("title: Notes"),
+    }
+    shown = {
+        "next/ready.md": page("draft: false"),
+        "docs/_index.md": page("cascade: [{build: {render: never}, target: {path: /docs/staff/**}}]"),
+        "docs/a.md": "Text.",
+    }
+    assert left_out(tmp_path, hidden | shown).keys() == hidden.keys()
+
+
+def test_elsewhere_a_draft_index_page_takes_only_its_attachments_with_it(tmp_path):
+    files = {"guide/index.md": page("draft: true"), "guide/prices.txt": "Text.", "guide/a.md": page("title: A")}
+    assert left_out(tmp_path, files).keys() == {"guide/index.md", "guide/prices.txt"}
+
+
+def test_a_generators_html_loses_its_front_matter_and_comments(tmp_path):
+    html = "---\ntitle: Tea\nowner: x\n---\n<p>Hot.<!-- staff -->{% comment %}staff{% endcomment %}</p>"
+    entry = entries(tmp_path, {"a.html": html})["a"]
+    assert (entry["title"], entry["body"]) == ("Tea", "Hot.")
