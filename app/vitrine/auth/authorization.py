@@ -51,7 +51,7 @@ class Grant:
         return (self.dataset, *self.knowledge_bases) if self.dataset else self.knowledge_bases
 
     def scope_of(self, source: str) -> Scope:
-        """The endpoint's filter and hidden fields apply to its dataset. A knowledge base has neither."""
+        """The endpoint's restrictions apply to its dataset, and not to its knowledge bases."""
         return self.scope if source == self.dataset else Scope("raw", semantic_search=self.scope.semantic_search)
 
 
@@ -62,14 +62,11 @@ def authorize(caller: Caller, endpoint: Endpoint, parameters: Mapping[str, str])
     instructions = parameters.get("instructions", settings.instructions)
     if len(instructions) > MAX_INSTRUCTIONS:
         raise InvalidParams(f"The URL's instructions are longer than {MAX_INSTRUCTIONS:,} characters.")
-    scope = Scope(
+    scope = Scope.of(
+        settings,
         perspective=_perspective(endpoint, parameters.get("perspective")),
-        groq_filter=settings.groq_filter,
         claims=_claims(caller, settings.groq_filter),
-        hidden_fields=settings.hidden_fields,
-        link_resolver=settings.link_resolver,
         narrowing=_narrowing(parameters.get("groqFilter"), dataset),
-        semantic_search=settings.semantic_search,
     )
     return Grant(caller, endpoint, parameters, scope, dataset, knowledge_bases, instructions)
 

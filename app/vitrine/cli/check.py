@@ -1,9 +1,8 @@
 """vitrine check"""
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -16,8 +15,6 @@ if TYPE_CHECKING:
     from vitrine.cli.setups import Setup
     from vitrine.content.view import Scope
     from vitrine.service.gateway import Gateway
-
-COUNT_SECONDS = 300
 
 
 def command(file: File = None, config: Config = None) -> None:
@@ -77,8 +74,8 @@ async def _source(gateway: "Gateway", name: str) -> list[str]:
 
 
 async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
-    from vitrine.auth.authorization import authorize
-    from vitrine.auth.caller import OPERATOR
+    from vitrine.content.view import Scope
+    from vitrine.content.withheld import withheld_notes
     from vitrine.service.tool_registry import endpoint_tools
     from vitrine.settings.expressions import claims_read_by
 
@@ -95,15 +92,17 @@ async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
         await _source(gateway, str(endpoint.dataset))
         lines.append(f"shows what suits each token's claims: {', '.join('.'.join(map(str, path)) for path in claims)}")
     elif endpoint.dataset:
-        census = await _census(gateway, endpoint.dataset, authorize(OPERATOR, endpoint, {}).scope)
+        census = await _census(gateway, endpoint.dataset, Scope.of(settings))
         lines.append(f"shows of {endpoint.dataset}, {settings.perspective}: {census}")
+    if endpoint.dataset:
+        lines += await withheld_notes(
+            gateway.sources[endpoint.dataset], Scope.of(settings), gateway.database.revisions()
+        )
     return lines
 
 
 async def _census(gateway: "Gateway", source: str, scope: "Scope") -> str:
+    from vitrine.content.withheld import by_type, count_types
+
     async with gateway.sources[source].open(scope, gateway.database.revisions()) as view:
-        counts: Counter[str] = Counter()
-        async for types in view.rows("*._type", None, COUNT_SECONDS):
-            counts.update(cast(list[str], types))
-    by_type = ", ".join(f"{count:,} {kind or 'with no _type'}" for kind, count in counts.most_common())
-    return f"{counts.total():,} documents ({by_type})" if counts else "no documents"
+        return by_type(await count_types(view))

@@ -1,17 +1,20 @@
 """vitrine query"""
 
+import shlex
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import orjson
 import typer
 
 from vitrine.cli.addresses import is_cms_address
 from vitrine.cli.options import Config, EndpointName, File
+from vitrine.content.view import Scope
 from vitrine.runtime.errors import UserError
 from vitrine.settings.perspective import check_perspective
-from vitrine_groq import Json
+from vitrine_groq import Document, Json
 
 
 def command(
@@ -20,6 +23,10 @@ def command(
     endpoint: EndpointName = None,
     param: Annotated[list[str] | None, typer.Option(metavar="NAME=JSON", help="A $parameter. Repeat it.")] = None,
     perspective: Annotated[str | None, typer.Option(help="published, drafts, raw or a release's id.")] = None,
+    private_ids: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="With a FILE: ids with a dot to show. Repeat it.")
+    ] = None,
+    all_assets: Annotated[bool, typer.Option("--all-assets", help="With a FILE: show unused assets too.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Print the plan in place of the result.")] = False,
     config: Config = None,
 ) -> None:
@@ -28,7 +35,9 @@ def command(
     if file and endpoint:
         raise UserError("give a FILE or --endpoint, not both")
     if file and not is_cms_address(file):
-        result = _on_file(Path(file), perspective or "published", groq, params, explain)
+        result = _on_file(Path(file), _file_scope(perspective, private_ids or [], all_assets), groq, params, explain)
+    elif private_ids or all_assets:
+        raise UserError("--private-ids and --all-assets need a local FILE; an endpoint has privateIds and assets")
     else:
         import asyncio
 
@@ -46,15 +55,27 @@ def _parameter(text: str) -> tuple[str, Json]:
         raise UserError(f"--param takes NAME=JSON, so text needs quotes: --param '{name}=\"{value}\"'") from None
 
 
-def _on_file(file: Path, perspective: str, groq: str, params: dict[str, Json], explain: bool) -> Json:
-    from vitrine.content.perspectives import Perspectives
-    from vitrine.sources.files import read_documents
-
+def _file_scope(perspective: str | None, private_ids: list[str], all_assets: bool) -> Scope:
+    """What an endpoint with no other settings would show."""
     try:
-        check_perspective(perspective)
+        check_perspective(perspective := perspective or "published")
     except ValueError as error:
         raise UserError(f"--perspective: {error}") from None
-    dataset = Perspectives(read_documents(file)).dataset(perspective)
+    return Scope(perspective, private_ids=private_ids, assets="all" if all_assets else "referenced")
+
+
+def _on_file(file: Path, scope: Scope, groq: str, params: dict[str, Json], explain: bool) -> Json:
+    from vitrine.content.boundary import private_id_condition, restricted
+    from vitrine.content.perspectives import Perspectives
+    from vitrine.content.withheld import describe_private, example_pattern, private_documents_query
+    from vitrine.sources.files import read_documents
+
+    perspectives = Perspectives(read_documents(file))
+    whole, scope, now = perspectives.dataset(scope.perspective), perspectives.simplified(scope), datetime.now(UTC)
+    dataset = restricted(whole, scope, now)
+    if private_id_condition(scope) and (private := cast(list[Document], whole.query(private_documents_query(scope)))):
+        example = shlex.quote(example_pattern(private))
+        typer.echo(f"{describe_private(private)} To show some, add --private-ids {example} ('*' shows all).", err=True)
     return dataset.explain(groq, params) if explain else dataset.query(groq, params)
 
 

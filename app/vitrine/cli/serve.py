@@ -5,6 +5,8 @@ import json
 import os
 import shlex
 import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vitrine.cli.options import Config, File
+from vitrine.cli.warnings import warn_of_private_ids
 from vitrine.runtime.errors import UserError, for_operator
 
 if TYPE_CHECKING:
@@ -79,6 +82,17 @@ def _application(settings: "Settings") -> "FastAPI":
     from vitrine.runtime.garbage_collection import freeze_imports
 
     application = create_application(settings)
+    serving = application.router.lifespan_context
+
+    @asynccontextmanager
+    async def lifespan(_: "FastAPI") -> AsyncIterator[None]:
+        async with serving(application):
+            # In the background, since it waits for the sources to load.
+            warning = asyncio.create_task(warn_of_private_ids(application.state.gateway))
+            yield
+            warning.cancel()
+
+    application.router.lifespan_context = lifespan
     freeze_imports()
     return application
 

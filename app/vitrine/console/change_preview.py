@@ -10,10 +10,11 @@ from vitrine.console.draft import Draft
 from vitrine.console.page import Page
 from vitrine.content.preview import Preview, hiding, hiding_point, preview
 from vitrine.content.view import Scope
+from vitrine.content.withheld import withheld_notes
 from vitrine.mcp.disconnect import CancelOnDisconnect
 from vitrine.runtime.errors import Forbidden, Unavailable
 from vitrine.service.tool_registry import endpoint_tools
-from vitrine.settings.endpoint import Endpoint
+from vitrine.settings.endpoint import Endpoint, EndpointSettings
 from vitrine_groq import QueryError
 
 MAX_OTHER_PERSPECTIVES = 3  # counting one costs as much as the preview itself
@@ -26,6 +27,7 @@ class ChangePreview:
     knowledge_bases: dict[str, int] = field(default_factory=dict)  # each with its number of entries
     widenings: list[str] = field(default_factory=list)  # beyond what the preview counts
     narrowings: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)  # what the default rules keep out, and how to show it
     obstacle: str | None = None  # why a valid draft has no preview
 
     @property
@@ -79,6 +81,7 @@ async def _read_sources(page: Page, before: Endpoint | None, after: Endpoint, ef
         return await preview(source, old, authorize(caller, after, url).scope, page.revisions, seconds)
 
     effect.preview = await compare({})
+    effect.withheld = await withheld_notes(source, authorize(caller, after, {}).scope, page.revisions)
     for name in _also_refiltered(before, after)[:MAX_OTHER_PERSPECTIVES]:
         if counts := (await compare({"perspective": name})).exposed.counts:
             listed = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
@@ -99,11 +102,30 @@ def _perspectives(endpoint: Endpoint) -> dict[str, None]:
 
 
 def _also_refiltered(before: Endpoint | None, after: Endpoint) -> list[str]:
-    """The perspectives, beside the endpoint's own, that callers may go on asking for under a changed filter."""
-    if before is None or before.settings.groq_filter == after.settings.groq_filter:
+    """The other perspectives that callers may ask for both before and after, if they may now show other documents."""
+    if before is None or _selects_alike(before.settings, after.settings):
         return []
     _, *others = _perspectives(after)
     return list(filter(_perspectives(before).__contains__, others))
+
+
+def _selects_alike(old: EndpointSettings, new: EndpointSettings) -> bool:
+    """Whether both keep the same documents. A field that is no longer hidden may bring the assets that it uses."""
+    same_fields = new.assets == "all" or old.hidden_fields == new.hidden_fields
+    return same_fields and _document_rules(old) == _document_rules(new)
+
+
+def _document_rules(settings: EndpointSettings) -> tuple[object, ...]:
+    return settings.groq_filter, settings.private_ids, settings.assets
+
+
+def _lifted_defaults(old: EndpointSettings, new: EndpointSettings) -> Iterator[str]:
+    """Said even if no document is affected today, since tomorrow's would be."""
+    for pattern in new.private_ids:
+        if not any(pattern == had or (had.endswith("*") and pattern.startswith(had[:-1])) for had in old.private_ids):
+            yield f"Starts to show private documents whose id matches {pattern}."
+    if (old.assets, new.assets) == ("referenced", "all"):
+        yield "Starts to show assets that no visible content uses, such as those of drafts."
 
 
 def _tools_beyond(one: Endpoint, other: Endpoint, verb: str) -> Iterator[str]:
@@ -124,9 +146,10 @@ def _uncounted(before: Endpoint, after: Endpoint, effect: ChangePreview) -> Iter
         for name, saved in new.saved_queries.items():
             if saved.query != old.saved_queries.get(name, saved).query:
                 yield f"May show more through the saved query {name}."
-    if old.groq_filter == new.groq_filter:
+    yield from _lifted_defaults(old, new)
+    if _document_rules(old) == _document_rules(new):
         return
-    if new.groq_filter is None:
+    if new.groq_filter is None and old.groq_filter is not None:
         yield "Has no filter any more, so all that is added to the source will show too."
     if effect.claims:
         yield "May show more to tokens with other claims than those previewed."

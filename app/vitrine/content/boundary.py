@@ -1,14 +1,25 @@
-"""The boundary: the five steps that make a View of stored documents. Each sees only what the step before left."""
+"""The boundary: the steps that make a View of stored documents. Each sees only what the step before left."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import lru_cache
 
+from vitrine.content.type_tests import OWN_TYPE, allowed_types, listed_types
 from vitrine.content.view import Scope
-from vitrine_groq import Dataset, Document
+from vitrine_groq import Dataset, Document, parse, syntax, to_groq
 
+ASSET_TYPE = "cms.asset"  # what connectors store media as
+ASSET_TYPES = (ASSET_TYPE, "sanity.imageAsset", "sanity.fileAsset")
 SECRET_IDS = ("_.", "secrets.")
 SECRET_TYPES = ("system.", "sanity.previewUrl", "sanity.vercelProtectionBypass")
 UNPUBLISHED_IDS = ("drafts.", "versions.")
+
+# `published_id`, in GROQ.
+_PUBLISHED_ID = """select(
+    _id in path("drafts.**") => array::join(string::split(_id, ".")[1..-1], "."),
+    _id in path("versions.**") => array::join(string::split(_id, ".")[2..-1], "."),
+    _id
+)"""
 
 
 def published_id(stored_id: str) -> str:
@@ -16,6 +27,11 @@ def published_id(stored_id: str) -> str:
     if not stored_id.startswith(UNPUBLISHED_IDS):
         return stored_id
     return stored_id.split(".", 1 if stored_id.startswith("drafts.") else 2)[-1]
+
+
+def is_private(document_id: str) -> bool:
+    """Sanity keeps these from the public, so plugins store credentials and personal data in them."""
+    return "." in document_id and "." in published_id(document_id)
 
 
 def shown_id(stored_id: str, perspective: str) -> str:
@@ -49,13 +65,54 @@ def _in_perspective(stored: Mapping[str, Document], perspective: str, document_i
 
 
 def restricted(dataset: Dataset, scope: Scope, now: datetime) -> Dataset:
-    """Steps 3 to 5. The claims go to the endpoint's filter alone, and no text is ever joined to another."""
+    """Steps 3 to 7. The claims go to the endpoint's filter alone, and no text is ever joined to another.
+
+    The filter comes before private ids are dropped, so that a private document can still withhold a public one.
+    """
     if scope.groq_filter is not None:
         dataset = dataset.where(scope.groq_filter, {"claims": dict(scope.claims)}, now=now, trusted=True)
+    if condition := private_id_condition(scope):
+        dataset = dataset.where(condition, trusted=True)
     if scope.hidden_fields:
         dataset = dataset.without(scope.hidden_fields)
+    dataset = _without_unused_assets(dataset, scope)
     if scope.link_resolver is not None:
         dataset = dataset.adding("_url", scope.link_resolver, now=now)
     if scope.narrowing is not None:
-        dataset = dataset.where(scope.narrowing, now=now)
+        dataset = _without_unused_assets(dataset.where(scope.narrowing, now=now), scope)
     return dataset
+
+
+def _without_unused_assets(dataset: Dataset, scope: Scope) -> Dataset:
+    if scope.assets == "all":
+        return dataset
+    content = f"!({to_groq(type_among(ASSET_TYPES))})"
+    return dataset.where(f"{content} || count(*[references(^._id) && {content}]) > 0", trusted=True)
+
+
+def private_id_condition(scope: Scope) -> str | None:
+    """GROQ that is true unless a document is private and not asked for. None if no document can be."""
+    if "*" in scope.private_ids:
+        return None
+    return _private_id_condition(scope.perspective == "raw", tuple(scope.private_ids), scope.groq_filter)
+
+
+@lru_cache(1024)
+def _private_id_condition(is_raw: bool, patterns: tuple[str, ...], groq_filter: str | None) -> str | None:
+    tree = parse(groq_filter or "true")
+    if allowed_types(tree) is not None:  # the filter keeps only types that it lists
+        return None
+    published = parse(_PUBLISHED_ID if is_raw else "_id")
+    tests = [parse(f'_id in path("{path}")') for path in (("*", "drafts.*", "versions.*.*") if is_raw else ("*",))]
+    for pattern in patterns:
+        if pattern.endswith("*"):
+            tests.append(syntax.Call("string::startsWith", (published, syntax.Literal(pattern[:-1]))))
+        else:
+            tests.append(syntax.Comparison("==", published, syntax.Literal(pattern)))
+    if types := listed_types(tree):
+        tests.append(type_among(sorted(types)))
+    return to_groq(syntax.Or(tuple(tests)) if len(tests) > 1 else tests[0])
+
+
+def type_among(names: Iterable[str]) -> syntax.Node:
+    return syntax.Comparison("in", OWN_TYPE, syntax.Array(tuple(map(syntax.Literal, names))))

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import ClassVar, TypeVar
 
 from vitrine.content.schema import Declared, Inference, Schema
-from vitrine.content.view import BATCH_ROWS, Params
+from vitrine.content.view import BATCH_ROWS, Params, Scope
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause, separate_budget, within_deadline
 from vitrine_groq import Budget, Dataset, Json, Summary
@@ -23,11 +23,15 @@ class LocalView:
     is_remote: ClassVar[bool] = False
 
     _dataset: Dataset
-    perspective: str
+    scope: Scope  # without the rules that have nothing to withhold in this source
     _now: datetime
     _seconds: float
     _declared: WatchedFile[Declared] | None = None
     _similarity: Similarity | None = None
+
+    @property
+    def perspective(self) -> str:
+        return self.scope.perspective
 
     @property
     def semantic_search(self) -> bool:

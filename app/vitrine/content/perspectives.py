@@ -3,9 +3,11 @@
 import gc
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from vitrine.content.boundary import shown, shown_id
+from vitrine.content.boundary import ASSET_TYPES, is_private, shown, shown_id
 from vitrine.content.interning import sharing_strings
+from vitrine.content.view import Scope
 from vitrine_groq import Dataset, Document
 
 MAX_PERSPECTIVES = 16  # releases come and go, so the oldest is dropped, and built again if it is asked for
@@ -35,6 +37,7 @@ class Perspectives:
             }
         self._language = language
         self._datasets: dict[str, Dataset] = {}
+        self._has_private_ids = self._has_assets = False  # once true, they stay true
 
     def __contains__(self, perspective: str) -> bool:
         return perspective in self._datasets
@@ -46,6 +49,17 @@ class Perspectives:
             # Replaced and not changed, since this may run in a thread while calls read the others.
             self._datasets = dict([*self._datasets.items(), (perspective, dataset)][-MAX_PERSPECTIVES:])
         return dataset
+
+    def simplified(self, scope: Scope) -> Scope:
+        """The scope without the rules that have nothing to withhold here, since each step of a View takes time.
+
+        Ask after `dataset`, with no wait in between.
+        """
+        return replace(
+            scope,
+            private_ids=scope.private_ids if self._has_private_ids else ("*",),
+            assets=scope.assets if self._has_assets else "all",
+        )
 
     def apply(self, upserts: Iterable[Document], deletes: Collection[str]) -> None:
         """Takes one whole change. Calls under way keep the snapshot that they have."""
@@ -60,4 +74,9 @@ class Perspectives:
 
     def _shown(self, perspective: str, stored_ids: Iterable[str]) -> dict[str, Document | None]:
         ids = (shown_id(stored_id, perspective) for stored_id in stored_ids)
-        return {document_id: shown(self._stored, perspective, document_id) for document_id in ids}
+        documents = {document_id: shown(self._stored, perspective, document_id) for document_id in ids}
+        if any(is_private(key) for key, document in documents.items() if "." in key and document):
+            self._has_private_ids = True
+        if any(document.get("_type") in ASSET_TYPES for document in documents.values() if document):
+            self._has_assets = True
+        return documents

@@ -146,18 +146,20 @@ async def preview(source: Source, before: Scope | None, after: Scope, revisions:
             return await views.enter_async_context(source.open(scope, revisions))
 
         async def side(scope: Scope, like: _Side | None) -> _Side:
-            if like and _selection(like.scope) == _selection(scope):
-                return replace(like, scope=scope, view=await view_of(scope))
+            view = await view_of(scope)
+            selection = _selection(view, scope)
+            if like and _selection(like.view, like.scope) == selection:
+                return replace(like, scope=scope, view=view)
             same_whole = like and like.scope.perspective == scope.perspective
             whole = like.whole if like and same_whole else await _survey(await view_of(Scope(scope.perspective)))
-            if scope.groq_filter is None:
-                return _Side(scope, await view_of(scope), whole, whole.inventory.everything())
+            if selection == Scope(scope.perspective):
+                return _Side(scope, view, whole, whole.inventory.everything())
             try:
                 async with asyncio.timeout(seconds):  # a summary may take minutes, and this page is where to mend that
-                    visible = await _visible(await view_of(_selection(scope)), whole, lasting=scope is before)
+                    visible = await _visible(await view_of(selection), whole, lasting=scope is before)
             except TimeoutError:
                 raise Unavailable(f"A filter takes more than {seconds:g} seconds over the whole source.") from None
-            return _Side(scope, await view_of(scope), whole, visible)
+            return _Side(scope, view, whole, visible)
 
         old = await side(before, None) if before else None
         new = await side(after, old)
@@ -185,9 +187,14 @@ async def _compare(old: _Side, new: _Side) -> Preview:
     )
 
 
-def _selection(scope: Scope) -> Scope:
-    """What decides which documents are visible. Hiding fields too would copy documents whose ids alone are wanted."""
-    return Scope(scope.perspective, scope.groq_filter, scope.claims)
+def _selection(view: View, scope: Scope) -> Scope:
+    """The part of a View's scope that decides which documents are visible.
+
+    Hiding fields copies documents, so it is left out unless it can withhold an asset.
+    """
+    scope = view.scope if isinstance(view, LocalView) else scope
+    hidden_fields = scope.hidden_fields if scope.assets == "referenced" else {}
+    return replace(scope, hidden_fields=hidden_fields, link_resolver=None, semantic_search=False)
 
 
 async def _survey(view: View) -> _Whole:

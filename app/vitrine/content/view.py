@@ -1,13 +1,14 @@
 """What a tool may know of content: a View, which is what one caller may see of one source."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, Self
 
 from vitrine_groq import Json
 
 if TYPE_CHECKING:
     from vitrine.content.schema import Schema
+    from vitrine.settings.endpoint import Assets, EndpointSettings
 
 Params = Mapping[str, Json]
 
@@ -16,7 +17,11 @@ BATCH_ROWS = 200  # in each batch of `View.rows`
 
 @dataclass(frozen=True)
 class Scope:
-    """Everything that decides what a View shows."""
+    """Everything that decides what a View shows.
+
+    Each field's default must restrict nothing: `Scope(perspective)` is the whole source, as an editor sees it, and a
+    field counts as in use when it differs from its default. What an agent gets comes from `Scope.of`.
+    """
 
     perspective: str = "published"
     groq_filter: str | None = None
@@ -25,6 +30,35 @@ class Scope:
     link_resolver: str | None = None
     narrowing: str | None = None  # the caller's own ?groqFilter=
     semantic_search: bool = False
+    private_ids: Sequence[str] = ("*",)  # which of the ids with a dot are shown
+    assets: "Assets" = "all"
+
+    @classmethod
+    def of(
+        cls,
+        settings: "EndpointSettings",
+        perspective: str | None = None,
+        claims: Mapping[str, Json] | None = None,
+        narrowing: str | None = None,
+    ) -> Self:
+        """An endpoint's scope. The other arguments come from the caller, and must have been checked."""
+        return cls(
+            perspective=perspective or settings.perspective,
+            groq_filter=settings.groq_filter,
+            claims=claims or {},
+            hidden_fields=settings.hidden_fields,
+            link_resolver=settings.link_resolver,
+            narrowing=narrowing,
+            semantic_search=settings.semantic_search,
+            private_ids=settings.private_ids,
+            assets=settings.assets,
+        )
+
+    def fields_in_use(self, *, besides: Set[str]) -> list[str]:
+        if vars(self).keys() <= besides:
+            return []
+        defaults = vars(type(self)())
+        return [name for name, value in vars(self).items() if name not in besides and value != defaults[name]]
 
 
 class View(Protocol):

@@ -35,6 +35,8 @@ def _instructions(text: str) -> str:
 
 Perspective = Annotated[str, AfterValidator(check_perspective)]
 HiddenType = Annotated[str, matching(r"\*|[^\s*,]+", 'one type\'s name, or "*" for every type')]
+PrivateId = Annotated[str, matching(r"[^\s*,]+\*?|\*", 'an id, the start of one and then *, or "*" for all')]
+Assets = Literal["referenced", "all"]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "letters, digits, _ and -, at most 64")]
 
 
@@ -65,6 +67,10 @@ class EndpointSettings(Section):
     hidden_fields: dict[HiddenType, tuple[Annotated[str, AfterValidator(_hidden_path)], ...]] = Field(
         {}, description='Field paths to remove, by type. A bare name under `"*"` is removed at any depth.'
     )
+    private_ids: tuple[PrivateId, ...] = Field(
+        (), description='Ids with a dot to show, such as `["product.*"]`, or `["*"]` for all.'
+    )
+    assets: Assets = Field("referenced", description="`referenced`: only assets that visible content uses. Or `all`.")
     tools: tuple[str, ...] | None = Field(None, description="The tools to offer, if not all that the sources support.")
     link_resolver: Annotated[str, AfterValidator(expressions.check_link_resolver)] | None = Field(
         None, description="A GROQ expression that gives each document its `_url`."

@@ -11,7 +11,7 @@ from vitrine.settings.yaml_files import YamlFile
 
 DATASET_SETTINGS = {
     *("perspective", "allow_perspectives", "groq_filter", "hidden_fields"),
-    *("link_resolver", "saved_queries", "exports"),
+    *("private_ids", "assets", "link_resolver", "saved_queries", "exports"),
 }
 
 

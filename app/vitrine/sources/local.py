@@ -1,7 +1,7 @@
 """The base of sources whose documents are held in memory."""
 
 import asyncio
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -13,6 +13,7 @@ from vitrine.content.boundary import restricted
 from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema import read_declared
+from vitrine.content.source import Source
 from vitrine.content.view import Scope
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause
@@ -26,7 +27,12 @@ if TYPE_CHECKING:
     from vitrine.settings.endpoint import EndpointSettings
 
 
-class LocalSource(ABC):
+class LocalSource(Source):
+    enforces = frozenset({
+        "perspective", "groq_filter", "claims", "private_ids", "hidden_fields", "assets", "link_resolver", "narrowing",
+        "semantic_search",
+    })  # fmt: skip
+
     def __init__(self, limits: "Limits", declared_schema: Path | None = None) -> None:
         self._seconds = limits.query_seconds
         self._declared = WatchedFile(declared_schema, read_declared) if declared_schema else None
@@ -42,25 +48,23 @@ class LocalSource(ABC):
         """Reads the backend, whole or by delta. One runs at a time."""
 
     def check(self, endpoint: "EndpointSettings") -> None:
+        super().check(endpoint)
         if endpoint.semantic_search:
             require_extra()
 
-    async def close(self) -> None:  # noqa: B027
-        """Nothing is held open."""
-
     @asynccontextmanager
-    async def open(self, scope: Scope, revisions: "Revisions") -> AsyncIterator[LocalView]:
+    async def _open(self, scope: Scope, revisions: "Revisions") -> AsyncIterator[LocalView]:
         held = await self.held(revisions)
         if held is None or scope.perspective not in held:
             del held  # so that a reload does not keep the old documents beside the new
             # Shielded, so that a client who gives up does not throw away a long load, or leave it running unlocked.
             held = await asyncio.shield(self._update(scope.perspective, revisions))
         dataset = held.dataset(scope.perspective)
-        now = datetime.now(UTC)
+        scope, now = held.simplified(scope), datetime.now(UTC)
         with dataset.reading():
             shown = restricted(dataset, scope, now)
             similarity = await self._similarity(dataset, scope, now) if scope.semantic_search else None
-            yield LocalView(shown, scope.perspective, now, self._seconds, self._declared, similarity)
+            yield LocalView(shown, scope, now, self._seconds, self._declared, similarity)
 
     async def _similarity(self, dataset: Dataset, scope: Scope, now: datetime) -> Similarity | None:
         # A caller's own filter only drops documents, so all callers share the embeddings of what it is given.

@@ -32,7 +32,7 @@ STORED = [
     ],
 )
 def test_perspectives_and_secrets(tmp_path, perspective, expected):
-    with Site(tmp_path, STORED, {"perspective": perspective}).in_process() as agent:
+    with Site(tmp_path, STORED, {"perspective": perspective, "privateIds": ["*"]}).in_process() as agent:
         assert agent.query('*{"pair": [_id, _originalId]}.pair') == expected
 
 

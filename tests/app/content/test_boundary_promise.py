@@ -172,7 +172,7 @@ async def answers(documents, endpoint, url, tool_calls):
 def test_answers_are_those_of_a_dataset_without_the_hidden_content(
     documents, perspective, groq_filter, hidden, links, url, tool_calls
 ):
-    plain = {"perspective": perspective} | links
+    plain = {"perspective": perspective, "privateIds": ["*"]} | links
     guarded = plain | {"hiddenFields": hidden} | ({"groqFilter": groq_filter} if groq_filter else {})
     remaining = visible(documents, perspective, groq_filter, hidden)
 

@@ -16,7 +16,8 @@ ARTICLE = {"_id": "a", "_type": "post", "title": "T", "text": TEXT * 500, "body"
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_sample_case_gives_its_result(tmp_path, name):
     sources = {"content": {"file": shared(SAMPLES[name])}}
-    site = Site(tmp_path, endpoint={"perspective": "raw"}, sources=sources, limits={"resultBytes": 10**7})
+    private = {"privateIds": ["*"]} if name != "event" else {}
+    site = Site(tmp_path, endpoint={"perspective": "raw"} | private, sources=sources, limits={"resultBytes": 10**7})
     with site.in_process() as agent:
         for case in cases(name):
             assert agent.query(case["query"], case.get("params")) == case["result"], case["name"]

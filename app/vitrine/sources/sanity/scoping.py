@@ -6,8 +6,17 @@ There are two ways to a document, `*` and `->`. The parser has already inlined c
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import filterfalse
 
-from vitrine.content.boundary import SECRET_IDS, SECRET_TYPES, UNPUBLISHED_IDS
+from vitrine.content.boundary import (
+    ASSET_TYPES,
+    SECRET_IDS,
+    SECRET_TYPES,
+    UNPUBLISHED_IDS,
+    private_id_condition,
+    type_among,
+)
+from vitrine.content.type_tests import allowed_types
 from vitrine.content.view import Params, Scope
 from vitrine.runtime.errors import Unavailable
 from vitrine_groq import Json, LimitError, QueryError, parse, to_groq
@@ -34,6 +43,9 @@ ALLOWED_FUNCTIONS = frozenset({
 Tick = Callable[[], None]
 
 _ONLY_THE_REF = s.Object((s.Entry("_ref", s.Attribute(s.This(), "_ref")),))
+_NOT_AN_ASSET = s.Not(type_among(ASSET_TYPES))
+_UNLESS_AN_ASSET = s.Pair(_NOT_AN_ASSET, s.Literal(True))
+_REFERS_TO_PARENT = parse("references(^._id)")
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,7 @@ def scoped(text: str, params: Params, scope: Scope, tick: Tick = lambda: None) -
 
 
 def _visible(scope: Scope, tick: Tick) -> s.And:
-    """Steps 2, 3 and 5 of the boundary as one condition. Each sees only what the steps before it left."""
+    """The boundary's steps as one condition. Each sees only what the steps before it left."""
     visible = _not_secret(scope.perspective)
     if scope.groq_filter is not None:
         try:
@@ -62,10 +74,31 @@ def _visible(scope: Scope, tick: Tick) -> s.And:
             unusable.detail = str(error)
             raise unusable from None
         visible = s.And((*visible.operands, _self_contained(kept)))
+    if condition := private_id_condition(scope):
+        visible = s.And((*visible.operands, parse(condition)))
     if scope.narrowing is not None:
-        kept = _confined(scope.narrowing, {}, visible, tick, scope.groq_filter)
+        kept = _confined(scope.narrowing, {}, _without_unused_assets(visible, scope), tick, scope.groq_filter)
         visible = s.And((*visible.operands, _self_contained(kept)))
-    return visible
+    return _without_unused_assets(visible, scope)
+
+
+def _without_unused_assets(visible: s.And, scope: Scope) -> s.And:
+    """GROQ has no recursion, so here an asset that only other assets refer to is withheld too."""
+    if scope.assets == "all" or _excludes_assets(visible):
+        return visible
+    users = s.Filter(s.Everything(), s.And((_REFERS_TO_PARENT, _NOT_AN_ASSET, *visible.operands)))
+    is_used = s.Call("defined", (s.Attribute(s.Element(users, 0), "_id"),))
+    # Unlike `||`, select() is sure to skip the join for other documents.
+    return s.And((*visible.operands, s.Select((_UNLESS_AN_ASSET,), is_used)))
+
+
+def _excludes_assets(condition: s.Node) -> bool:
+    types = allowed_types(condition)
+    return types is not None and types.isdisjoint(ASSET_TYPES)
+
+
+def _is_asset_rule(condition: s.Node) -> bool:
+    return type(condition) is s.Select and any(branch is _UNLESS_AN_ASSET for branch in condition.branches)
 
 
 def _not_secret(perspective: str) -> s.And:
@@ -102,7 +135,11 @@ def _confined(text: str, params: Params, visible: s.And, tick: Tick, filtered_by
             case s.Everything():
                 return everything
             case s.Filter(base, predicate) if base is everything:  # one filter is what Sanity's indexes serve best
-                return s.Filter(s.Everything(), s.And((predicate, *visible.operands)))
+                # The rule for assets is a join, which is slow upstream, so it is left out where it cannot matter.
+                rules = (
+                    filterfalse(_is_asset_rule, visible.operands) if _excludes_assets(predicate) else visible.operands
+                )
+                return s.Filter(s.Everything(), s.And((predicate, *rules)))
             case s.Dereference(base):
                 # `base{_ref}->{"v": select(VISIBLE => @)}.v`: plain steps, like `->`, so arrays keep their shape.
                 # Keeping only `_ref` stops a made-up cross-dataset reference from reaching another dataset.

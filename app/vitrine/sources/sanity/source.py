@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from vitrine.content.schema import Declared, Schema, read_declared
+from vitrine.content.source import Source
 from vitrine.content.view import BATCH_ROWS, Params, Scope
 from vitrine.database.database import Database, Revisions
 from vitrine.runtime.errors import BadSetting, Unavailable, for_operator
@@ -72,8 +73,10 @@ class SanityView:
         return await self._client.query(request.query, request.params, self.perspective, seconds)
 
 
-class SanitySource:
+class SanitySource(Source):
     settings_model = SanitySettings
+    enforces = frozenset({"perspective", "groq_filter", "claims", "private_ids", "assets", "narrowing"})
+    refusal = "a live Sanity source cannot guarantee {setting}. " + USE_A_MIRROR
 
     def __init__(self, settings: SanitySettings, limits: Limits, database: Database) -> None:
         self._client = Client(settings.sanity, settings.token, settings.api_url)
@@ -84,20 +87,14 @@ class SanitySource:
     def check(self, endpoint: EndpointSettings) -> None:
         if self._is_cdn:
             raise BadSetting("the source's apiUrl is Sanity's CDN, which serves withdrawn content", "sources")
-        scope = Scope(
-            groq_filter=endpoint.groq_filter,
-            hidden_fields=endpoint.hidden_fields,
-            link_resolver=endpoint.link_resolver,
-            semantic_search=endpoint.semantic_search,
-        )
-        _refuse_unenforceable(scope)
+        super().check(endpoint)
+        scope = Scope.of(endpoint)
         _check_query("*", {}, scope, "groqFilter")
         for name, saved in endpoint.saved_queries.items():
             _check_query(saved.query, dict.fromkeys(saved.params, 1), scope, "savedQueries", name, "query")
 
     @asynccontextmanager
-    async def open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[SanityView]:
-        _refuse_unenforceable(scope)
+    async def _open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[SanityView]:
         yield SanityView(self._client, scope, self._seconds, self._declared)
 
     async def close(self) -> None:
@@ -109,14 +106,3 @@ def _check_query(text: str, params: Params, scope: Scope, *keys: str) -> None:
         scoped(text, params, scope)
     except (QueryError, Unavailable) as error:
         raise BadSetting(for_operator(error), *keys) from None
-
-
-def _refuse_unenforceable(scope: Scope) -> None:
-    settings = {
-        "hiddenFields": scope.hidden_fields,
-        "linkResolver": scope.link_resolver,
-        "semanticSearch": scope.semantic_search,
-    }
-    for key, value in settings.items():
-        if value:
-            raise BadSetting(f"a live Sanity source cannot guarantee {key}. {USE_A_MIRROR}", key)

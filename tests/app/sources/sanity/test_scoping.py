@@ -8,7 +8,7 @@ import os
 import re
 from collections import Counter
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import groupby, product
 from random import Random
 
 import pytest
@@ -33,6 +33,16 @@ SECRETS = [
     {"_id": "d8x", "_type": "sanity.previewUrlSecret"},
     {"_id": "secretsauce", "_type": "post", "link": {"_ref": "secrets.key"}, "links": [{"_ref": "d8x"}]},
 ]
+WITHHELD = [
+    {"_id": "avatar", "_type": "sanity.imageAsset", "c": 1},
+    {"_id": "drafts.page", "_type": "post", "c": 1, "link": {"_ref": "hero"}, "links": [{"_ref": "user.1"}]},
+    {"_id": "hero", "_type": "sanity.imageAsset", "c": 1},
+    {"_id": "unused", "_type": "sanity.imageAsset", "c": 1},
+    {"_id": "user.1", "_type": "user", "c": 1, "link": {"_ref": "avatar"}},
+    {"_id": "vault.1", "_type": "post", "c": 1},
+    {"_id": "versions.spring.user.1", "_type": "user", "c": 1},
+]
+PRIVATE_IDS = [(), ("user.*",), ("*",)]
 FILTERS_FOR_ANY_DATASET = [
     None,
     "length(_id) % 2 == 0",
@@ -109,6 +119,15 @@ def random_trials(seeds, size):
         yield chance.documents()[:size] + SECRETS, [(query, PARAMS, scope) for query in queries]
 
 
+def private_and_asset_trials():
+    """Each way to a document, under each combination of the rules."""
+    queries = ["*._id", "*[_type == 'post']{'to': link->_id}", "count(*[_type != 'post'])", "{'_ref': 'avatar'}->_id"]
+    filters = [None, "_type == 'post' || c == 1", "_id != 'drafts.page'", "_type in ['post', 'sanity.imageAsset']"]
+    for private_ids, groq_filter, narrowing in product(PRIVATE_IDS, filters, [None, "link->_id != 'hero'"]):
+        scope = Scope("raw", groq_filter, narrowing=narrowing, private_ids=private_ids, assets="referenced")
+        yield WITHHELD, [(query, {}, scope) for query in queries]
+
+
 def without_secrets(documents):
     return Perspectives(documents).dataset("raw")
 
@@ -146,6 +165,16 @@ def test_on_groq_js(lake, trials):
                 assert lake.query("whole", request.query, request.params) == expected, (query, scope)
                 compared += 1
     assert compared > 350
+
+
+def test_private_ids_and_unused_assets_are_withheld_upstream_as_they_are_here(lake):
+    lake.control(dataset="whole", documents=WITHHELD)
+    for documents, queries in private_and_asset_trials():
+        for query, params, scope in queries:
+            request = scoped(query, params, scope)
+            expected = restricted(Dataset(documents), scope, NOW).query(query)
+            found = lake.query("whole", request.query, request.params)["result"]
+            assert found == expected, (query, scope)
 
 
 def too_much_for_groq_js(query):
