@@ -26,6 +26,16 @@ class TimeLimitError(LimitError):
     """A query that ran past its deadline."""
 
 
+class IndexNotReadyError(TimeLimitError):
+    """A query that ran past its deadline while it was building an index. The work that it did is kept."""
+
+    def __init__(self, seconds: float, percent: int) -> None:
+        super().__init__(
+            f"The query ran past its limit of {seconds:g} seconds, because an index that it needs is still being built"
+            f" ({percent}% done). Send the same query again shortly."
+        )
+
+
 class Invalid(Exception):
     """A fault at an offset, found by code that does not hold the text. The parser makes a QueryError of it."""
 

@@ -100,7 +100,8 @@ def one_change(root):
     endpoint(root).query(text)
 
     def change():
-        root.apply([{**movie, "title": f"Take {perf_counter()}"}], [])
+        nonlocal root
+        root = root.apply([{**movie, "title": f"Take {perf_counter()}"}], [])
         endpoint(root).query(text)
 
     return typical(lambda: endpoint(root).query(text)), typical(change)

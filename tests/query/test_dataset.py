@@ -1,10 +1,11 @@
+from contextlib import nullcontext
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from vitrine_groq import Budget, Dataset, LimitError, QueryError
-from vitrine_groq.storage import table
+from vitrine_groq.storage import caches
 
 NOON = datetime(2025, 1, 1, 12, tzinfo=UTC)
 
@@ -122,12 +123,16 @@ def test_an_untrusted_filter_fails_whichever_documents_the_query_needs():
     assert "cap" not in str(refusal.value)
 
 
-def test_apply_changes_in_place_unless_someone_is_reading():
-    root = shop()
-    assert root.apply([], ["cap"]) is root
-    with root.reading():
+@pytest.mark.parametrize("is_read", [False, True])
+def test_apply_leaves_the_dataset_and_its_views_as_they_are(is_read):
+    root = shop().apply([], ["cap"])
+    view = root.where("cost > 0")
+    assert view.query("*[cost == 2]._id") == ["mug"]
+    with root.reading() if is_read else nullcontext():
         successor = root.apply([{"_id": "pen"}], ["mug"])
+        assert successor.query("*[cost == 2]._id") == []
         assert root.query("*._id") == ["ada", "mug"]
+        assert view.query("*[cost == 2]._id") == ["mug"]
     assert successor.query("*._id") == ["ada", "pen"]
     assert root.apply([], ["ada"]).query("*._id") == ["mug"]
 
@@ -135,7 +140,7 @@ def test_apply_changes_in_place_unless_someone_is_reading():
 def test_a_summary_is_told_only_of_the_changes_that_its_dataset_can_see():
     root = shop()
     summary = root.where('_type == "product"').summary("ids", Ids)
-    root.apply([{"_id": "mug", "_type": "product"}, {"_id": "bob", "_type": "person"}], ["cap"])
+    root = root.apply([{"_id": "mug", "_type": "product"}, {"_id": "bob", "_type": "person"}], ["cap"])
     assert root.where('_type == "product"').summary("ids", Ids) is summary
     assert summary.calls == ["+cap", "+mug", "-cap", "-mug", "+mug"]
 
@@ -156,16 +161,16 @@ def test_a_summary_that_a_reader_holds_is_copied_before_it_catches_up():
 def test_a_filter_that_reads_other_documents_follows_their_changes():
     root = shop()
     assert root.where("maker->cost == 9").query("*._id") == ["mug"]
-    root.apply([{"_id": "ada", "cost": 10}], [])
+    root = root.apply([{"_id": "ada", "cost": 10}], [])
     assert root.where("maker->cost == 9").query("*._id") == []
 
 
 def test_a_summary_that_lags_too_far_is_built_again(monkeypatch):
-    monkeypatch.setattr(table, "MAX_LAG_CHANGES", 4)
+    monkeypatch.setattr(caches, "MIN_HISTORY_BYTES", 4000)
     root = shop()
     summary = root.summary("ids", Ids)
     for number in range(10):
-        root.apply([{"_id": "cap", "n": number}], [])
+        root = root.apply([{"_id": "cap", "n": number}], [])
     assert root.summary("ids", Ids) is not summary
 
 
@@ -201,7 +206,7 @@ def test_a_build_that_is_stopped_is_taken_up_where_it_was_left():
     assert root.summary("ids", Ids, Short()).calls == [f"+d{number:04}" for number in range(2000)]
 
 
-def test_a_half_built_index_is_never_read_and_does_not_outlive_a_change():
+def test_a_half_built_index_is_never_read_and_catches_up_with_a_change():
     root = Dataset([{"_id": f"d{number:04}", "n": number % 2} for number in range(2000)])
 
     def count_during_a_build(other):
@@ -210,7 +215,7 @@ def test_a_half_built_index_is_never_read_and_does_not_outlive_a_change():
 
             def tick(self):
                 self.ticks += 1
-                if self.ticks == 30:
+                if self.ticks == 20:
                     other()
 
         return root.query("count(*[n == 1])", budget=Interrupted())
@@ -220,18 +225,18 @@ def test_a_half_built_index_is_never_read_and_does_not_outlive_a_change():
 
     with pytest.raises(ConnectionError):
         count_during_a_build(hang_up)
-    root.apply([{"_id": "a", "n": 1}], [])
+    root = root.apply([{"_id": "a", "n": 1}], [])
     others = []
     assert count_during_a_build(lambda: others.append(root.query("count(*[n == 1])"))) == 1001
     assert others == [1001]
 
 
 def test_many_different_filters_take_bounded_memory(monkeypatch):
-    monkeypatch.setattr(table, "MIN_CACHE_BYTES", 100_000)
+    monkeypatch.setattr(caches, "MIN_CACHE_BYTES", 100_000)
     root = Dataset([{"_id": f"d{number}", "n": number} for number in range(200)])
     for number in range(300):
         assert root.where(f"n != {number}").query("count(*)") == 200 - (number < 200)
-    assert len(root._table.derived._entries) < 20
+    assert len(root._view.storage.caches.views._entries) < 20
 
 
 @pytest.mark.parametrize("pattern", ['"red"', '"re*"', '""', "7", 'text::query("foxes -blue")'])

@@ -23,7 +23,7 @@ def answer(dataset, query):
 
 def unplanned(dataset, query):
     budget = Budget()
-    return json.dumps(Program(parse(query, PARAMS), budget).result(dataset.run(PARAMS, budget, NOW)))
+    return json.dumps(Program(parse(query, PARAMS), budget).result(dataset._run(PARAMS, budget, NOW, None)))
 
 
 class Census:

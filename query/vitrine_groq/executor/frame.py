@@ -4,14 +4,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vitrine_groq.budget import Budget
+from vitrine_groq.planner.lookups.base import Indexes
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Value
-
-if TYPE_CHECKING:
-    from vitrine_groq.dataset import Dataset
 
 # Enough rows to spread the cost of calling a closure, and few enough that they stay in the processor's cache.
 BATCH = 512
@@ -21,9 +19,11 @@ Fetch = Callable[[Sequence[Any]], list[Document | None]]
 
 @dataclass(slots=True)
 class Run:
-    dataset: "Dataset"
+    """One execution of a query on one view."""
+
+    indexes: Indexes
     fetch: Fetch
-    """The dataset's documents by id, with None for any that it does not have."""
+    """The view's documents by id, with None for any that it does not show."""
     budget: Budget
     params: Mapping[str, Value]
     now: datetime
@@ -32,25 +32,31 @@ class Run:
     """What evaluators work out once and keep, each under its own slot."""
     given: dict[int, Value] = field(default_factory=dict)
     """The values of the Given nodes of the scans under way."""
-    indexes: dict[Hashable, Any] = field(default_factory=dict)
-    """The indexes used so far. Holding them here means that none is built twice, however full the cache."""
+    copies_documents: bool = False
+    """Whether `fetch` may make a copy of each document, as it does to hide a field."""
     _unmetered: "Run | None" = None
 
     def unmetered(self) -> "Run":
-        """This run, for work whose amount depends on the choice of index, and so perhaps on hidden documents."""
+        """This run without its memory limit, for work whose amount depends on the index chosen.
+
+        Hidden documents affect that choice, so an error from such work could reveal them.
+        """
         if self._unmetered is None:
-            self._unmetered = Run(
-                self.dataset,
-                self.fetch,
-                self.budget.apart(inf),
-                self.params,
-                self.now,
-                self.similarity,
-                self.constants,
-                self.given,
-                self.indexes,
-            )
+            self._unmetered = self.with_budget(self.budget.apart(inf))
         return self._unmetered
+
+    def with_budget(self, budget: Budget) -> "Run":
+        return Run(
+            self.indexes,
+            self.fetch,
+            budget,
+            self.params,
+            self.now,
+            self.similarity,
+            self.constants,
+            self.given,
+            self.copies_documents,
+        )
 
 
 @dataclass(slots=True)

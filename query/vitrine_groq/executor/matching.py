@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from vitrine_groq.executor.dispatch import Compiler
 from vitrine_groq.executor.frame import Evaluator, Frame, Run
-from vitrine_groq.syntax import Call, Comparison, Node
+from vitrine_groq.planner.keys import search_of
+from vitrine_groq.syntax import Comparison, Node
 from vitrine_groq.text.keywords import Keywords, keywords_of
 from vitrine_groq.text.languages import language_named
 from vitrine_groq.text.matching import Pattern, pattern_of
@@ -28,16 +29,8 @@ def compile_match(node: Comparison, compile: Compiler) -> Evaluator:
     return evaluate
 
 
-def search_of(node: Node) -> Node | None:
-    """The `q` of `... match text::query(q)`."""
-    match node:
-        case Comparison("match", _, Call("text::query", (search,))):
-            return search
-    return None
-
-
 def keywords_in(value: Value, run: Run) -> Keywords:
-    return keywords_of(value, language_named(run.dataset.language), run.budget)
+    return keywords_of(value, language_named(run.indexes.language), run.budget)
 
 
 def pattern_in(value: Value, run: Run) -> Pattern:

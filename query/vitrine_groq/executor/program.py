@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from threading import Lock
 
 from cachetools import LRUCache
 
@@ -109,15 +110,19 @@ class WatchedParams(Mapping[str, Json]):
 
 
 cache: LRUCache[Hashable, tuple[Program, int]] = LRUCache(CACHED_CHARACTERS, lambda entry: entry[1])
+_cache_lock = Lock()
 
 
 def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped: bool = False) -> Program:
     """`looped` is for an expression that will be evaluated with each document as `@`."""
-    if (entry := cache.get((text, looped))) and all(name in params for name in entry[0].parameters):
+    with _cache_lock:
+        entry = cache.get((text, looped))
+    if entry and all(name in params for name in entry[0].parameters):
         return entry[0]
     watched = WatchedParams(params)
     program = Program(make_plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
     program.is_for_these_params = bool(watched.read)
     if not watched.read and (size := len(text) + 20) <= CACHED_CHARACTERS:
-        cache[text, looped] = program, size
+        with _cache_lock:
+            cache[text, looped] = program, size
     return program

@@ -8,10 +8,12 @@ from typing import Any
 
 from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES
 from vitrine_groq.executor.arrays import WARY_BATCH, WARY_GROWTH, discarding, growing_batches
+from vitrine_groq.executor.batch_memory import in_halves
 from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame, Run
 from vitrine_groq.executor.ordering import Key, compile_keys, sort
 from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex
+from vitrine_groq.planner.keys import builds_values
 from vitrine_groq.planner.lookups.base import Search
 from vitrine_groq.planner.plan import Count, Given, Scan
 from vitrine_groq.planner.routes import FEW, Route, Routes
@@ -53,7 +55,7 @@ class Scanner:
         self._limit, self._from_end, self._distinct = scan.limit, scan.from_end, scan.distinct
         scans = compile.scans
         self._given = [(id(node), compile(node.value)) for node in _givens(scan.conditions)]
-        self._plain = [compile.test(condition) for condition in routes.plain]
+        self._plain = [_plain_test(condition, compile) for condition in routes.plain]
         self._others = [discarding(compile.test(condition)) for condition in routes.others]
         self._has_subqueries = compile.scans > scans
         self._keys = compile_keys(routes.order, compile)
@@ -74,7 +76,7 @@ class Scanner:
             run.budget.tick()
             for slot, column in columns:
                 run.given[slot] = column[place]
-            search = Search(run, None)
+            search = Search(run.indexes, run.budget, run.params, run.given)
             if self.routes.type is not None and type(name := search.value(self.routes.type)) is str:
                 search.type_name = name
             yield row, search
@@ -88,7 +90,7 @@ class Scanner:
     def streamed(self, row: Frame) -> Iterable[Document]:
         """Like `documents`. Where those are copies, it sorts their ids, and so never holds them all."""
         run, search = row.run, self.start(row)
-        if not (self._keys and self._limit is None and run.dataset.altered_fields and run.dataset.has_unique_ids):
+        if not (self._keys and self._limit is None and run.copies_documents and run.indexes.has_unique_ids):
             return self.found(row, search)
         ids = [document["_id"] for document in self._matching(self.routes.choose(search), row)]
         keys: list[Key] = [(partial(_of_fetched, evaluate), descending) for evaluate, descending in self._keys]
@@ -101,7 +103,10 @@ class Scanner:
 
     def found(self, row: Frame, search: Search) -> Iterable[Document]:
         if self._distinct is not None and len(self._plain) + len(self._others) == (search.type_name is not None):
-            return _first_of_each(self._distinct, search)
+            key = self._distinct
+            index = search.index(key.base, ElementIndex) if type(key) is ArrayCoerce else search.index(key, ValueIndex)
+            if index is not None:
+                return _first_of_each(index, row.run)
         if (ids := self.routes.direct(search)) is not None:
             return [document for document in row.run.fetch(ids) if document is not None][: self._limit]
         found = self._matching(self.routes.choose(search), row)
@@ -115,7 +120,12 @@ class Scanner:
 
     def count(self, row: Frame, search: Search) -> int:
         route = self.routes.choose(search, ordered=bool(self._others))
-        if self._others or route.sieves or len(route.answered) < len(self._plain) or row.run.dataset.narrows:
+        if (
+            self._others
+            or route.id_filters
+            or len(route.answered) < len(self._plain)
+            or row.run.indexes.may_list_hidden
+        ):
             return len(list(islice(self._matching(route, row), self._limit)))
         total = sum(map(len, route.groups))
         return total if self._limit is None else min(total, self._limit)
@@ -134,10 +144,10 @@ class Scanner:
     def _tested(self, route: Route, run: Run, ids: Sequence[str]) -> list[Document]:
         """The documents with these ids that the dataset has and that meet the plain conditions."""
         run.budget.tick()
-        for sieve in route.sieves:
-            ids = list(filter(sieve.__contains__, ids))
+        for id_filter in route.id_filters:
+            ids = list(filter(id_filter.__contains__, ids))
         documents: list[Value] = run.fetch(ids)
-        if run.dataset.narrows:
+        if run.indexes.may_list_hidden:
             documents = [document for document in documents if document is not None]
         for place, test in enumerate(self._plain):
             if documents and place not in route.answered:
@@ -165,6 +175,11 @@ class Scanner:
             size = min(2 * size, BATCH)
 
 
+def _plain_test(condition: Node, compile: Compiler) -> Evaluator:
+    test = compile.test(condition)
+    return in_halves(test) if builds_values(condition) else test
+
+
 def _of_fetched(evaluate: Evaluator, ids: Frame) -> list[Value]:
     return evaluate(replace(ids, values=ids.run.fetch(ids.values)))
 
@@ -188,14 +203,11 @@ def _take_groups(groups: Iterator[Sequence[str]], size: int) -> list[Sequence[st
     return taken
 
 
-def _first_of_each(key: Node, search: Search) -> Iterator[Document]:
+def _first_of_each(index: Postings, run: Run) -> Iterator[Document]:
     """The first document for each value or element of the key, and all those where that is an array or object."""
-    fetch, budget = search.run.fetch, search.budget
-    index: Postings = (
-        search.index(key.base, ElementIndex) if type(key) is ArrayCoerce else search.index(key, ValueIndex)
-    )
+    fetch, budget = run.fetch, run.budget
     firsts = set(index.get(None))
-    for batch in budget.batches(ids for term, ids in index.postings.items() if term is not None):
+    for batch in budget.batches(ids for term, ids in index.items() if term is not None):
         for ids, document in zip(batch, fetch([ids[0] for ids in batch]), strict=True):
             if document is not None:
                 firsts.add(ids[0])

@@ -12,9 +12,9 @@ from vitrine_groq.errors import QueryError
 from vitrine_groq.executor.arrays import discarding, each_element
 from vitrine_groq.executor.dispatch import Compiler
 from vitrine_groq.executor.frame import Evaluator, Frame
-from vitrine_groq.executor.matching import analysed, keywords_in, pattern_in, search_of
+from vitrine_groq.executor.matching import analysed, keywords_in, pattern_in
 from vitrine_groq.indexes.words import WordIndex
-from vitrine_groq.planner.keys import FIXED, is_key, is_plain
+from vitrine_groq.planner.keys import FIXED, is_key, is_plain, search_of
 from vitrine_groq.planner.lookups.words import word_index
 from vitrine_groq.text.keywords import Keywords
 from vitrine_groq.values import Document, Value
@@ -76,9 +76,8 @@ def _plain_match(text: s.Node, right: s.Node, key: s.Node | None, compile: Compi
 
     def start(row: Frame) -> TermScorer:
         run, points = row.run, for_each(row, evaluate)
-        if key is None or not run.dataset.has_unique_ids:
+        if key is None or not run.indexes.has_unique_ids or (index := word_index(run.indexes, key)) is None:
             return TermScorer(points)
-        index = word_index(run, key)
         choices = index.choices(next(patterns(row.enter([None]))), run.budget)
         hits = index.holding(chain.from_iterable(choices), run.budget)
 
@@ -93,15 +92,13 @@ def _plain_match(text: s.Node, right: s.Node, key: s.Node | None, compile: Compi
 
 
 def _keywords(text: Evaluator, search: Callable[[Frame], Value], key: s.Node | None, row: Frame) -> TermScorer:
-    from vitrine_groq.indexes.bm25 import Statistics, best, scores_of
+    from vitrine_groq.indexes.bm25 import best, scores_of
 
     run, budget, keywords = row.run, row.run.budget, keywords_in(search(row), row.run)
-    if key is None or not run.dataset.has_unique_ids:
+    if key is None or not run.indexes.has_unique_ids:
         return TermScorer(partial(_bm25_of_rows, text, keywords, row))
-    index = word_index(run, key)
-    statistics = run.dataset.summary((Statistics, key), Statistics, budget)
-    statistics.catch_up(index, run.fetch, budget)
-    scores = statistics.scores(index, keywords, budget)
+    index, corpus = run.indexes.for_ranking(key)
+    scores = corpus.scores(index, keywords, budget)
 
     def points(documents: list[Document]) -> Points:
         found = scores_of(scores, index, map(itemgetter("_id"), documents), budget)
@@ -116,23 +113,23 @@ def _keywords(text: Evaluator, search: Callable[[Frame], Value], key: s.Node | N
 
 def _bm25_of_rows(text: Evaluator, keywords: Keywords, row: Frame, documents: list[Document]) -> Points:
     """BM25 for text that no lasting index can hold. The rows being ranked are the whole collection."""
-    from vitrine_groq.indexes.bm25 import Statistics, scores_of
+    from vitrine_groq.indexes.bm25 import Corpus, scores_of
 
-    budget, index, statistics = row.run.budget, WordIndex(), Statistics()
+    budget, index = row.run.budget, WordIndex()
     places = list(map(str, range(len(documents))))
     remaining = iter(places)
 
     def add(frame: Frame) -> list[Value]:
         for value in text(frame):
-            index.add(next(remaining), value)
-            budget.tick()
-            if budget.built + index.size > budget.memory:
-                budget.spend(index.size)
+            for _ in index.add(next(remaining), index.analyze([value], budget)[0]):
+                budget.tick()
+                if budget.built + index.size > budget.memory:
+                    budget.spend(index.size)
         return []
 
     for_each(row, add)(documents)
-    statistics.catch_up(index, lambda ids: ids, budget)
-    found = scores_of(statistics.scores(index, keywords, budget), index, places, budget)
+    corpus = Corpus.of(index, lambda ids: ids, budget)
+    found = scores_of(corpus.scores(index, keywords, budget), index, places, budget)
     return _with_phrases_checked(found, documents, text, keywords, row)
 
 

@@ -1,106 +1,124 @@
-"""BM25 over the documents that one dataset shows.
+"""BM25 over the documents that one view shows.
 
-The word index may be shared with other datasets, and hold documents that this one hides. Every statistic is counted
+The word index may be shared with other views, and hold documents that this one hides. Every statistic is counted
 here from the visible rows alone, in integers, and scores are summed row by row in the order of the query's terms.
 So a score is the same to the last bit whatever else is in the index.
 """
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from copy import copy
+from dataclasses import dataclass
 from functools import partial
+from sys import getsizeof
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.indexes.words import WordIndex
+from vitrine_groq.indexes.words import RowNumbering, WordIndex
 from vitrine_groq.text.keywords import Keywords, Term
 from vitrine_groq.text.languages import Language
-from vitrine_groq.values import Document
 
-# The customary values, and those of bm25s.
+# The customary values.
 K1 = 1.5
 B = 0.75
 
 _ABSENT = np.float32("inf")  # the length of a hidden or empty row, which makes its every weight zero
 _SETS = 512
-_TALLY_BYTES, _BYTES_PER_ROW = 400, 12
+_BYTES_PER_TERM, _BYTES_PER_ROW = 400, 12
 
 Rows = NDArray[np.intp]
 Scores = NDArray[np.float32]
-Fetch = Callable[[list[str]], Sequence[object | None]]
+Visible = Callable[[Sequence[str]], Sequence[str]]
+"""Gives those of the ids that the view shows."""
 
 
 class Statistics:
-    """Which rows of a word index a dataset shows, and how long they are. It is a summary, so it hears of each edit."""
+    """Keeps a view's Corpus up to date, by reading again only the documents that were written."""
 
     def __init__(self) -> None:
-        self._lineage: object = None
-        self._edited: set[str] = set()
-        self._lengths: Scores = np.zeros(0, np.float32)
-        self._count = 0
-        self._words = 0
+        # One tuple, so that a reader in another thread never sees one part without the other.
+        self._state: tuple[Corpus | None, set[str]] = None, set()
 
     @property
     def size(self) -> int:
-        return self._lengths.nbytes + 100 * len(self._edited)
+        corpus, written = self._state
+        return (corpus.lengths.nbytes if corpus else 0) + getsizeof(written)
 
-    def add(self, document: Document) -> None:
-        if self._lineage is not None:
-            self._edited.add(document["_id"])
-
-    remove = add
+    def forget(self, document_id: str) -> None:
+        self._state[1].add(document_id)
 
     def copy(self) -> "Statistics":
-        twin = copy(self)
-        twin._edited, twin._lengths = self._edited.copy(), self._lengths.copy()
-        return twin
+        duplicate = Statistics()
+        corpus, written = self._state
+        duplicate._state = corpus, written.copy()
+        return duplicate
 
-    def catch_up(self, index: WordIndex, fetch: Fetch, budget: Budget) -> None:
-        """Reads the edited rows again, or all rows of an index that is new to it."""
-        if self._lineage is not index.lineage:
-            lengths = np.array(index.lengths, np.int64) * np.array(_shown(index.ids, fetch, budget), np.bool_)
-            self._count, self._words = int(np.count_nonzero(lengths)), int(lengths.sum())
-            self._lengths = np.where(lengths, lengths, _ABSENT).astype(np.float32)
-            self._lineage = index.lineage
-        edited = [document_id for document_id in self._edited if document_id in index.rows]
-        shown = _shown(edited, fetch, budget)
-        if added := len(index.ids) - len(self._lengths):
-            self._lengths = np.append(self._lengths, np.full(added, _ABSENT))
-        for document_id, is_shown in zip(edited, shown, strict=True):
+    def corpus(self, index: WordIndex, visible: Visible, budget: Budget) -> "Corpus":
+        corpus, written = self._state
+        if corpus is None or corpus.numbering is not index.numbering or len(corpus.lengths) > len(index.ids):
+            corpus = Corpus.of(index, visible, budget)
+        elif written or len(corpus.lengths) < len(index.ids):
+            corpus = corpus.updated(index, [name for name in budget.paced(written) if name in index.rows], visible)
+        self._state = corpus, set()
+        return corpus
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    """The rows of a word index that a view shows."""
+
+    numbering: RowNumbering
+    lengths: Scores
+    count: int
+    words: int
+
+    @classmethod
+    def of(cls, index: WordIndex, visible: Visible, budget: Budget) -> "Corpus":
+        shown = np.zeros(len(index.ids), np.bool_)
+        for ids in budget.batches(visible(index.ids), 4096):
+            shown[list(map(index.rows.__getitem__, ids))] = True
+        lengths = np.array(index.lengths, np.int64) * shown
+        floats = np.where(lengths, lengths, _ABSENT).astype(np.float32)
+        return cls(index.numbering, floats, int(np.count_nonzero(lengths)), int(lengths.sum()))
+
+    def updated(self, index: WordIndex, ids: list[str], visible: Visible) -> "Corpus":
+        shown = set(visible(ids))
+        lengths = np.append(self.lengths, np.full(len(index.ids) - len(self.lengths), _ABSENT))
+        count, words = self.count, self.words
+        for document_id in ids:
             row = index.rows[document_id]
-            old = 0 if self._lengths[row] == _ABSENT else int(self._lengths[row])
-            new = index.lengths[row] if is_shown else 0
-            self._count += bool(new) - bool(old)
-            self._words += new - old
-            self._lengths[row] = new or _ABSENT
-        self._edited.clear()
+            old = 0 if lengths[row] == _ABSENT else int(lengths[row])
+            new = index.lengths[row] if document_id in shown else 0
+            count += bool(new) - bool(old)
+            words += new - old
+            lengths[row] = new or _ABSENT
+        return Corpus(self.numbering, lengths, count, words)
 
     def scores(self, index: WordIndex, keywords: Keywords, budget: Budget) -> Scores:
         """Each row's score. Phrases are checked only for having their words: the index holds no positions."""
-        scores = np.zeros(len(self._lengths), np.float32)
-        if not self._count:
+        scores = np.zeros(len(self.lengths), np.float32)
+        if not self.count:
             return scores
 
-        tally = partial(_tally, index, keywords.language, budget)
-        for rows, repeats in map(tally, keywords.terms):
+        counts = partial(_term_counts, index, keywords.language, budget)
+        for rows, repeats in map(counts, keywords.terms):
             np.add.at(scores, rows, self._weights(rows, repeats))
-        for rows, _ in map(tally, keywords.excluded_terms):
+        for rows, _ in map(counts, keywords.excluded_terms):
             scores[rows] = 0
-        for rows, _ in map(tally, keywords.phrase_stems):
+        for rows, _ in map(counts, keywords.phrase_stems):
             scores, all_scores = np.zeros_like(scores), scores
             scores[rows] = all_scores[rows]
         return scores
 
     def _weights(self, rows: Rows, repeats: Scores) -> Scores:
         """What one term earns in each of its rows."""
-        weights = self._lengths.take(rows)
+        weights = self.lengths.take(rows)
         holders = int(np.count_nonzero(weights != _ABSENT))
-        rarity = math.log(1 + (self._count - holders + 0.5) / (holders + 0.5))
+        rarity = math.log(1 + (self.count - holders + 0.5) / (holders + 0.5))
         # In place, this is rarity * (K1 + 1) * repeats / (repeats + K1 * (1 - B + B * length / average length)).
-        weights *= K1 * B * self._count / self._words
+        weights *= K1 * B * self.count / self.words
         weights += K1 * (1 - B)
         weights += repeats
         np.divide(repeats, weights, out=weights)
@@ -127,18 +145,15 @@ def best(scores: Scores, count: int) -> tuple[list[int], float]:
     return (scores >= floor).nonzero()[0].tolist(), float(np.nextafter(floor, np.float32(0)))
 
 
-def _shown(ids: list[str], fetch: Fetch, budget: Budget) -> list[bool]:
-    return [found is not None for batch in budget.batches(ids) for found in fetch(batch)]
-
-
-def _tally(index: WordIndex, language: Language, budget: Budget, term: Term) -> tuple[Rows, Scores]:
+def _term_counts(index: WordIndex, language: Language, budget: Budget, term: Term) -> tuple[Rows, Scores]:
     """The distinct rows that have a term, and how often each has it."""
     budget.tick()
-    if index.tallies is None:
-        index.tallies = LRUCache(index.room_for_tallies, lambda tally: _TALLY_BYTES + _BYTES_PER_ROW * len(tally[0]))
-    tallies = index.tallies
-    tally: tuple[Rows, Scores] | None = tallies.get(term)
-    if tally is None:
+    with index.lock:
+        if index.term_counts is None:
+            index.term_counts = LRUCache(index.max_term_count_bytes, _size_of_counts)
+        recent = index.term_counts
+        counts: tuple[Rows, Scores] | None = recent.get(term)
+    if counts is None:
         forms = index.forms(term, language, budget)
         # A copy, because an array that numpy holds a view of cannot grow.
         found = np.frombuffer(bytearray().join([index.postings[form] for form in forms]), np.uint32)
@@ -147,7 +162,12 @@ def _tally(index: WordIndex, language: Language, budget: Budget, term: Term) -> 
         is_edge = np.ones(len(found) + 1, np.bool_)
         np.not_equal(found[1:], found[:-1], out=is_edge[1:-1])
         edges = is_edge.nonzero()[0]
-        tally = found.take(edges[:-1]).astype(np.intp), (edges[1:] - edges[:-1]).astype(np.float32)
-        if forms and tallies.getsizeof(tally) <= tallies.maxsize:
-            tallies[term] = tally
-    return tally
+        counts = found.take(edges[:-1]).astype(np.intp), (edges[1:] - edges[:-1]).astype(np.float32)
+        if forms and recent.getsizeof(counts) <= recent.maxsize:
+            with index.lock:
+                recent[term] = counts
+    return counts
+
+
+def _size_of_counts(counts: tuple[Rows, Scores]) -> int:
+    return _BYTES_PER_TERM + _BYTES_PER_ROW * len(counts[0])

@@ -1,92 +1,111 @@
-"""Indexes: for each value of a key, the ids of the documents that have it, in order."""
+"""Indexes that hold, for each term, the ids of the documents that have it, in ascending order."""
 
 from bisect import bisect_left, insort
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import chain
-from typing import Any, Protocol, Self
+from sys import getsizeof
+from typing import Any, Self
 
 from vitrine_groq.budget import Budget
+from vitrine_groq.indexes.interface import Steps
 from vitrine_groq.references import referenced_ids
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.values import RANKS, Path, Value, equality_key
 
 NULL = equality_key(None)
 _NO_ARRAY = ()
-_BYTES_PER_TERM, _BYTES_PER_ID = 120, 8
+_BYTES_PER_TERM = 72  # an empty list of ids, and a place among the sorted terms
+_BYTES_PER_ID = 9
+_IDS_PER_STEP = 64
+_TERMS_PER_STEP = 512
 
-
-class Index(Protocol):
-    """What a dataset needs of an index to build it and keep it up. It is first given the ids in ascending order."""
-
-    @property
-    def size(self) -> int: ...
-    def add(self, document_id: str, value: Value, /) -> None: ...
-    def remove(self, document_id: str, value: Value, /) -> None: ...
-    def copy(self) -> Self: ...
+Terms = Collection[Hashable]
 
 
 class Postings:
     def __init__(self) -> None:
-        self.postings: dict[Hashable, Sequence[str]] = {}
-        self._ids = 0
-
-    def terms(self, value: Value) -> Iterable[Hashable]:
-        raise NotImplementedError
+        self._postings: dict[Hashable, Any] = {}
+        self._owned: set[Hashable] = set()  # the terms whose ids are in a list that no copy of the index shares
+        self._bytes = 0
 
     @property
     def size(self) -> int:
-        return _BYTES_PER_TERM * len(self.postings) + _BYTES_PER_ID * self._ids
+        return self._bytes + getsizeof(self._postings) + getsizeof(self._owned)
 
     def get(self, term: Hashable) -> Sequence[str]:
-        return self.postings.get(term, ())
+        return self._postings.get(term, ())  # type: ignore[no-any-return]
 
-    def add(self, document_id: str, value: Value) -> None:
-        postings = self.postings
-        for term in self.terms(value):
-            self._ids += 1
-            ids = postings.get(term)
-            if ids is None:
-                postings[term] = (document_id,)
-                continue
-            if type(ids) is not list:
-                ids = postings[term] = list(ids)
-            insort(ids, document_id)
+    def items(self) -> Iterable[tuple[Hashable, Sequence[str]]]:
+        return self._postings.items()
 
-    def remove(self, document_id: str, value: Value) -> None:
-        for term in self.terms(value):
-            self._ids -= 1
-            ids = self.postings[term]
-            if len(ids) == 1:
-                del self.postings[term]
-                continue
-            if type(ids) is not list:
-                ids = self.postings[term] = list(ids)
-            del ids[bisect_left(ids, document_id)]
+    def analyze(self, values: list[Value], budget: Budget) -> list[Terms]:
+        raise NotImplementedError
 
-    def load(self, entries: Iterable[tuple[Any, ...]]) -> None:
-        """Fills an empty index faster than `add`. Call `settle` after the last."""
-        postings: Any = self.postings
-        terms = self.terms
-        for document_id, value in entries:
-            for term in terms(value):
+    def load(self, ids: Sequence[str], analyzed: list[Terms]) -> Steps:
+        postings, count = self._postings, 0
+        for document_id, terms in zip(ids, analyzed, strict=True):
+            for term in terms:
                 if term in postings:
                     postings[term].append(document_id)
                 else:
                     postings[term] = [document_id]
+                    self._bytes += _BYTES_PER_TERM + getsizeof(term)
+                count += 1
+                if count == _IDS_PER_STEP:
+                    self._bytes += _BYTES_PER_ID * count
+                    count = 0
+                    yield
+        self._bytes += _BYTES_PER_ID * count
 
-    def settle(self, budget: Budget) -> None:
-        """Until they change, ids are kept in tuples, which the garbage collector learns to pass over."""
-        total = 0
-        for term, ids in budget.paced(self.postings.items()):
-            self.postings[term] = tuple(ids)
-            total += len(ids)
-        self._ids = total
+    def finish(self) -> Steps:
+        """Turns the lists into tuples, which are smaller and which the garbage collector learns to skip."""
+        for count, (term, ids) in enumerate(self._postings.items(), start=1):
+            self._postings[term] = tuple(ids)
+            if not count % _TERMS_PER_STEP:
+                yield
+
+    def add(self, document_id: str, terms: Terms) -> Steps:
+        for term in terms:
+            if term in self._postings:
+                insort(self._editable(term), document_id)
+            else:
+                self._add_term(term, document_id)
+            self._bytes += _BYTES_PER_ID
+            yield
+
+    def remove(self, document_id: str, terms: Terms) -> Steps:
+        for term in terms:
+            if len(self._postings[term]) > 1:
+                ids = self._editable(term)
+                del ids[bisect_left(ids, document_id)]
+            else:
+                self._remove_term(term)
+            self._bytes -= _BYTES_PER_ID
+            yield
 
     def copy(self) -> Self:
-        twin = copy(self)
-        twin.postings = dict(zip(self.postings, map(tuple, self.postings.values()), strict=True))
-        return twin
+        """The two share each term's ids until one of them changes those."""
+        duplicate = copy(self)
+        duplicate._postings = self._postings.copy()
+        self._owned, duplicate._owned = set(), set()
+        return duplicate
+
+    def _editable(self, term: Hashable) -> list[str]:
+        if term not in self._owned:
+            self._postings[term] = list(self._postings[term])
+            self._owned.add(term)
+        ids: list[str] = self._postings[term]
+        return ids
+
+    def _add_term(self, term: Hashable, document_id: str) -> None:
+        self._postings[term] = (document_id,)
+        self._bytes += _BYTES_PER_TERM + getsizeof(term)
+
+    def _remove_term(self, term: Hashable) -> None:
+        del self._postings[term]
+        self._owned.discard(term)
+        self._bytes -= _BYTES_PER_TERM + getsizeof(term)
 
 
 class ValueIndex(Postings):
@@ -94,35 +113,33 @@ class ValueIndex(Postings):
 
     def __init__(self) -> None:
         super().__init__()
-        self._sorted: dict[int, list[Any]] | None = None
+        self._sorted: dict[int, list[Any]] | None = None  # by the rank of their type; made on first use
 
-    def terms(self, value: Value) -> Iterable[Hashable]:
-        return (value if type(value) is str else equality_key(value),)
-
-    def add(self, document_id: str, value: Value) -> None:
-        if self._sorted is not None and type(value) in RANKS and equality_key(value) not in self.postings:
-            insort(self._sorted[RANKS[type(value)]], equality_key(value))
-        super().add(document_id, value)
-
-    def remove(self, document_id: str, value: Value) -> None:
-        super().remove(document_id, value)
-        if self._sorted is not None and type(value) in RANKS and equality_key(value) not in self.postings:
-            terms = self._sorted[RANKS[type(value)]]
-            term: Any = equality_key(value)
-            del terms[bisect_left(terms, term)]
+    def analyze(self, values: list[Value], budget: Budget) -> list[Terms]:
+        return [(value if type(value) is str else equality_key(value),) for value in values]
 
     def copy(self) -> Self:
-        twin = super().copy()
-        twin._sorted = self._sorted and {rank: terms.copy() for rank, terms in self._sorted.items()}
-        return twin
+        duplicate = super().copy()
+        duplicate._sorted = self._sorted and {rank: terms.copy() for rank, terms in self._sorted.items()}
+        return duplicate
+
+    def _add_term(self, term: Any, document_id: str) -> None:
+        super()._add_term(term, document_id)
+        if self._sorted is not None and (rank := _rank(term)):
+            insort(self._sorted[rank], term)
+
+    def _remove_term(self, term: Any) -> None:
+        super()._remove_term(term)
+        if self._sorted is not None and (rank := _rank(term)):
+            del self._sorted[rank][bisect_left(self._sorted[rank], term)]
 
     def sorted_terms(self, rank: int, budget: Budget) -> Sequence[Any]:
-        """The terms of one rank of type, ascending."""
+        """The terms whose type has this rank in `values.RANKS`, ascending."""
         if self._sorted is None:
             by_rank: dict[int, list[Any]] = {rank: [] for rank in RANKS.values()}
-            for term in budget.paced(self.postings):
-                if term is not None and term != NULL:
-                    by_rank[RANKS.get(type(term), RANKS[bool])].append(term)
+            for term in budget.paced(self._postings):
+                if term_rank := _rank(term):
+                    by_rank[term_rank].append(term)
             self._sorted = {rank: paced_sort(terms, budget) for rank, terms in by_rank.items()}
         return self._sorted[rank]
 
@@ -140,13 +157,20 @@ class ValueIndex(Postings):
         return union([self.get(NULL), self.get(None)], budget)
 
 
-class ElementIndex(Postings):
-    """For `value in key`. What is no array is under a term of its own, and arrays and objects in one under None."""
+def _rank(term: Hashable) -> int | None:
+    """None for the terms that have no order. A boolean's term is a tuple."""
+    return None if term is None or term == NULL else RANKS.get(type(term), RANKS[bool])
 
-    def terms(self, value: Value) -> Iterable[Hashable]:
-        if type(value) is not list:
-            return (_NO_ARRAY,)
-        return {item if type(item) is str else equality_key(item) for item in value}
+
+class ElementIndex(Postings):
+    """For `value in key`. Arrays and objects among the elements are under None. What is no array has its own term."""
+
+    def analyze(self, values: list[Value], budget: Budget) -> list[Terms]:
+        def terms(array: list[Value]) -> Terms:
+            items = budget.paced(array) if len(array) > _TERMS_PER_STEP else array
+            return {item if type(item) is str else equality_key(item) for item in items}
+
+        return [terms(value) if type(value) is list else (_NO_ARRAY,) for value in budget.paced(values)]
 
 
 class ReferenceIndex(Postings):
@@ -154,11 +178,15 @@ class ReferenceIndex(Postings):
 
     def __init__(self) -> None:
         super().__init__()
-        self.holders: set[str] = set()
+        self.fields_searched: set[str] = set()
         """The name of every field that has ever held an object or array. Hiding any other drops no reference."""
 
-    def terms(self, value: Value) -> Iterable[Hashable]:
-        return set(referenced_ids(value, parents=self.holders))
+    @property
+    def size(self) -> int:
+        return super().size + getsizeof(self.fields_searched)
+
+    def analyze(self, values: list[Value], budget: Budget) -> list[Terms]:
+        return [set(referenced_ids(value, budget.tick, self.fields_searched)) for value in values]
 
 
 def equality_keys(values: list[Value], budget: Budget) -> set[Hashable]:

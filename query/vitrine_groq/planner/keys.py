@@ -4,7 +4,7 @@ Both must be unable to fail, and to build more than a small multiple of a docume
 chosen with the help of the root's indexes, so an error from one could tell of hidden content.
 """
 
-from itertools import islice
+from itertools import islice, pairwise
 
 from vitrine_groq import syntax as s
 from vitrine_groq.functions import FUNCTIONS
@@ -18,6 +18,7 @@ FIXED = frozenset({s.Literal, s.Parameter, Given})
 """The nodes whose value is known when a scan starts."""
 
 _LOOPS = frozenset({s.Map, s.FlatMap, s.Filter})
+_BUILDERS = frozenset({s.Arithmetic, s.Call})
 _HARMLESS = _LOOPS | {
     *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once),
     *(s.Arithmetic, s.Sign, s.Select, s.Pair, s.And, s.Or, s.Not, s.InRange),
@@ -52,6 +53,34 @@ def _is_plain_test(condition: s.Node) -> bool:
         case s.Comparison() | s.InRange() | s.Call("references" | "string::startsWith" | "array::intersects"):
             return all(map(_is_operand, s.children(condition)))
     return _is_operand(condition)
+
+
+def search_of(node: s.Node) -> s.Node | None:
+    """The `q` of `... match text::query(q)`."""
+    match node:
+        case s.Comparison("match", _, s.Call("text::query", (search,))):
+            return search
+    return None
+
+
+def builds_values(expression: s.Node) -> bool:
+    """Whether evaluating it may make long strings or arrays, and not only read and compare the document's own."""
+    return any(type(part) in _BUILDERS for part in s.walk(expression))
+
+
+def repeats_a_field(key: s.Node) -> bool:
+    """Whether it may hold the same text several times, as `body + body` does, and so outgrow the document."""
+    if not any(type(part) in (s.Arithmetic, s.Array) for part in s.walk(key)):
+        return False
+    paths = sorted(_field_paths(key))
+    return any(longer[: len(path)] == path for path, longer in pairwise(paths))
+
+
+def _field_paths(node: s.Node) -> list[tuple[str, ...]]:
+    names: tuple[str, ...] = ()
+    while type(node) is s.Attribute:
+        names, node = (node.name, *names), node.base
+    return [names] if type(node) is s.This else [path for child in s.children(node) for path in _field_paths(child)]
 
 
 def needs_this(call: s.Call) -> bool:

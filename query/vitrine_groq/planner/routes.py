@@ -16,7 +16,7 @@ from vitrine_groq.syntax import Comparison, Node, SortKey
 FEW = 16
 MOST_LOOKUPS = 8
 # Costs for each id, where fetching a document and comparing one of its fields is 1.
-MERGE_COST, SIEVE_COST, WALK_COST = 1.0, 0.4, 2.0
+MERGE_COST, ID_FILTER_COST, WALK_COST = 1.0, 0.4, 2.0
 
 
 @dataclass(slots=True)
@@ -24,7 +24,7 @@ class Route:
     groups: Iterable[Sequence[str]]
     """The ids of the candidates: one ascending run, or, if `walks`, the groups that tie on the first sort key."""
     walks: bool = False
-    sieves: list[set[str]] = field(default_factory=list)
+    id_filters: list[set[str]] = field(default_factory=list)
     """Sets that a candidate's id must also be in."""
     answered: set[int] = field(default_factory=set)
     """The positions of the plain conditions that need no test."""
@@ -82,14 +82,14 @@ class Routes:
         if options and options[-1].found.count <= FEW:
             route = _through(options[-1], options, search, ordered)
         elif options or self.walk:
-            route = self._weigh_up(options, search, ordered)
+            route = self._cheapest(options, search, ordered)
         else:
             route = Route([ids])
         if search.type_name is not None:
             route.answered.add(self.typed)
         return route
 
-    def _weigh_up(self, options: list[_Option], search: Search, ordered: bool) -> Route:
+    def _cheapest(self, options: list[_Option], search: Search, ordered: bool) -> Route:
         total = len(search.all_ids())
         # The share of the candidates that must be tried to fill the limit, if the conditions are independent.
         matches = total * prod([option.found.count / total for option in options])
@@ -98,15 +98,16 @@ class Routes:
         best = min(options, key=lambda option: option.found.count, default=None)
         tried = share * total
 
-        if sorts and self.walk and max(tried * WALK_COST, FEW) < (best.found.count if best else total):
-            route = self._walk(self.walk, search, options)
+        is_short_walk = sorts and max(tried * WALK_COST, FEW) < (best.found.count if best else total)
+        if is_short_walk and self.walk and (walk := self._walk(self.walk, search, options)):
+            route = walk
         elif best and (sorts or best.found.merged or best.found.count * MERGE_COST <= tried * best.lookup.cost):
             route, tried = _through(best, options, search, ordered), best.found.count * (1 if sorts else share)
         else:
             route, tried = Route([search.all_ids()]), total if sorts else tried
         for option in options.copy():
-            if max(option.found.count * SIEVE_COST, FEW) < tried * option.lookup.cost:
-                route.sieves.append(set(union(option.found.postings(), search.budget, ordered=False)))
+            if max(option.found.count * ID_FILTER_COST, FEW) < tried * option.lookup.cost:
+                route.id_filters.append(set(union(option.found.postings(), search.budget, ordered=False)))
                 _use(option, route, options)
         return route
 
@@ -120,7 +121,7 @@ class Routes:
         return options
 
     @staticmethod
-    def _walk(first: SortKey, search: Search, options: list[_Option]) -> Route:
+    def _walk(first: SortKey, search: Search, options: list[_Option]) -> Route | None:
         if _is_by_id(first, search):
             return Route(zip(reversed(search.all_ids()) if first.descending else search.all_ids()), walks=True)
         for option in options:
@@ -128,7 +129,8 @@ class Routes:
                 route = Route(option.found.in_order(first.descending), walks=True)
                 _use(option, route, options)
                 return route
-        return Route(search.index(first.value, ValueIndex).in_order(first.descending, search.budget), walks=True)
+        index = search.index(first.value, ValueIndex)
+        return Route(index.in_order(first.descending, search.budget), walks=True) if index else None
 
 
 def _through(option: _Option, options: list[_Option], search: Search, ordered: bool) -> Route:
@@ -144,7 +146,7 @@ def _use(option: _Option, route: Route, options: list[_Option]) -> None:
 
 
 def _is_by_id(key: SortKey, search: Search) -> bool:
-    return key.value == ID and search.run.dataset.has_unique_ids
+    return key.value == ID and search.indexes.has_unique_ids
 
 
 def _type_named(condition: Node) -> Node | None:

@@ -1,1 +1,1 @@
-"""Documents in memory, their revisions, and what is cached about them."""
+"""Where documents and indexes are kept, and the caches of what has been computed from them."""

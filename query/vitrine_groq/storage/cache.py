@@ -1,133 +1,238 @@
-"""A cache, bounded in bytes, of structures that follow a table's revisions."""
+"""A cache, bounded in bytes, of structures that are computed from the documents and kept up to date with writes."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections import OrderedDict
+from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from sys import getsizeof
+from threading import RLock
+from typing import Any
 
-from cachetools import LRUCache
+from vitrine_groq.budget import Budget
+from vitrine_groq.errors import IndexNotReadyError, QueryError, TimeLimitError
+from vitrine_groq.storage.builds import Build, Recipe
+from vitrine_groq.storage.history import History
 
-from vitrine_groq.storage.revision import Change, Revision
-
-ENTRY_BYTES = 2048
-
-
-class Sized(Protocol):
-    @property
-    def size(self) -> int:
-        """About how many bytes it holds."""
+ENTRY_BYTES = 4096  # an entry, its key and an empty structure
+MAX_WAIT_TURNS = 100
 
 
-S = TypeVar("S", bound=Sized)
+@dataclass(frozen=True, slots=True)
+class _Earlier:
+    """The key of a structure at an earlier revision than the latest one cached. It lasts while that has readers."""
 
-# Turns changes into pairs of arguments for the structure's `remove` and `add`; None skips that call. It may tick.
-Replay = Callable[[list[Change]], Sequence[tuple[tuple[Any, ...] | None, tuple[Any, ...] | None]]]
-
-
-@dataclass(slots=True)
-class Progress:
-    """How far a structure has been filled."""
-
-    ids: Sequence[str] | None = None
-    """Those of the documents to go through, once they are known."""
-    position: int = 0
-    workers: int = 0
-    pending: list[tuple[Any, ...]] = field(default_factory=list)
-    """Arguments for `add`, of documents before `position`."""
+    key: Hashable
+    revision: int
 
 
-@dataclass(slots=True)
-class Entry:
-    value: Any
-    revision: Revision
-    progress: Progress | None = None  # None once it is whole.
+@dataclass(slots=True, eq=False)
+class _Entry:
+    key: Hashable
+    structure: Any
+    """None if it grew too large."""
+    revision: int | None
+    """The revision that it is right for once `build` is over. None for any."""
+    follows_writes: bool
+    build: Build | None = None
+    recipe: Recipe | None = None
+    """The recipe for `build`, which reads the documents at `revision`."""
+    callers: list[int] = field(default_factory=list)
+    """The revision of each caller that is working on the build."""
+    requests: int = 0
     size: int = 0
-
-    @property
-    def is_being_built(self) -> bool:
-        """A structure that works some of itself out only as it is read says so with `workers`."""
-        return bool(getattr(self.progress or self.value, "workers", 0))
+    key_size: int = 0
 
 
 class Cache:
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        # An oversized entry counts as a third, since refusing it would mean building it again for every query.
-        self._entries: LRUCache[Hashable, Entry] = LRUCache(capacity, lambda entry: min(entry.size, capacity // 3))
+    """It holds `capacity` bytes besides its largest entry, and drops the least recently used first.
 
-    def get(
-        self,
-        key: Hashable,
-        revision: Revision,
-        create: Callable[[], S],
-        replay: Replay | None = None,
-        fill: Callable[[S, Progress], None] | None = None,
-        give_way: Callable[[], bool] = lambda: False,
-    ) -> S:
-        """The structure as of `revision`. Without `replay`, any change means starting again.
+    The largest is left out so that one huge index does not push out all the others, to be pushed out by them in turn.
+    The lock is never held across a tick.
+    """
 
-        With `fill`, `create` makes it empty. Callers then share the work, and go on from where an earlier one stopped.
-        """
-        entry = self._entries.get(key)
-        if entry is not None and entry.revision is not revision:
-            # Under steady writes each call has a later revision than the build, and would start one more.
-            while replay and entry.is_being_built and give_way():
-                pass
+    def __init__(self, history: History, readers: Container[int], lock: RLock) -> None:
+        self.capacity = self.size = 0
+        self._history, self._readers, self._lock = history, readers, lock
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._unfinished: dict[Hashable, _Entry] = {}
+
+    def get(self, key: Hashable, revision: int, recipe: Recipe, budget: Budget) -> Any:
+        """The structure at a revision, which the caller must be reading. None if it outgrew the recipe's limit."""
+        with self._lock:
             entry = self._entries.get(key)
-        if entry is not None and entry.revision is not revision:
-            entry = _catch_up(entry, revision, replay) if replay and entry.progress is None else None
-            if entry is not None:
-                self._store(key, entry)
-        if entry is None:
-            entry = Entry(create(), revision, Progress() if fill else None)
-            self._store(key, entry)
-        if fill and (progress := entry.progress):
-            progress.workers += 1
-            try:
-                fill(entry.value, progress)
-                entry.progress = None
-            finally:
-                progress.workers -= 1
-                self._store(key, entry)
-        value: S = entry.value
-        return value
+            if entry is not None and entry.build is None and entry.revision in (revision, None):
+                self._entries.move_to_end(key)
+                return entry.structure
+        if entry is not None and entry.build is None and entry.revision != revision and entry.structure is not None:
+            self._let_others_finish(entry, revision, recipe, budget)
+        while True:
+            with self._lock:
+                entry = self._find(key, revision, recipe)
+            if entry is None:
+                entry = self._create(key, revision, recipe)
+            wanted = entry.revision
+            if self._work_on(entry, revision, recipe, budget) and wanted in (revision, None):
+                return entry.structure
 
     def reweigh(self, key: Hashable) -> None:
-        """Notes that a structure has grown."""
-        entry = self._entries.get(key)
-        if entry is not None and entry.value.size > entry.size:
-            self._store(key, entry)
+        """Notes that a structure has grown since it was built."""
+        with self._lock:
+            if entry := self._entries.get(key):
+                self._weigh(entry)
 
-    def drop_before(self, number: int) -> None:
-        for key, entry in list(self._entries.items()):
-            if entry.revision.number < number:
-                del self._entries[key]
+    def drop_outdated(self) -> None:
+        """Drops what nobody is reading and cannot be brought up to date, with the old documents that it holds."""
+        for entry in list(self._entries.values()):
+            if entry.revision is None or entry.revision == self._history.latest or entry.revision in self._readers:
+                continue
+            if not entry.follows_writes or entry.revision < self._history.oldest or type(entry.key) is _Earlier:
+                self._drop(entry)
 
-    def copy(self) -> "Cache":
-        cache = Cache(self.capacity)
-        cache._entries.update(self._entries)
-        return cache
+    @property
+    def has_unfinished_builds(self) -> bool:
+        return bool(self._unfinished)
 
-    def _store(self, key: Hashable, entry: Entry) -> None:
-        entry.size = entry.value.size + ENTRY_BYTES
-        self._entries[key] = entry
+    def continue_a_build(self, budget: Budget) -> None:
+        """Does one batch of the unfinished shared build that most callers have asked for."""
+        with self._lock:
+            entry = max(self._unfinished.values(), key=lambda each: each.requests, default=None)
+            if entry is None or (build := entry.build) is None or (recipe := entry.recipe) is None:
+                return
+        try:
+            self._advance(entry, build, recipe, budget)
+        except TimeLimitError:
+            raise
+        except (QueryError, RecursionError):  # The next query that needs the structure meets the error itself.
+            with self._lock:
+                self._drop(entry)
 
+    def drop_unfinished_builds(self) -> None:
+        with self._lock:
+            for entry in [entry for entry in self._entries.values() if entry.recipe]:
+                self._drop(entry)
 
-def _catch_up(entry: Entry, target: Revision, replay: Replay) -> Entry | None:
-    shared = entry
-    while entry.revision.number < target.number:
-        revision = entry.revision
-        calls = replay(revision.changes)
-        if entry.revision is not revision:
-            continue  # Another query took this step during a tick.
-        if revision.readers and entry is shared:  # They may hold the structure, so it must stay as it is.
-            if not hasattr(entry.value, "copy"):
-                return None
-            entry = Entry(entry.value.copy(), revision)
-        for removed, added in calls:
-            if removed is not None:
-                entry.value.remove(*removed)
-            if added is not None:
-                entry.value.add(*added)
-        assert revision.next is not None
-        entry.revision = revision.next
-    return entry if entry.revision is target else None
+    def _find(self, key: Hashable, revision: int, recipe: Recipe) -> _Entry | None:
+        """The entry for this revision, or else one whose build must finish before it can be brought to it."""
+        entry = self._entries.get(_Earlier(key, revision)) or self._entries.get(key)
+        if entry is None or entry.revision is None or entry.revision == revision:
+            return entry
+        writes = self._history.differences(entry.revision, revision)
+        if writes is None or not entry.follows_writes:
+            return None
+        if entry.build is not None:
+            return entry if entry.recipe else None
+        structure = entry.structure
+        if entry.revision > revision or entry.revision in self._readers:
+            structure = recipe.copy(structure)
+        if structure is None:
+            return None
+        return self._add(_Entry(key, structure, revision, True, Build(structure, self._lock, writes)), recipe)
+
+    def _create(self, key: Hashable, revision: int, recipe: Recipe) -> _Entry:
+        structure = recipe.create()  # This may tick.
+        entry = _Entry(key, structure, None if recipe.ignores_writes else revision, recipe.follows_writes)
+        entry.build = Build(structure, self._lock) if recipe.needs_filling else None
+        with self._lock:
+            return self._add(entry, recipe)
+
+    def _add(self, entry: _Entry, recipe: Recipe) -> _Entry:
+        other = self._entries.get(entry.key)
+        entry.key_size = other.key_size if other else ENTRY_BYTES + getsizeof(repr(entry.key))
+        if other is not None and other.revision is not None and entry.revision is not None:
+            if other.revision > entry.revision:
+                entry.key = _Earlier(entry.key, entry.revision)
+            elif other.revision < entry.revision and other.revision in self._readers:
+                self._drop(other)
+                other.key = _Earlier(other.key, other.revision)
+                self._insert(other)
+        entry.recipe = recipe if entry.build else None
+        self._insert(entry)
+        return entry
+
+    def _insert(self, entry: _Entry) -> None:
+        if replaced := self._entries.get(entry.key):
+            self._drop(replaced)
+        self._entries[entry.key] = entry
+        if entry.recipe and entry.recipe.is_shared and type(entry.key) is not _Earlier:
+            self._unfinished[entry.key] = entry
+        self._weigh(entry)
+
+    def _work_on(self, entry: _Entry, revision: int, own_recipe: Recipe, budget: Budget) -> bool:
+        """Finishes the entry's build. False if the entry had to be dropped."""
+        with self._lock:
+            if (build := entry.build) is None:
+                return True
+            is_own = entry.revision == revision
+            recipe = entry.recipe = entry.recipe or (own_recipe if is_own else None)
+            if recipe is None:
+                return False
+            entry.callers.append(revision)
+            entry.requests += 1
+        try:
+            while entry.build is build and not build.is_broken:
+                self._advance(entry, build, recipe, budget)
+            if not is_own:
+                self._let_others_finish(entry, revision, recipe, budget)
+        except TimeLimitError as error:
+            if type(error) is IndexNotReadyError or not recipe.is_shared:
+                raise
+            raise IndexNotReadyError(budget.seconds, build.percent) from None
+        except (QueryError, RecursionError):
+            with self._lock:
+                self._drop(entry)
+            if is_own:  # Otherwise the document at fault may not exist at the caller's revision.
+                raise
+            return False
+        finally:
+            with self._lock:
+                entry.callers.remove(revision)
+                if not entry.callers and (not recipe.is_shared or type(entry.key) is _Earlier):
+                    entry.recipe = None  # It holds a compiled filter and a revision's documents, which are not weighed.
+        return not build.is_broken
+
+    def _advance(self, entry: _Entry, build: Build, recipe: Recipe, budget: Budget) -> None:
+        try:
+            budget.tick()
+            build.advance(recipe, budget)
+        finally:
+            with self._lock:
+                if build.is_broken:
+                    self._drop(entry)
+                elif entry.build is build:
+                    self._note_progress(entry, build, recipe)
+
+    def _note_progress(self, entry: _Entry, build: Build, recipe: Recipe) -> None:
+        if entry.structure.size > recipe.max_bytes:
+            entry.structure, entry.follows_writes = None, False
+            entry.revision = entry.revision if recipe.retries_after_write else None
+        if build.is_over or entry.structure is None:
+            entry.build = entry.recipe = None
+            if self._unfinished.get(entry.key) is entry:
+                del self._unfinished[entry.key]
+        if self._entries.get(entry.key) is entry:
+            self._entries.move_to_end(entry.key)
+            self._weigh(entry)
+
+    def _let_others_finish(self, entry: _Entry, revision: int, recipe: Recipe, budget: Budget) -> None:
+        """Gives callers at earlier revisions a few turns to use the structure, which may save copying it."""
+        for _ in range(MAX_WAIT_TURNS):
+            is_wanted = min(entry.callers, default=revision) < revision or recipe.is_busy(entry.structure)
+            if not (is_wanted and budget.give_way()):
+                return
+
+    def _weigh(self, entry: _Entry) -> None:
+        growth = entry.key_size + (0 if entry.structure is None else entry.structure.size) - entry.size
+        entry.size += growth
+        self.size += growth
+        if growth > 0 and self.size > self.capacity:
+            largest = max(self._entries.values(), key=lambda each: each.size)
+            while self.size - largest.size > self.capacity:
+                self._drop(next(iter(self._entries.values())))
+                if not largest.size:
+                    largest = max(self._entries.values(), key=lambda each: each.size)
+
+    def _drop(self, entry: _Entry) -> None:
+        if self._entries.get(entry.key) is entry:
+            del self._entries[entry.key]
+            self._unfinished.pop(entry.key, None)
+            self.size -= entry.size
+            entry.size = 0

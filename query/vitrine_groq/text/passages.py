@@ -1,12 +1,13 @@
 """The text in a JSON value, as ranking reads it."""
 
+from collections.abc import Callable
 from typing import Any
 
 
-def passages(value: Any, names: set[str] | None = None) -> list[str]:
-    """Every string at any depth, in order, but for `_id`, `_ref` and the like. A Portable Text block is one passage.
+def passages(value: Any, names: set[str] | None = None, tick: Callable[[], None] = lambda: None) -> list[str]:
+    """Every string at any depth, in order, except `_id`, `_ref` and the like. A Portable Text block is one passage.
 
-    `names` gains the attributes that the answer depends on.
+    `names` gains the name of each field that was read.
     """
     names = set() if names is None else names
     found: list[str] = []
@@ -18,6 +19,7 @@ def passages(value: Any, names: set[str] | None = None) -> list[str]:
         elif isinstance(item, list):
             pending.extend(reversed(item))
         elif isinstance(item, dict):
+            tick()
             spans = item.get("children")
             if item.get("_type") == "block" and isinstance(spans, list):
                 found.append("".join(map(_span_text, spans)))

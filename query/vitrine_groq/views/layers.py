@@ -1,13 +1,14 @@
-"""The steps by which one dataset is derived from another. Each takes a batch of documents and gives its own."""
+"""The layers behind `Dataset.where`, `adding` and `without`."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import inf
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Self
 
 from vitrine_groq.budget import MAX_BUILT_BYTES, Budget
+from vitrine_groq.executor.batch_memory import in_halves
 from vitrine_groq.executor.frame import Frame, Run
 from vitrine_groq.executor.program import Program, program_for
 from vitrine_groq.indexes.postings import ValueIndex
@@ -19,117 +20,106 @@ from vitrine_groq.syntax import Everything, Filter
 from vitrine_groq.values import Document, Json, Value
 from vitrine_groq.views.hiding import HiddenFields
 from vitrine_groq.views.instants import is_crossed, thresholds
+from vitrine_groq.views.interface import Derive, Layer, ReadableView
 
-if TYPE_CHECKING:
-    from vitrine_groq.dataset import Dataset
-
-# Gives None for a document that it drops.
-Derive = Callable[[list[Document]], Sequence[Document | None]]
-
-
-class Layer(Protocol):
-    uses_now: bool
-    is_local: bool
-    """Whether what becomes of a document depends on that document alone."""
-    fields: frozenset[str]
-    """The names of the fields that it may remove or set, at any depth."""
-
-    @property
-    def identity(self) -> str:
-        """The same only for layers that do the same."""
-
-    def settled(self, parent: "Dataset", budget: Budget) -> Self: ...
-    def open(self, parent: "Dataset", budget: Budget) -> Derive: ...
+_BYTES_PER_MEMBER = 100  # of the set that `in` makes of a constant array
 
 
 @dataclass
 class _Constants:
+    """The values of the parts of an expression that are the same for every document."""
+
     values: dict[Hashable, Any]
     size: int
 
 
 @dataclass
 class _Instant:
+    """The now() under which a layer's results were last cached."""
+
     now: datetime
-    size: int
+    size: int = 0
 
 
-class _Expression:
+class _Expression(Layer):
+    """A layer that evaluates a GROQ expression with each document as `@`."""
+
     def __init__(self, text: str, params: Mapping[str, Json], now: datetime | None) -> None:
         self._program = program = program_for(text, params, Budget(), looped=True)
         self._params = params
         self._now = now or datetime.now(UTC)
         used = params if program.is_for_these_params else {name: params[name] for name in sorted(program.parameters)}
-        self._timeless = repr((type(self).__name__, text, used))
+        self._definition = repr((type(self).__name__, text, used))
         self.is_local = program.is_local
-        self.uses_now = program.uses_now
+        self.may_fail = not program.is_plain
 
     @property
     def identity(self) -> str:
-        return f"{self._timeless}{self._now}" if self.uses_now else self._timeless
+        return f"{self._definition}{self._now}" if self._program.uses_now else self._definition
 
-    def settled(self, parent: "Dataset", budget: Budget) -> Self:
-        """The layer as of an earlier instant at which it does the same, so that what was cached then still serves."""
-        if not self.uses_now or (compared := thresholds(self._program.plan)) is None:
+    def with_reusable_instant(self, parent: ReadableView, budget: Budget) -> Self:
+        if not self._program.uses_now or (compared := thresholds(self._program.plan)) is None:
             return self
-        last = parent.cached(self._timeless, lambda: _Instant(self._now, len(self._timeless)), local=True)
+        last = parent.cached(self._definition, lambda: _Instant(self._now), budget, ignores_writes=True)
         earlier = last.now
         for key, value in compared:
             evaluate = Program(value, budget).evaluate
             before, after = (evaluate(Frame(self._run(parent, budget, now), [None]))[0] for now in (earlier, self._now))
-            if is_crossed(parent.index(key, None, ValueIndex, budget), before, after, budget):
+            index = parent.indexes(budget).index(key, None, ValueIndex)
+            if index is None or is_crossed(index, before, after, budget):
                 last.now = self._now
                 return self
-        twin = copy(self)
-        twin._now = earlier
-        return twin
+        layer = copy(self)
+        layer._now = earlier
+        return layer
 
-    def _run(self, parent: "Dataset", budget: Budget, now: datetime) -> Run:
-        return Run(parent, parent.reader(budget), budget.apart(), self._params, now)
+    def _run(self, parent: ReadableView, budget: Budget, now: datetime) -> Run:
+        return parent.run(self._params, budget.apart(), now)
 
-    def evaluator(self, parent: "Dataset", budget: Budget, memory: float) -> Callable[[list[Document]], list[Value]]:
-        """Its memory is counted apart, since which documents it meets is no business of the query's."""
+    def _evaluator(
+        self, parent: ReadableView, budget: Budget, memory: float
+    ) -> Callable[[list[Document]], list[Value]]:
+        """Its memory is counted apart from the query's, because it also runs on the documents that it hides."""
         run = self._run(parent, budget, self._now)
 
         def constants() -> _Constants:
-            for invariant in self._program.invariants:
-                invariant(Frame(run, [None]))
-            return _Constants(run.constants, int(MAX_BUILT_BYTES - run.budget.memory) + len(self.identity))
+            values = [invariant(Frame(run, [None])) for invariant in self._program.invariants]
+            members = sum([len(value) for value in values if type(value) is list])
+            return _Constants(run.constants, int(MAX_BUILT_BYTES - run.budget.memory) + _BYTES_PER_MEMBER * members)
 
         if self._program.invariants:
-            run.constants = parent.cached(self.identity, constants, local=self.is_local).values
+            run.constants = parent.cached(self.identity, constants, budget, ignores_writes=self.is_local).values
 
-        def evaluate(documents: list[Document]) -> list[Value]:
-            run.budget = budget.apart(memory)
-            return self._program.evaluate(Frame(run, documents, Frame(run, [None])))
+        def at_top_level(frame: Frame) -> list[Value]:
+            return self._program.evaluate(Frame(frame.run, frame.values, Frame(frame.run, [None])))
 
-        return evaluate
+        evaluate = in_halves(at_top_level) if memory == inf else at_top_level
+        return lambda documents: evaluate(Frame(run.with_budget(budget.apart(memory)), documents))
 
 
 class Where(_Expression):
-    fields: frozenset[str] = frozenset()
+    drops_documents = True
 
     def __init__(self, text: str, params: Mapping[str, Json], now: datetime | None, trusted: bool) -> None:
         super().__init__(text, params, now)
         self._text = text
-        self.trusted = trusted
-        self.may_fail = not self._program.is_plain  # It might run out of memory on one document and not another.
+        self.is_trusted = trusted
 
-    def kept_ids(self, parent: "Dataset", budget: Budget) -> list[str] | None:
-        """Those of the documents that it keeps, or None where finding them would mean testing every one."""
+    def kept_ids(self, parent: ReadableView, budget: Budget) -> list[str] | None:
         if self.may_fail:
             return None
         scan = make_plan(Filter(Everything(), parse(self._text, self._params, budget.tick)), budget)
         if type(scan) is not Scan or not ((routes := Routes(scan)).lookups or routes.type):
             return None
-        run = Run(parent, parent.reader(budget, remember=False), budget.apart(inf), self._params, self._now)
+        run = parent.run(self._params, budget.apart(inf), self._now, remember=False)
         return [document["_id"] for document in Program(scan, budget).rows(run)]
 
-    def open(self, parent: "Dataset", budget: Budget) -> Derive:
-        evaluate = self.evaluator(parent, budget, MAX_BUILT_BYTES if self.may_fail else inf)
+    def open(self, parent: ReadableView, budget: Budget) -> Derive:
+        evaluate = self._evaluator(parent, budget, MAX_BUILT_BYTES if self.may_fail else inf)
 
         def derive(documents: list[Document]) -> list[Document | None]:
-            if self.may_fail and not self.trusted:  # Whether it fails must not depend on which documents come together.
+            if self.may_fail and not self.is_trusted:
+                # One at a time, so that whether it fails does not depend on which documents share a batch.
                 verdicts = [evaluate([document])[0] for document in budget.paced(documents)]
             else:
                 verdicts = evaluate(documents)
@@ -139,42 +129,34 @@ class Where(_Expression):
 
 
 class Adding(_Expression):
+    adds_fields = True
+
     def __init__(self, name: str, text: str, now: datetime | None) -> None:
         if name in ("_id", "_type"):
             raise ValueError(f"{name} cannot be replaced")
         super().__init__(text, {}, now)
         self._name = name
-        self._timeless += name
+        self._definition += name
         self.fields = frozenset({name})
+        self.may_fail = True  # Even a plain expression has a memory limit here, since its values are kept.
 
-    def open(self, parent: "Dataset", budget: Budget) -> Derive:
-        evaluate = self.evaluator(parent, budget, MAX_BUILT_BYTES)
+    def open(self, parent: ReadableView, budget: Budget) -> Derive:
+        evaluate = self._evaluator(parent, budget, MAX_BUILT_BYTES)
         return lambda documents: [
             {**document, self._name: value} if type(value) is str else document
             for document, value in zip(documents, evaluate(documents), strict=True)
         ]
 
 
-class Without:
-    is_local = True
-    uses_now = False
-
+class Without(Layer):
     def __init__(self, fields: Mapping[str, Sequence[str]]) -> None:
         self._hidden = HiddenFields(fields)
-        self.identity = repr(sorted((name, sorted(paths)) for name, paths in fields.items()))
+        self._identity = repr(sorted((name, sorted(paths)) for name, paths in fields.items()))
         self.fields = self._hidden.names
 
-    def settled(self, parent: "Dataset", budget: Budget) -> Self:
-        return self
+    @property
+    def identity(self) -> str:
+        return self._identity
 
-    def open(self, parent: "Dataset", budget: Budget) -> Derive:
+    def open(self, parent: ReadableView, budget: Budget) -> Derive:
         return lambda documents: list(map(self._hidden.remove, budget.paced(documents, 16)))
-
-
-def through(derive: Derive, documents: list[Document | None]) -> list[Document | None]:
-    """Derives those that are there, and leaves None in the places of the others."""
-    present = [document for document in documents if document is not None]
-    if len(present) == len(documents):
-        return list(derive(present))
-    derived = iter(derive(present) if present else ())
-    return [None if document is None else next(derived) for document in documents]

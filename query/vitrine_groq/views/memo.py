@@ -1,64 +1,53 @@
-"""What a derived dataset has made of the documents that it has been asked for so far."""
+"""What a view has made of the documents that it has been asked for so far."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from sys import getsizeof
 from typing import Any
 
-from vitrine_groq.storage.revision import Change
+from vitrine_groq.executor.frame import Fetch
+from vitrine_groq.storage.sizes import copied_size
 from vitrine_groq.values import Document
 
-_BYTES_PER_ID = 48
+_BYTES_PER_NUMBER = 32
 
 
 class Memo:
     def __init__(self) -> None:
         self._documents: dict[Any, Document | None] = {None: None}
-        self.size = 0
+        self._copy_sizes: dict[str, int] = {}
+        self._copied_bytes = 0
 
-    def read(
-        self,
-        ids: Sequence[str | None],
-        originals: dict[str, Document],
-        derive: Callable[[list[str]], list[Document | None]],
-        room: int,
-    ) -> list[Document | None]:
-        """Derives those that it does not know, and keeps them while it is smaller than `room`."""
+    @property
+    def size(self) -> int:
+        return getsizeof(self._documents) + getsizeof(self._copy_sizes) + self._copied_bytes
+
+    def known(self, ids: Sequence[str | None]) -> list[Document | None]:
+        """Raises KeyError unless it has them all."""
+        return list(map(self._documents.__getitem__, ids))
+
+    def read(self, ids: Sequence[str | None], stored: Fetch, derive: Fetch, max_bytes: int) -> list[Document | None]:
+        """Derives those that it does not have, and keeps them if it is smaller than `max_bytes`."""
         known = self._documents
-        try:
-            return list(map(known.__getitem__, ids))
-        except KeyError:
-            missing = [name for name in dict.fromkeys(ids) if name not in known and name in originals]
-        if not missing:
-            return list(map(known.get, ids))
-        derived: dict[Any, Document | None] = dict(zip(missing, derive(missing), strict=True))
-        if self.size < room:
-            copied = [name for name, each in derived.items() if each is not None and each is not originals[name]]
-            self.size += _BYTES_PER_ID * len(derived)
-            if copied:
-                self.size += len(copied) * _copied_bytes(derived[copied[0]], originals[copied[0]])
-            known.update(derived)
+        missing = [name for name in dict.fromkeys(ids) if name not in known]
+        originals = {name: each for name, each in zip(missing, stored(missing), strict=True) if each is not None}
+        derived: dict[Any, Any] = dict(zip(originals, derive(list(originals)), strict=True)) if originals else {}
+        if self.size < max_bytes:
+            self._keep(derived, originals)
         return list(map(derived.get, ids, map(known.get, ids)))
 
-    @staticmethod
-    def replay(changes: list[Change]) -> list[tuple[tuple[str], None]]:
-        return [((change.id,), None) for change in changes]
-
-    def remove(self, document_id: str) -> None:
-        if document_id in self._documents:
-            self.size -= self.size // len(self._documents)
-            del self._documents[document_id]
+    def forget(self, document_id: str) -> None:
+        self._documents.pop(document_id, None)
+        self._copied_bytes -= self._copy_sizes.pop(document_id, 0)
 
     def copy(self) -> "Memo":
-        twin = Memo()
-        twin._documents, twin.size = self._documents.copy(), self.size
-        return twin
+        duplicate = Memo()
+        duplicate._documents, duplicate._copy_sizes = self._documents.copy(), self._copy_sizes.copy()
+        duplicate._copied_bytes = self._copied_bytes
+        return duplicate
 
-
-def _copied_bytes(value: Any, original: Any) -> int:
-    if value is original:
-        return 0
-    if type(value) is dict and type(original) is dict:
-        return getsizeof(value) + sum(_copied_bytes(item, original.get(name)) for name, item in value.items())
-    if type(value) is list and type(original) is list:
-        return getsizeof(value) + sum(map(_copied_bytes, value, original))
-    return getsizeof(value)
+    def _keep(self, derived: dict[Any, Any], originals: dict[Any, Document]) -> None:
+        for (name, document), original in zip(derived.items(), originals.values(), strict=True):
+            if document is not None and document is not original and name not in self._copy_sizes:
+                size = self._copy_sizes[name] = _BYTES_PER_NUMBER + copied_size(document, original)
+                self._copied_bytes += size
+        self._documents.update(derived)

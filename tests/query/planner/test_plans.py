@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from vitrine_groq import Dataset
+from vitrine_groq.views.view import View
 
 CASES = [case.split("\n", 1) for case in Path(__file__).with_name("plans.txt").read_text().strip().split("\n\n")]
 
@@ -54,12 +55,12 @@ def blog():
 def test_a_query_reads_few_documents_even_through_a_view(blog, query, monkeypatch):
     view = blog.where("rank != 5", trusted=True).without({"*": ["notes"]})
     expected = view.query(query)
-    fetched, reader = [], Dataset.reader
+    fetched, reader = [], View.reader
 
     def watched(dataset, *arguments, **options):
         read = reader(dataset, *arguments, **options)
         return lambda ids: fetched.extend(ids) or read(ids)
 
-    monkeypatch.setattr(Dataset, "reader", watched)
+    monkeypatch.setattr(View, "reader", watched)
     assert view.query(query) == expected != []
     assert 0 < len(fetched) <= 40

@@ -212,7 +212,7 @@ def test_match_and_ranking_share_one_index_and_an_edit_touches_only_its_document
     assert dataset.query('count(*[text match "fox"])') == 300
     added = []
     add = WordIndex.add
-    monkeypatch.setattr(WordIndex, "add", lambda index, id, value: (added.append(id), add(index, id, value)))
+    monkeypatch.setattr(WordIndex, "add", lambda index, id, value: added.append(id) or add(index, id, value))
     query = '* | score(text match text::query("badgers")) [_score > 0] [0...3]{_id, _score}'
     assert dataset.where('_id != "n1"').query(query) == []
     dataset = dataset.apply([{"_id": "n7", "_type": "note", "text": "grey badger"}], [])

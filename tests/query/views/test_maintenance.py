@@ -50,7 +50,7 @@ def test_callers_at_later_revisions_wait_for_one_build_and_catch_it_up():
 )
 def test_a_summary_reads_only_what_an_index_finds_for_the_filter(predicate, candidates):
     view = Dataset(DOCUMENTS).without({"*": ["cost"]}).where(predicate, {"n": 7}).adding("_url", "_id")
-    assert len(view.candidates(Budget())) == candidates
+    assert len(view._view.candidates(Budget())) == candidates
     assert view.summary("ids", Ids) == view.query("*._id")
 
 

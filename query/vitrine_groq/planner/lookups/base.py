@@ -1,49 +1,59 @@
 """What every lookup has to work with, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Protocol
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.executor.frame import Run
-from vitrine_groq.indexes.postings import Index
+from vitrine_groq.indexes.interface import AnyIndex
+from vitrine_groq.indexes.postings import ReferenceIndex
+from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.syntax import Attribute, Literal, Node, Parameter, This
 from vitrine_groq.values import Value
 
-AnyIndex = TypeVar("AnyIndex", bound=Index)
-
 ID, TYPE = Attribute(This(), "_id"), Attribute(This(), "_type")
+
+
+class Indexes(Protocol):
+    """What a query may ask about a view's documents without fetching them. `views/index_access.py` has the rules."""
+
+    language: str
+    has_unique_ids: bool
+    may_list_hidden: bool
+
+    def total(self) -> int: ...
+    def ids(self, type_name: str | None) -> Sequence[str]: ...
+    def ids_among(self, values: list[Value], type_name: str | None) -> list[str]: ...
+    def visible(self, ids: Sequence[str]) -> Sequence[str]: ...
+    def index(self, key: Node, type_name: str | None, kind: type[AnyIndex]) -> AnyIndex | None: ...
+    def is_exact(self, index: ReferenceIndex) -> bool: ...
+    def for_ranking(self, key: Node) -> tuple[WordIndex, Any]: ...
 
 
 @dataclass(slots=True)
 class Search:
     """One execution of a scan. All that it finds is of the type that the scan names, if it names one."""
 
-    run: Run
-    type_name: str | None
-
-    @property
-    def budget(self) -> Budget:
-        return self.run.budget
+    indexes: Indexes
+    budget: Budget
+    params: Mapping[str, Value]
+    given: Mapping[int, Value]
+    """The value of each Given node, by its `id`."""
+    type_name: str | None = None
 
     def value(self, fixed: Node) -> Value:
         if type(fixed) is Literal:
             return fixed.value
-        return self.run.params[fixed.name] if type(fixed) is Parameter else self.run.given[id(fixed)]
+        return self.params[fixed.name] if type(fixed) is Parameter else self.given[id(fixed)]
 
-    def index(self, key: Node, kind: type[AnyIndex]) -> AnyIndex:
-        """It may hold the ids of hidden documents too. For all others it is exact."""
-        name = (id(key), self.type_name, kind)
-        if name not in self.run.indexes:
-            self.run.indexes[name] = self.run.dataset.index(key, self.type_name, kind, self.run.budget)
-        index: AnyIndex = self.run.indexes[name]
-        return index
+    def index(self, key: Node, kind: type[AnyIndex]) -> AnyIndex | None:
+        return self.indexes.index(key, self.type_name, kind)
 
     def all_ids(self) -> Sequence[str]:
-        if self.type_name not in self.run.indexes:
-            self.run.indexes[self.type_name] = self.run.dataset.ids(self.type_name, self.run.budget)
-        ids: Sequence[str] = self.run.indexes[self.type_name]
-        return ids
+        return self.indexes.ids(self.type_name)
+
+    def of_any_type(self) -> "Search":
+        return Search(self.indexes, self.budget, self.params, self.given)
 
 
 @dataclass(slots=True)
@@ -71,6 +81,6 @@ class Lookup:
     kind: str
     key: Node
     find: Callable[[Search], Found | None]
-    """Gives None where the values at hand do not suit the index."""
+    """Gives None where there is no index, or the values at hand do not suit it."""
     cost: int = 1
-    """How dear it is to test the condition on a document instead, where comparing a field is 1."""
+    """What it costs to test the condition on a document instead, where comparing a field is 1."""

@@ -41,37 +41,42 @@ def _one_of(key: Node, wanted: Callable[[Search], Value]) -> Lookup | None:
         return None
     is_id = key == ID
 
-    def find(search: Search) -> Found:
+    def find(search: Search) -> Found | None:
         values = wanted(search)
         if type(values) is Path:
-            return replace(ranges.within(search, key, [("prefix", literal_start(values))]), exact=False)
+            found = ranges.within(search, key, [("prefix", literal_start(values))])
+            return found and replace(found, exact=False)
         if type(values) is not list:
             return Found.of([])
-        if is_id and search.run.dataset.has_unique_ids:
-            return Found.of([search.run.dataset.ids_among(values, search.type_name, search.budget)])
+        if is_id and search.indexes.has_unique_ids:
+            return Found.of([search.indexes.ids_among(values, search.type_name)])
         return _any_of(search.index(key, ValueIndex), values, search)
 
     return Lookup("id" if is_id else "values", key, find)
 
 
 def _holding(key: Node, wanted: Callable[[Search], Value]) -> Lookup:
-    def find(search: Search) -> Found:
+    def find(search: Search) -> Found | None:
         values = wanted(search)
         return _any_of(search.index(key, ElementIndex), values, search) if type(values) is list else Found.of([])
 
     return Lookup("elements", key, find, cost=8)
 
 
-def _any_of(index: Postings, values: list[Value], search: Search) -> Found:
+def _any_of(index: Postings | None, values: list[Value], search: Search) -> Found | None:
+    if index is None:
+        return None
     if len(values) == 1 and type(values[0]) is str:
         return Found.of([index.get(values[0])])
     return Found.of(list(map(index.get, search.budget.paced(equality_keys(values, search.budget)))))
 
 
-def _defined(search: Search, key: Node) -> Found:
+def _defined(search: Search, key: Node) -> Found | None:
     index = search.index(key, ValueIndex)
+    if index is None:
+        return None
 
     def postings() -> list[Sequence[str]]:
-        return [ids for term, ids in search.budget.paced(index.postings.items()) if term != NULL]
+        return [ids for term, ids in search.budget.paced(index.items()) if term != NULL]
 
     return Found(max(0, len(search.all_ids()) - len(index.get(NULL))), postings)

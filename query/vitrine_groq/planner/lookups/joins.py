@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
 
 from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex, union
 from vitrine_groq.planner.keys import FIXED, is_key
@@ -18,13 +17,13 @@ Hop = tuple[Node, type[Postings]]
 def lookup(condition: Node, lookup_for: Callable[[Node], Lookup | None]) -> Lookup | None:
     match condition:
         case Comparison("in", fixed, Map(array, each)) if type(fixed) in FIXED:
-            *references, key = _legs(each)
+            *references, key = _segments(each)
             if not references:
                 return None
             first: Hop = Map(array, references[0]), ElementIndex
             on_target, cost = Comparison("==", key, fixed), FOLLOW_ALL_COST
         case Comparison(operator, path, fixed) if type(fixed) in FIXED and operator != "!=":
-            *references, key = _legs(path)
+            *references, key = _segments(path)
             if not references:
                 return None
             first, on_target, cost = (references[0], ValueIndex), replace(condition, left=key), FOLLOW_COST
@@ -37,29 +36,29 @@ def lookup(condition: Node, lookup_for: Callable[[Node], Lookup | None]) -> Look
     return Lookup("join", condition, lambda search: _find(search, inner, fixed, hops, cost), cost)
 
 
-def _legs(path: Node) -> list[Node]:
+def _segments(path: Node) -> list[Node]:
     """`a->b.c->d` as `a._ref`, `b.c._ref` and `d`."""
     if type(path) is Dereference:
-        *earlier, last = _legs(path.base)
+        *earlier, last = _segments(path.base)
         return [*earlier, Attribute(last, "_ref"), This()]
     if type(path) is Attribute:
-        *earlier, last = _legs(path.base)
+        *earlier, last = _segments(path.base)
         return [*earlier, Attribute(last, path.name)]
     return [path]
 
 
 def _find(search: Search, inner: Lookup, fixed: Node, hops: list[Hop], cost: int) -> Found | None:
     value = search.value(fixed)
-    if value is None or (type(value) is list and None in value) or not search.run.dataset.has_unique_ids:
+    if value is None or (type(value) is list and None in value) or not search.indexes.has_unique_ids:
         return None  # Null is also what a reference that leads nowhere gives.
-    run, anywhere = search.run, Search(search.run, None)
+    budget, anywhere = search.budget, search.of_any_type()
     found = inner.find(anywhere)
     for place in reversed(range(len(hops))):
         if found is None or found.count > cost * len(search.all_ids()) // 4:
             return None
-        targets = union(found.postings(), run.budget, ordered=False)
-        if run.dataset.narrows:
-            targets = [name for batch in run.budget.batches(targets) for name in compress(batch, run.fetch(batch))]
+        targets = search.indexes.visible(union(found.postings(), budget, ordered=False))
         index = (anywhere if place else search).index(*hops[place])
-        found = Found.of(list(filter(None, map(index.get, run.budget.paced(targets)))), exact=found.exact)
+        if index is None:
+            return None
+        found = Found.of(list(filter(None, map(index.get, budget.paced(targets)))), exact=found.exact)
     return found

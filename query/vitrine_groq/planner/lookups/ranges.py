@@ -36,18 +36,18 @@ def lookup(key: Node, limits: list[Bound]) -> Lookup:
     return Lookup("range", key, lambda search: within(search, key, [(op, search.value(fixed)) for op, fixed in limits]))
 
 
-def within(search: Search, key: Node, values: list[tuple[str, Value]]) -> Found:
+def within(search: Search, key: Node, values: list[tuple[str, Value]]) -> Found | None:
     ranks = {RANKS.get(type(value)) for _, value in values}
     ranks.update([RANKS[str] for operator, _ in values if operator == "prefix"])
     rank = ranks.pop()
     if ranks or rank is None:  # No value compares with them all.
         return Found.of([])
-    if key == ID and search.run.dataset.has_unique_ids:
+    if key == ID and search.indexes.has_unique_ids:
         ids = search.all_ids() if rank == RANKS[str] else ()
         span = _span(ids, values)
         return Found(len(span), lambda: [ids[span.start : span.stop]], merged=True)
     index = search.index(key, ValueIndex)
-    return _among_terms(index, index.sorted_terms(rank, search.budget), values)
+    return _among_terms(index, index.sorted_terms(rank, search.budget), values) if index else None
 
 
 def _among_terms(index: ValueIndex, terms: Sequence[Any], values: list[tuple[str, Value]]) -> Found:

@@ -16,11 +16,11 @@ def lookup(condition: Node) -> Lookup | None:
     if not FIXED.issuperset(map(type, arguments)):
         return None
 
-    def find(search: Search) -> Found:
+    def find(search: Search) -> Found | None:
         index = search.index(_DOCUMENT, ReferenceIndex)
+        if index is None:
+            return None
         ids = reference_targets(*map(search.value, arguments))
-        # The root's index also knows of the references in hidden fields.
-        exact = index.holders.isdisjoint(search.run.dataset.altered_fields)
-        return Found.of(list(map(index.get, search.budget.paced(ids))), exact=exact)
+        return Found.of(list(map(index.get, search.budget.paced(ids))), exact=search.indexes.is_exact(index))
 
     return Lookup("references", _DOCUMENT, find, cost=200)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import filterfalse
 
-from vitrine_groq.executor.frame import Run
-from vitrine_groq.executor.matching import keywords_in, search_of
 from vitrine_groq.indexes.postings import union
 from vitrine_groq.indexes.words import WordIndex
-from vitrine_groq.planner.keys import FIXED, is_key
-from vitrine_groq.planner.lookups.base import Found, Lookup, Search
+from vitrine_groq.planner.keys import FIXED, is_key, search_of
+from vitrine_groq.planner.lookups.base import Found, Indexes, Lookup, Search
 from vitrine_groq.syntax import Comparison, Node, Not
+from vitrine_groq.text.keywords import keywords_of
+from vitrine_groq.text.languages import language_named
 from vitrine_groq.text.matching import pattern_of
 
 SMALL_TYPE, SMALL_SHARE = 256, 0.02
@@ -24,17 +24,17 @@ def lookup(condition: Node) -> Lookup | None:
         return None
 
     def find(search: Search) -> Found | None:
-        if _is_small_type(search):
+        budget = search.budget
+        if _is_small_type(search) or (index := word_index(search.indexes, key)) is None:
             return None
-        run, budget, index = search.run, search.budget, word_index(search.run, key)
         if keywords:
-            wanted = keywords_in(search.value(right), run)
+            wanted = keywords_of(search.value(right), language_named(search.indexes.language), budget)
             rows, exact = index.satisfying(wanted, budget), not wanted.has_phrases
         else:
             rows, exact = index.matching(pattern_of(search.value(right)), budget), index.is_flat
 
         def postings() -> list[Sequence[str]]:
-            return [run.dataset.ids_among(index.ids_of(rows, budget), search.type_name, budget)]
+            return [search.indexes.ids_among(index.ids_of(rows, budget), search.type_name)]
 
         return Found(len(rows), postings, exact)
 
@@ -60,9 +60,9 @@ def negation(condition: Node) -> Lookup | None:
 def _is_small_type(search: Search) -> bool:
     """Reading a few documents is quicker than indexing the words of every type for their sake."""
     count = len(search.all_ids())
-    return count <= SMALL_TYPE and count < SMALL_SHARE * len(search.run.dataset.ids(None, search.budget))
+    return count <= SMALL_TYPE and count < SMALL_SHARE * search.indexes.total()
 
 
-def word_index(run: Run, key: Node) -> WordIndex:
+def word_index(indexes: Indexes, key: Node) -> WordIndex | None:
     """It spans all types, as BM25's statistics do, so that filters and rankings share it."""
-    return Search(run, None).index(key, WordIndex)
+    return indexes.index(key, None, WordIndex)

@@ -1,0 +1,45 @@
+"""Bounds the memory of work that must never fail for lack of it, by doing it on fewer documents at a time.
+
+Index keys and plain conditions are such work. They meet hidden documents, so an error from them could reveal those.
+"""
+
+from collections.abc import Callable
+from math import inf
+from typing import TypeVar
+
+from vitrine_groq.budget import Budget
+from vitrine_groq.errors import LimitError
+from vitrine_groq.executor.frame import Evaluator, Frame
+from vitrine_groq.values import Value
+
+T = TypeVar("T")
+
+MAX_BATCH_BYTES = 4 * 2**20
+
+
+def within_batch_memory(work: Callable[[Budget], T], documents: int, budget: Budget) -> T | None:
+    """The result of work on so many documents, or None if it builds too much. One document has no limit."""
+    meter = budget.apart(MAX_BATCH_BYTES if documents > 1 else inf)
+    try:
+        return work(meter)
+    except LimitError:
+        if meter.built <= meter.memory:
+            raise
+        return None
+
+
+def in_halves(test: Evaluator) -> Evaluator:
+    """The same test of documents, which splits a batch for as long as it builds too much."""
+
+    def evaluate(frame: Frame) -> list[Value]:
+        run, documents = frame.run, frame.values
+
+        def attempt(meter: Budget) -> list[Value]:
+            return test(Frame(run.with_budget(meter), documents))
+
+        if (verdicts := within_batch_memory(attempt, len(documents), run.budget)) is not None:
+            return verdicts
+        half = len(documents) // 2
+        return evaluate(Frame(run, documents[:half])) + evaluate(Frame(run, documents[half:]))
+
+    return evaluate

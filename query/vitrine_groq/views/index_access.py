@@ -1,0 +1,138 @@
+"""Decides what an index may tell a query about a view. Queries reach indexes only through this class.
+
+Views share indexes, so an index may have been built from documents and fields that a view hides. The rules:
+
+1. An index gives ids, never documents or values. The id of a hidden document leads nowhere, because queries fetch
+   documents through the view. An id that is used without being fetched, as a count or a join would use it, must first
+   pass `visible`, unless `may_list_hidden` is false.
+2. A view uses a shared index only if none of its layers can change the indexed key.
+3. Ranking statistics count visible documents only.
+4. A shared index that is too large is no error, since its size depends on hidden content. The query scans instead.
+"""
+
+from collections.abc import Hashable, Sequence
+from itertools import compress
+from math import inf
+from typing import Any
+
+from vitrine_groq.budget import Budget
+from vitrine_groq.errors import LimitError
+from vitrine_groq.executor.frame import BATCH
+from vitrine_groq.indexes.interface import AnyIndex, IndexSpec
+from vitrine_groq.indexes.postings import ReferenceIndex, ValueIndex
+from vitrine_groq.indexes.words import WordIndex
+from vitrine_groq.planner.keys import names_read, repeats_a_field
+from vitrine_groq.planner.lookups.base import TYPE
+from vitrine_groq.syntax import Node
+from vitrine_groq.values import Value
+from vitrine_groq.views.interface import ReadableView
+from vitrine_groq.views.recipes import IndexRecipe, LazyRecipe
+
+_BY_TYPE = IndexSpec(TYPE, None, ValueIndex)
+
+
+class IndexAccess:
+    """The indexes of one view, for one run of a query."""
+
+    __slots__ = ("_budget", "_held", "_held_bytes", "_view", "has_unique_ids", "language", "may_list_hidden")
+
+    def __init__(self, view: ReadableView, budget: Budget) -> None:
+        self.language = view.language
+        self.has_unique_ids = view.storage.has_unique_ids
+        self.may_list_hidden = view.drops_documents
+        self._view, self._budget = view, budget
+        self._held: dict[Hashable, Any] = {}  # so that a query builds no index twice, however full the cache is
+        self._held_bytes = 0
+
+    def total(self) -> int:
+        """How many documents are stored, hidden ones included. It may only guide the choice of a route."""
+        return len(self._view.storage)
+
+    def ids(self, type_name: str | None) -> Sequence[str]:
+        """In order, the ids of the stored documents of a type, or of all. No layer can change `_type`."""
+        ids: Sequence[str] | None = self._held.get(type_name)
+        if ids is None:
+            root = self._view
+            while root.parent is not None:
+                root = root.parent
+            ids = root.storage.ids(self._budget) if type_name is None else self._of(root, _BY_TYPE, inf).get(type_name)
+            self._held[type_name] = ids
+        return ids
+
+    def ids_among(self, values: list[Value], type_name: str | None) -> list[str]:
+        """In order, those of the values that `ids` would give."""
+        ids = {value for value in self._budget.paced(values) if type(value) is str}
+        return self._view.storage.ids_among(ids, type_name, self._budget)
+
+    def visible(self, ids: Sequence[str]) -> Sequence[str]:
+        """Those of these ids of stored documents that the view shows."""
+        if not self.may_list_hidden:
+            return ids
+        if (read := self._held.get(IndexAccess.visible)) is None:
+            view = self._view
+            while view.parent is not None and not view.layers[-1].drops_documents:
+                view = view.parent
+            read = self._held[IndexAccess.visible] = view.reader(self._budget)
+        return [name for batch in self._budget.batches(ids, BATCH) for name in compress(batch, read(batch))]
+
+    def index(self, key: Node, type_name: str | None, kind: type[AnyIndex]) -> AnyIndex | None:
+        """The index of a key over one type, or all. It is right about every visible document, and may list others.
+
+        None if it is too large, or the query already holds too many.
+        """
+        name = (id(key), type_name, kind)
+        if name not in self._held:
+            max_bytes = self._view.storage.caches.indexes.capacity // 2
+            if self._held_bytes > max_bytes:
+                return None
+            is_proportional = kind is WordIndex and not repeats_a_field(key)
+            found = self._shared(self._view, IndexSpec(key, type_name, kind), inf if is_proportional else max_bytes)
+            self._held[name] = found, key  # Holding the key keeps its `id` from being reused.
+            self._held_bytes += found.size if found and not is_proportional else 0
+        index: AnyIndex | None = self._held[name][0]
+        return index
+
+    def is_exact(self, index: ReferenceIndex) -> bool:
+        """False if it may list references that are inside hidden fields. Its candidates must then be tested."""
+        return index.fields_searched.isdisjoint(self._view.changed_fields)
+
+    def for_ranking(self, key: Node) -> tuple[WordIndex, Any]:
+        """The word index of a key, and the `bm25.Corpus` of the view's documents in it."""
+        from vitrine_groq.indexes.bm25 import Statistics  # NumPy is slow to import
+
+        view, spec = self._view, IndexSpec(key, None, WordIndex)
+        if not repeats_a_field(key):
+            index = self.index(key, None, WordIndex) or self._shared(view, spec, inf)
+        elif (index := self._own(spec)) is None:
+            raise LimitError("The text to rank is too large to index. Give score() one `match` for each field.")
+        summaries, name = view.storage.caches.summaries, (view.identity, Statistics, key)
+        statistics = summaries.get(name, view.storage.revision, LazyRecipe(view, Statistics), self._budget)
+        corpus = statistics.corpus(index, self.visible, self._budget)
+        summaries.reweigh(name)
+        return index, corpus
+
+    def _shared(self, view: ReadableView, spec: IndexSpec, max_bytes: float) -> Any:
+        """The index of the last view in the chain whose layer can change the key: most often, the storage's."""
+        if view.parent is None:
+            return self._of(view, spec, max_bytes)
+        layer = view.layers[-1]
+        if not layer.fields or layer.fields.isdisjoint(names_read(spec.key)):
+            index = self._shared(view.parent, spec, max_bytes)
+            # A word index also reads the text inside objects, whose fields the key does not name.
+            reads_inside = layer.fields and index and spec.kind is WordIndex
+            if not (reads_inside and index.depends_on(layer.fields, added=layer.adds_fields)):
+                return index
+        return self._of(view.unfiltered(), spec, max_bytes)
+
+    def _of(self, view: ReadableView, spec: IndexSpec, max_bytes: float) -> Any:
+        storage, recipe = view.storage, IndexRecipe(view, spec, max_bytes)
+        if view.parent is None:
+            return storage.index(spec, recipe, self._budget)
+        return storage.caches.indexes.get((view.identity, spec), storage.revision, recipe, self._budget)
+
+    def _own(self, spec: IndexSpec) -> Any:
+        """An index of the visible documents alone. Ranking cannot scan instead, so too large a one is an error."""
+        view, cache = self._view, self._view.storage.caches.indexes
+        recipe = IndexRecipe(view, spec, cache.capacity)
+        recipe.retries_after_write = True
+        return cache.get((view.identity, spec, "ranking"), view.storage.revision, recipe, self._budget)

@@ -1,0 +1,211 @@
+"""How indexes, summaries and memos are built from a view's documents, and updated after writes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import chain
+from sys import getsizeof
+from typing import Any, Protocol, TypeVar
+
+from vitrine_groq.budget import Budget
+from vitrine_groq.executor.batch_memory import MAX_BATCH_BYTES, within_batch_memory
+from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
+from vitrine_groq.executor.program import Program
+from vitrine_groq.indexes.interface import Index, IndexSpec, Steps
+from vitrine_groq.storage.builds import Recipe, Sized
+from vitrine_groq.storage.history import Version
+from vitrine_groq.storage.sizes import copied_size
+from vitrine_groq.values import Document
+from vitrine_groq.views.interface import ReadableView
+
+
+class Summary(Sized, Protocol):
+    """Something computed from all of a dataset's documents, such as its schema.
+
+    It may also have:
+    - `copy()`, so that it need not be built again when an earlier revision is still being read;
+    - `keeps_documents = False`, so that it is not charged for the copies that hiding a field makes;
+    - `workers`, the number of readers that are now computing parts of it.
+    """
+
+    def add(self, document: Document, /) -> None: ...
+    def remove(self, document: Document, /) -> None: ...
+
+
+AnySummary = TypeVar("AnySummary", bound=Summary)
+
+
+class _ViewRecipe(Recipe):
+    def __init__(self, view: ReadableView, create: Callable[[], Sized]) -> None:
+        self.create = create
+        self.view = view
+        self.follows_writes = view.follows_writes
+        self.is_shared = view.is_trusted
+
+    def affected(self, written: dict[str, Any], budget: Budget) -> Sequence[Version]:
+        fetch = self.view.storage.fetch
+        for layer in self.view.layers:
+            for ids in budget.batches(list(written)) if layer.knows_dependents else ():
+                versions = [each for each in chain(map(written.get, ids), fetch(ids)) if each is not None]
+                others = [name for name in layer.dependents(versions, budget) if name not in written]
+                written.update((name, each) for name, each in zip(others, fetch(others), strict=True) if each)
+        return list(written.items())
+
+
+class LazyRecipe(_ViewRecipe):
+    """For a structure that fills itself as it is read, and has a method to `forget` a document that was written."""
+
+    def __init__(self, view: ReadableView, create: Callable[[], Sized]) -> None:
+        super().__init__(view, create)
+        self.is_shared = False
+
+    def update(self, structure: Any, versions: Sequence[Version], budget: Budget) -> Steps:
+        def steps() -> Steps:
+            for document_id, _ in versions:
+                structure.forget(document_id)
+            yield
+
+        return steps()
+
+
+@dataclass(slots=True)
+class CachedSummary:
+    summary: Any
+    ids: set[str] | None
+    """The documents that it has been given, where that cannot be told from the documents alone."""
+    copied_bytes: int = 0
+
+    @property
+    def size(self) -> int:
+        return int(self.summary.size) + getsizeof(self.ids) + self.copied_bytes
+
+
+class SummaryRecipe(_ViewRecipe):
+    needs_filling = True
+
+    def __init__(self, view: ReadableView, create: Callable[[], Summary]) -> None:
+        tracks_ids = view.follows_writes and not view.is_local
+        super().__init__(view, lambda: CachedSummary(create(), set() if tracks_ids else None))
+
+    def ids(self, budget: Budget) -> Sequence[str]:
+        return self.view.candidates(budget)
+
+    def fill(self, structure: CachedSummary, ids: Sequence[str], budget: Budget) -> Steps:
+        nothing: list[Document | None] = [None] * len(ids)
+        return self._replace(structure, ids, nothing, nothing, budget)
+
+    def update(self, structure: CachedSummary, versions: Sequence[Version], budget: Budget) -> Steps:
+        given = structure.ids
+        stored = [document if given is None or name in given else None for name, document in versions]
+        ids = [name for name, _ in versions]
+        return self._replace(structure, ids, self.view.derive_local(stored, budget), stored, budget)
+
+    def copy(self, structure: CachedSummary) -> CachedSummary | None:
+        if not hasattr(structure.summary, "copy"):
+            return None
+        ids = None if structure.ids is None else structure.ids.copy()
+        return replace(structure, summary=structure.summary.copy(), ids=ids)
+
+    def is_busy(self, structure: CachedSummary) -> bool:
+        return bool(getattr(structure.summary, "workers", 0))
+
+    def _replace(
+        self,
+        cached: CachedSummary,
+        ids: Sequence[str],
+        olds: list[Document | None],
+        stored_olds: list[Document | None],
+        budget: Budget,
+    ) -> Steps:
+        holds_copies = bool(self.view.changed_fields) and getattr(cached.summary, "keeps_documents", True)
+        news = self.view.bulk_reader(budget, share_copies=holds_copies)(ids)
+        growth = 0
+        if holds_copies:
+            growth = _copied(news, self.view.storage.fetch(ids), budget) - _copied(olds, stored_olds, budget)
+        return _replace_in_summary(cached, list(zip(ids, olds, news, strict=True)), growth)
+
+
+def _copied(documents: list[Document | None], originals: list[Document | None], budget: Budget) -> int:
+    pairs = budget.paced(zip(documents, originals, strict=True), 16)
+    return sum([copied_size(document, original) for document, original in pairs if document is not None])
+
+
+def _replace_in_summary(cached: CachedSummary, changes: list[tuple[str, Any, Any]], growth: int) -> Steps:
+    cached.copied_bytes += growth
+    for document_id, old, new in changes:
+        if old is new:
+            continue
+        if old is not None:
+            cached.summary.remove(old)
+        if new is not None:
+            cached.summary.add(new)
+        if cached.ids is not None:
+            (cached.ids.discard if new is None else cached.ids.add)(document_id)
+        yield
+
+
+class IndexRecipe(_ViewRecipe):
+    needs_filling = True
+    batch_size = 64  # It grows while the keys of a batch take little memory, and shrinks when they take too much.
+
+    def __init__(self, view: ReadableView, spec: IndexSpec, max_bytes: float) -> None:
+        super().__init__(view, spec.kind)
+        self.follows_writes = view.is_local
+        self.max_bytes = max_bytes
+        self._spec = spec
+
+    def ids(self, budget: Budget) -> Sequence[str]:
+        return self.view.indexes(budget).ids(self._spec.type_name)
+
+    def fill(self, structure: Index, ids: Sequence[str], budget: Budget) -> Steps | None:
+        documents = self.view.bulk_reader(budget, share_copies=False)(ids)
+        if self.view.drops_documents:
+            ids = [name for name, document in zip(ids, documents, strict=True) if document is not None]
+            documents = [document for document in documents if document is not None]
+        analyzed = self._analyze(structure, documents, 1, budget)
+        return None if analyzed is None else structure.load(ids, analyzed)
+
+    def finish(self, structure: Index) -> Steps:
+        return structure.finish()
+
+    def update(self, structure: Index, versions: Sequence[Version], budget: Budget) -> Steps | None:
+        ids, type_name = [name for name, _ in versions], self._spec.type_name
+        stored = [*(document for _, document in versions), *self.view.storage.fetch(ids)]
+        typed = [each if each is not None and type_name in (None, each.get("_type")) else None for each in stored]
+        documents = self.view.derive_local(typed, budget)
+        analyzed = self._analyze(structure, [each for each in documents if each is not None], 2, budget)
+        if analyzed is None:
+            return None
+        remaining = iter(analyzed)
+        forms = [None if document is None else next(remaining) for document in documents]
+        return _replace_in_index(structure, ids, forms[: len(ids)], forms[len(ids) :])
+
+    def _analyze(self, index: Index, documents: list[Any], versions_each: int, budget: Budget) -> list[Any] | None:
+        def work(meter: Budget) -> list[Any]:
+            run = self.view.run({}, budget, datetime.now(UTC)).with_budget(meter)
+            analyzed = index.analyze(self._key(Frame(run, documents)), meter)
+            if meter.spent < MAX_BATCH_BYTES // 4:
+                self.batch_size = min(2 * self.batch_size, BATCH)
+            return analyzed
+
+        if not documents:
+            return []
+        count = len(documents) // versions_each
+        analyzed = within_batch_memory(work, count, budget)
+        if analyzed is None:
+            self.batch_size = count // 2
+        return analyzed
+
+    @cached_property
+    def _key(self) -> Evaluator:
+        return Program(self._spec.key, Budget()).evaluate
+
+
+def _replace_in_index(index: Index, ids: list[str], olds: list[Any], news: list[Any]) -> Steps:
+    for document_id, old, new in zip(ids, olds, news, strict=True):
+        if old != new:
+            if old is not None:
+                yield from index.remove(document_id, old)
+            if new is not None:
+                yield from index.add(document_id, new)
