@@ -74,7 +74,7 @@ class _Expression(Layer):
         return layer
 
     def _run(self, parent: ReadableView, budget: Budget, now: datetime) -> Run:
-        return parent.run(self._params, budget.apart(), now)
+        return parent.run(self._params, budget.apart(reported=not self.is_trusted), now)
 
     def _evaluator(
         self, parent: ReadableView, budget: Budget, memory: float
@@ -94,7 +94,8 @@ class _Expression(Layer):
             return self._program.evaluate(Frame(frame.run, frame.values, Frame(frame.run, [None])))
 
         evaluate = in_halves(at_top_level) if memory == inf else at_top_level
-        return lambda documents: evaluate(Frame(run.with_budget(budget.apart(memory)), documents))
+        reported = memory < inf and not self.is_trusted
+        return lambda documents: evaluate(Frame(run.with_budget(budget.apart(memory, reported=reported)), documents))
 
 
 class Where(_Expression):
