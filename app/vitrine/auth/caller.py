@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vitrine.settings.config import Role
+from vitrine.settings.stores.history import Generation
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,14 @@ class Caller:
     claims: Mapping[str, Any] = field(default_factory=dict)
     from_oauth: bool = False
     expires_at: float | None = None  # seconds since the epoch
+    created_at: float | None = None  # of a stored token
 
     def has(self, endpoint: str) -> bool:
         return endpoint in self.endpoints or "*" in self.endpoints
+
+    def was_made_for(self, generation: Generation) -> bool:
+        """A stored token that names an endpoint does not open a later or an earlier endpoint of that name."""
+        return self.created_at is None or "*" in self.endpoints or generation.owns(self.created_at)
 
     @property
     def label(self) -> str:

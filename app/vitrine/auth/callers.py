@@ -6,6 +6,8 @@ from vitrine.auth.caller import OPERATOR, Caller, digest
 from vitrine.auth.stored_tokens import StoredTokens
 from vitrine.database.database import Database, Revisions
 from vitrine.settings.config import Settings, TokenSettings
+from vitrine.settings.stores.base import EndpointStore
+from vitrine.settings.stores.history import History
 
 if TYPE_CHECKING:
     from vitrine.auth.oauth import ResourceServer
@@ -50,3 +52,9 @@ def _configured(token: TokenSettings) -> Caller:
     # A new secret is how such a token is revoked, so it must not inherit the old one's jobs.
     caller_id = f"config:{token.name}:{digest(token.secret)[:12]}"
     return Caller(caller_id, token.name, token.role, frozenset(token.endpoints), token.claims)
+
+
+async def outdated_endpoints(caller: Caller, store: EndpointStore) -> set[str]:
+    """The names in a token that it no longer opens, because the endpoint that it was made for has been deleted."""
+    names = caller.endpoints.intersection(await store.names_ever_deleted()) if caller.created_at else ()
+    return {name for name in names if not caller.was_made_for(History(await store.history(name)).current)}

@@ -49,7 +49,15 @@ class StoredToken:
     def caller(self) -> Caller:
         # Not by name: a new token that takes a revoked one's name must not inherit its jobs.
         endpoints = frozenset(self.endpoints)
-        return Caller(_caller_id(self.digest), self.name, self.role, endpoints, self.claims, expires_at=self.expires_at)
+        return Caller(
+            _caller_id(self.digest),
+            self.name,
+            self.role,
+            endpoints,
+            self.claims,
+            expires_at=self.expires_at,
+            created_at=self.created_at,
+        )
 
 
 class StoredTokens:

@@ -12,13 +12,16 @@ import typer
 from vitrine.cli.listing import moment, print_table
 from vitrine.cli.options import Config
 from vitrine.runtime.errors import Conflict, UserError
+from vitrine.settings.stores.history import Change, History
 
 if TYPE_CHECKING:
     from vitrine.service.gateway import Gateway
-    from vitrine.settings.stores.base import Change, Definition
+    from vitrine.settings.stores.base import Definition
 
 # `show` puts this first and `apply` takes it off, so a file that was shown and edited says which version was seen.
 HEADER = re.compile(r"# endpoint (\S+), version (\w+)\n")
+
+NO_HISTORY = "a folder of endpoints keeps no history of edits; use version control, or `endpoints: database`"
 
 Seen = Annotated[str | None, typer.Option(metavar="VERSION", help="Refuse unless this is the present version.")]
 Author = Annotated[str, typer.Option(envvar=["VITRINE_AUTHOR", "USER"], help="Who the history names.")]
@@ -106,7 +109,7 @@ def history(
     async def run(gateway: "Gateway") -> None:
         changes = await _history(gateway, name)
         pairs = list(zip(changes, [*(change.text for change in changes[1:]), None], strict=True))
-        rows = [[new.version, moment(new.time.timestamp()), new.author, _summary(old, new.text)] for new, old in pairs]
+        rows = [[new.version, moment(new.time.timestamp()), new.author, _summary(old, new)] for new, old in pairs]
         print_table(["VERSION", "TIME", "AUTHOR", "CHANGE"], rows)
         for new, old in pairs if diff else ():
             sides = (old or "").splitlines(), (new.text or "").splitlines()
@@ -126,24 +129,32 @@ def rollback(
     """Save an earlier version's text as a new version. This also brings back a deleted endpoint."""
 
     async def run(gateway: "Gateway") -> None:
-        latest, *earlier = changes = await _history(gateway, name)
+        changes, present = await _history(gateway, name), await _present(gateway, name)
+        own = History(changes).current_changes() if present else []
+        earlier = own[1:] if present else changes
         wanted = version or next((change.version for change in earlier if change.text is not None), None)
+        if present and gateway.settings.endpoints != "database" and (not version or _version(changes, version) in own):
+            raise UserError(NO_HISTORY)
         if wanted is None:
             raise UserError(f"{name} has no earlier version")
-        text = _version(changes, wanted).text or ""
-        gateway.endpoints.validate(name, text, f"{name}@{wanted}")  # its sources may have gone since
-        await _write(gateway, name, text, seen or (None if latest.text is None else latest.version), author)
+        saved, base = _version(changes, wanted), seen or _version_of(present)
+        gateway.endpoints.validate(name, saved.text or "", f"{name}@{wanted}")  # its sources may have gone since
+        if present and saved not in own:  # a deleted endpoint takes its name back
+            await _write(gateway, name, None, base, author)
+            base = None
+        await _write(gateway, name, saved.text, base, author, restores=None if saved in own else wanted)
 
     _with(config, run)
 
 
 @command.command()
 def delete(name: str, seen: Seen = None, author: Author = "operator", config: Config = None) -> None:
-    """Delete an endpoint. The database keeps its history."""
+    """Delete an endpoint. `rollback` brings it back."""
 
     async def run(gateway: "Gateway") -> None:
         present = await _existing(gateway, name)
         await _write(gateway, name, None, seen or present.version, author)
+        typer.echo(f"To bring it back: vitrine endpoint rollback {name}", err=True)
 
     _with(config, run)
 
@@ -174,23 +185,25 @@ async def _existing(gateway: "Gateway", name: str) -> "Definition":
     )
 
 
-async def _history(gateway: "Gateway", name: str) -> "list[Change]":
+async def _history(gateway: "Gateway", name: str) -> list[Change]:
     if changes := await gateway.endpoints.store.history(name):
         return changes
     await _existing(gateway, name)
-    raise UserError("a folder of endpoints keeps no history; use version control, or `endpoints: database`")
+    raise UserError(NO_HISTORY)
 
 
-def _version(changes: "list[Change]", version: str) -> "Change":
+def _version(changes: list[Change], version: str) -> Change:
     kept = {change.version: change for change in changes if change.text is not None}
     if version not in kept:
         raise UserError(f"there is no version {version} with a text; there are: {', '.join(kept)}")
     return kept[version]
 
 
-async def _write(gateway: "Gateway", name: str, text: str | None, seen: str | None, author: str) -> None:
+async def _write(
+    gateway: "Gateway", name: str, text: str | None, seen: str | None, author: str, restores: str | None = None
+) -> None:
     try:
-        await gateway.endpoints.store.write(name, text, seen=seen, author=author)
+        await gateway.endpoints.store.write(name, text, seen=seen, author=author, restores=restores)
     except Conflict:
         present = await _present(gateway, name)
         if present is None:
@@ -203,9 +216,12 @@ async def _write(gateway: "Gateway", name: str, text: str | None, seen: str | No
     typer.echo(f"{name} is at version {version}." if version else f"{name} is deleted.")
 
 
-def _summary(old: str | None, new: str | None) -> str:
+def _summary(old: str | None, change: Change) -> str:
     from vitrine.settings.yaml_files import YamlFile
 
+    if change.restores:
+        return f"restored version {change.restores}"
+    new = change.text
     if old is None or new is None:
         return "deleted" if new is None else "created"
     try:

@@ -17,6 +17,7 @@ from vitrine.cli.warnings import warn_of_missing_endpoints
 from vitrine.runtime.errors import UserError
 
 if TYPE_CHECKING:
+    from vitrine.auth.stored_tokens import StoredToken
     from vitrine.service.gateway import Gateway
 
 T = TypeVar("T")
@@ -54,13 +55,20 @@ def create(
 @command.command("list")
 def list_tokens(config: Config = None) -> None:
     """List the stored tokens. Those of vitrine.yaml are not among them."""
-    rows = [
-        [
-            *(token.name, token.status, token.role, ",".join(token.endpoints)),
-            *(moment(token.created_at), moment(token.expires_at), orjson.dumps(token.claims).decode()),
-        ]
-        for token in _with(config, lambda gateway: gateway.callers.stored.all())
-    ]
+    from vitrine.auth.callers import outdated_endpoints
+
+    async def row(gateway: "Gateway", token: "StoredToken") -> list[str]:
+        outdated: set[str] = set()
+        with suppress(UserError):  # tokens are listed whether or not the endpoints can be read from here
+            outdated = await outdated_endpoints(token.caller, gateway.endpoints.store)
+        endpoints = ",".join(f"{name}(deleted)" if name in outdated else name for name in token.endpoints)
+        times = moment(token.created_at), moment(token.expires_at)
+        return [token.name, token.status, token.role, endpoints, *times, orjson.dumps(token.claims).decode()]
+
+    async def run(gateway: "Gateway") -> list[list[str]]:
+        return [await row(gateway, token) for token in await gateway.callers.stored.all()]
+
+    rows = _with(config, run)
     print_table(["NAME", "STATUS", "ROLE", "ENDPOINTS", "CREATED", "EXPIRES", "CLAIMS"], rows)
 
 

@@ -1,10 +1,12 @@
 """Who may open a page. Each route takes its Page as one of these three dependencies."""
 
 import hmac
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Request
 
+from vitrine.auth.callers import outdated_endpoints
 from vitrine.console import sign_ins
 from vitrine.console.page import NotFound, Page
 from vitrine.runtime.errors import Forbidden
@@ -28,6 +30,8 @@ async def _for_editor(page: PublicPage) -> Page:
     page.editor = await sign_ins.signed_in(page.gateway, page.cookie, page.revisions) if page.cookie else None
     if page.editor is None:
         raise SignInNeeded
+    page.outdated = await outdated_endpoints(page.editor, page.gateway.endpoints.store)
+    page.editor = replace(page.editor, endpoints=page.editor.endpoints - page.outdated)
     if page.name and not page.caller.has(page.name):
         raise Forbidden("Your token does not open an endpoint of that name.")
     if page.name and not NAME.fullmatch(page.name):

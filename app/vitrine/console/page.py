@@ -37,6 +37,7 @@ class Page:
     revisions: Revisions
     form: FormData = field(default_factory=FormData)
     editor: Caller | None = None
+    outdated: set[str] = field(default_factory=set)  # names that the editor lost when their endpoints were deleted
     endpoint: Endpoint | None = None  # the one in the URL, once it has been read and if it is valid
 
     @property

@@ -120,6 +120,7 @@ endpoint_versions = sa.Table(
     sa.Column("text", sa.Text),  # null where this version deleted the endpoint
     sa.Column("author", FreeText, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("restores", sa.Integer),  # where this version undid a deletion, the version that it brought back
 )
 
 tokens = sa.Table(

@@ -26,6 +26,7 @@ class JobAuthorization:
     endpoint: str
     parameters: dict[str, str]  # those of the URL that shape the View
     scope: str  # a fingerprint of everything that decides what the View shows
+    generation: str  # of the endpoint
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"caller": vars(self.caller) | {"endpoints": sorted(self.caller.endpoints)}}
@@ -33,7 +34,9 @@ class JobAuthorization:
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "JobAuthorization":
         caller = Caller(**stored["caller"] | {"endpoints": frozenset(stored["caller"]["endpoints"])})
-        return JobAuthorization(caller, stored["endpoint"], stored["parameters"], stored["scope"])
+        return JobAuthorization(
+            caller, stored["endpoint"], stored["parameters"], stored["scope"], stored.get("generation", "1")
+        )
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,11 @@ class JobRequest:
     query: str
     params: dict[str, Any]
     format: Format
+
+    @property
+    def key_digest(self) -> str:
+        """A key that was used at a deleted endpoint is free again at a new endpoint of that name."""
+        return fingerprint(self.key, self.authorization.generation)
 
     @property
     def arguments_digest(self) -> str:

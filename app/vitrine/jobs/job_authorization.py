@@ -29,7 +29,8 @@ class JobAuthorizer:
 
     def issue(self, grant: Grant) -> JobAuthorization:
         parameters = {name: grant.parameters[name] for name in VIEW_PARAMETERS if name in grant.parameters}
-        return JobAuthorization(grant.caller, grant.endpoint.name, parameters, self._scope(grant))
+        endpoint = grant.endpoint
+        return JobAuthorization(grant.caller, endpoint.name, parameters, self._scope(grant), endpoint.generation.id)
 
     async def verify(self, issued: JobAuthorization) -> OpenEndpoint | None:
         """The job's endpoint, or None if the job is no longer authorized. Raises Unavailable when in doubt."""
@@ -43,7 +44,7 @@ class JobAuthorizer:
         alike: dict[tuple[str, ...], list[Job]] = {}
         for job in jobs:
             issued = job.authorization
-            alike.setdefault((issued.caller.id, issued.endpoint, issued.scope), []).append(job)
+            alike.setdefault((issued.caller.id, issued.endpoint, issued.generation, issued.scope), []).append(job)
         changed = []
         for group in alike.values():
             issued = group[0].authorization
@@ -63,7 +64,8 @@ class JobAuthorizer:
         except (Forbidden, InvalidParams):
             return None
         grant = opened.grant
-        return opened if grant.endpoint.settings.exports and self._scope(grant) == issued.scope else None
+        still_exports = grant.endpoint.settings.exports and grant.endpoint.generation.id == issued.generation
+        return opened if still_exports and self._scope(grant) == issued.scope else None
 
     def _scope(self, grant: Grant) -> str:
         return fingerprint(grant.dataset, self._sources[str(grant.dataset)].identity(), vars(grant.scope))
@@ -71,6 +73,7 @@ class JobAuthorizer:
 
 def may_see(grant: Grant, issued: JobAuthorization) -> bool:
     """Whether a call may know of a job. A URL that narrows the View sees only the jobs made under the same URL."""
-    return (grant.caller.id, grant.endpoint.name) == (issued.caller.id, issued.endpoint) and all(
+    asking = grant.caller.id, grant.endpoint.name, grant.endpoint.generation.id
+    return asking == (issued.caller.id, issued.endpoint, issued.generation) and all(
         grant.parameters[name] == issued.parameters.get(name) for name in VIEW_PARAMETERS if name in grant.parameters
     )

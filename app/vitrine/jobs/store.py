@@ -139,7 +139,7 @@ class JobStore:
             "rows": job.rows,
             "bytes": job.bytes,
             "owner": owner,
-            "key": fingerprint(request.key),
+            "key": request.key_digest,
             "arguments_digest": request.arguments_digest,
             "warrant": request.authorization.as_json(),
             "query": {"text": request.query, "params": request.params},
@@ -166,7 +166,7 @@ class JobStore:
 
 
 def _submitted(request: JobRequest, connection: sa.Connection) -> Job | None:
-    keyed = (jobs.c.owner == fingerprint(request.authorization.caller.id), jobs.c.key == fingerprint(request.key))
+    keyed = (jobs.c.owner == fingerprint(request.authorization.caller.id), jobs.c.key == request.key_digest)
     if records.read(connection, *keyed, jobs.c.arguments_digest != request.arguments_digest):
         raise UserError("This idempotency_key was used with other arguments. Give each export a key of its own.")
     return next(iter(records.read(connection, *keyed)), None)

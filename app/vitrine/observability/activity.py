@@ -1,6 +1,6 @@
 """What the audit log says of a stretch of time. Times are seconds since the epoch; `endpoints` may hold "*"."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -8,6 +8,9 @@ import sqlalchemy as sa
 from vitrine.database.database import Database
 from vitrine.database.tables import audit_records as records
 from vitrine.observability.audit import Outcome
+
+Period = tuple[str, float, float]
+"""An endpoint's name, and the time (after, until) whose calls are left out, since a deleted namesake got them."""
 
 TROUBLED: tuple[Outcome, ...] = ("error", "warning", "empty")
 
@@ -36,13 +39,19 @@ class Trouble:
 
 
 async def timeline(
-    database: Database, endpoints: Collection[str], *, since: float, step: int, steps: int
+    database: Database,
+    endpoints: Collection[str],
+    *,
+    since: float,
+    step: int,
+    steps: int,
+    without: Sequence[Period] = (),
 ) -> list[Interval]:
     """`steps` intervals of `step` seconds each, the quiet ones included. One step gives the totals."""
     number = (records.c.at - _milliseconds(since)) // (step * 1000)
     calls = (
         sa.select(number.label("number"), records.c.outcome, records.c.microseconds)
-        .where(_within(endpoints, since), records.c.at < _milliseconds(since + step * steps))
+        .where(_within(endpoints, since, without), records.c.at < _milliseconds(since + step * steps))
         .subquery()
     )
     share = sa.func.cume_dist().over(partition_by=calls.c.number, order_by=calls.c.microseconds)
@@ -67,13 +76,14 @@ async def troubles(
     since: float,
     outcomes: Collection[Outcome] = TROUBLED,
     limit: int = 50,
+    without: Sequence[Period] = (),
 ) -> list[Trouble]:
     """Most recent first."""
     alike = (records.c.endpoint, records.c.tool, records.c.query, records.c.outcome)
     last = sa.func.max(records.c.at)
     groups = (
         sa.select(*alike, sa.func.count(), last)
-        .where(_within(endpoints, since), records.c.outcome.in_(outcomes))
+        .where(_within(endpoints, since, without), records.c.outcome.in_(outcomes))
         .group_by(*alike)
         .order_by(last.desc())
         .limit(limit)
@@ -84,8 +94,11 @@ async def troubles(
     ]
 
 
-def _within(endpoints: Collection[str], since: float) -> sa.ColumnElement[bool]:
+def _within(endpoints: Collection[str], since: float, without: Sequence[Period]) -> sa.ColumnElement[bool]:
     recent = records.c.at >= _milliseconds(since)
+    for name, after, until in without:
+        if until >= since:
+            recent &= ~((records.c.endpoint == name) & records.c.at.between(_milliseconds(after), _milliseconds(until)))
     return recent if "*" in endpoints else recent & records.c.endpoint.in_(endpoints)
 
 

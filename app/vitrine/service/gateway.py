@@ -138,7 +138,7 @@ class Gateway:
             self._logged[name] = str(error)
             # The cause may quote the filter.
             raise Unavailable("This endpoint's settings cannot be read or used. The gateway's log says why.") from None
-        if endpoint is None:
+        if endpoint is None or not caller.was_made_for(endpoint.generation):
             raise Forbidden(NO_SUCH_ENDPOINT)
         self._logged.pop(name, None)
         return endpoint

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from vitrine.settings import expressions
 from vitrine.settings.perspective import check_perspective
+from vitrine.settings.stores.history import FIRST_GENERATION, Generation
 from vitrine.settings.values import matching
 from vitrine.settings.yaml_files import Section
 
@@ -89,3 +90,4 @@ class Endpoint:
     settings: EndpointSettings
     dataset: str | None
     knowledge_bases: tuple[str, ...]
+    generation: Generation = FIRST_GENERATION  # tells it from deleted endpoints of the same name

@@ -1,6 +1,7 @@
 """Endpoints as they are now, validated the same way whichever store holds them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from vitrine.database.database import Revisions
 from vitrine.runtime.errors import BadSetting, UserError
@@ -35,6 +36,7 @@ class Endpoints:
         if known is not definition and known != definition:
             try:
                 outcome = self.validate(name, definition.text, definition.origin, definition.version)
+                outcome = replace(outcome, generation=definition.generation)
             except UserError as error:
                 outcome = error
             self._validated[name] = definition, outcome

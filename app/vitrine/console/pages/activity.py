@@ -10,6 +10,7 @@ from vitrine.console.access import EditorPage
 from vitrine.console.charts import Chart
 from vitrine.console.guard import console_router
 from vitrine.observability.activity import timeline, troubles
+from vitrine.settings.stores.history import History
 
 router = console_router()
 
@@ -37,11 +38,17 @@ async def activity(page: EditorPage, period: str = "day") -> Response:
     _, step, steps = PERIODS[chosen]
     since = (time.time() // step + 1 - steps) * step
     database, endpoints = page.gateway.database, [page.name] if page.name else page.caller.endpoints
+    store = page.gateway.endpoints.store
+    without = [
+        (name, *foreign)
+        for name in await store.names_ever_deleted()
+        for foreign in History(await store.history(name)).current.foreign_periods
+    ]
     await page.gateway.audit.flush()
     intervals, (total,), troubled = await asyncio.gather(
-        timeline(database, endpoints, since=since, step=step, steps=steps),
-        timeline(database, endpoints, since=since, step=step * steps, steps=1),
-        troubles(database, endpoints, since=since),
+        timeline(database, endpoints, since=since, step=step, steps=steps, without=without),
+        timeline(database, endpoints, since=since, step=step * steps, steps=1, without=without),
+        troubles(database, endpoints, since=since, without=without),
     )
     return page.show(
         "activity.html",

@@ -7,10 +7,11 @@ from fastapi import Form, Response
 from vitrine.console import endpoint_text
 from vitrine.console.access import AdminPage, EditorPage
 from vitrine.console.guard import console_router
-from vitrine.console.page import Page
+from vitrine.console.page import NotFound, Page
 from vitrine.console.type_filter import TypeFilter
 from vitrine.runtime.errors import Conflict, Forbidden, UserError
 from vitrine.settings.endpoint import NAME, NAME_RULE, Endpoint
+from vitrine.settings.stores.history import DeletedEndpoint, History
 from vitrine.settings.yaml_files import Misconfigured
 
 router = console_router()
@@ -25,7 +26,7 @@ async def overview(page: EditorPage) -> Response:
             endpoints[name] = await page.gateway.endpoints.get(name, page.revisions)
         except UserError:
             endpoints[name] = None
-    return page.show("endpoints.html", endpoints=endpoints)
+    return page.show("endpoints.html", endpoints=endpoints, deleted=await _restorable(page))
 
 
 @router.get("/new")
@@ -58,6 +59,31 @@ async def delete(page: AdminPage, seen: Annotated[str, Form()], confirmation: An
         raise UserError(f"Nothing was deleted. To delete this endpoint, type its name: {page.name}.")
     await page.gateway.endpoints.store.write(page.name, None, seen=seen, author=page.caller.name)
     return page.go_to("")
+
+
+@router.post("/restore")
+async def restore(page: AdminPage, name: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
+    saved = {(name, deleted.last_saved.version): deleted.last_saved for name, deleted in await _restorable(page)}
+    if (name, version) not in saved:
+        raise NotFound("There is no such deleted endpoint. It may have been restored already.")
+    store, text = page.gateway.endpoints.store, saved[name, version].text
+    try:  # not validated: one whose sources have gone comes back closed, for an admin to mend
+        await store.write(name, text, seen=None, author=page.caller.name, restores=version)
+    except Conflict:
+        raise Conflict(f"Another endpoint is named {name} now. Delete that one first.") from None
+    return page.go_to(f"/endpoints/{name}")
+
+
+async def _restorable(page: Page) -> list[tuple[str, DeletedEndpoint]]:
+    """For an admin, the deleted endpoints that their token would open."""
+    store, caller = page.gateway.endpoints.store, page.caller
+    return [
+        (name, deleted)
+        for name in (await store.names_ever_deleted() if page.is_admin else ())
+        if caller.has(name) or name in page.outdated
+        for deleted in History(await store.history(name)).deleted()
+        if caller.was_made_for(deleted.generation)
+    ]
 
 
 def dataset_among(page: Page, names: list[str]) -> str | None:

@@ -7,8 +7,9 @@ from fastapi import Query, Response
 from vitrine.console.access import EditorPage
 from vitrine.console.draft import Draft, difference
 from vitrine.console.guard import console_router
-from vitrine.console.page import NotFound
+from vitrine.console.page import NotFound, Page
 from vitrine.console.review import review
+from vitrine.settings.stores.history import Change, History
 
 PAGE_VERSIONS = 20
 
@@ -18,7 +19,7 @@ router = console_router()
 @router.get("/endpoints/{name}/history")
 async def history(page: EditorPage, first: Annotated[str, Query(alias="from")] = "") -> Response:
     stored = await page.read_endpoint()
-    changes = await page.gateway.endpoints.store.history(page.name)
+    changes = await _own_changes(page)
     versions = [change.version for change in changes]
     start = versions.index(first) if first in versions else 0
     texts = [change.text or "" for change in changes] + [""]
@@ -32,8 +33,14 @@ async def history(page: EditorPage, first: Annotated[str, Query(alias="from")] =
 @router.post("/endpoints/{name}/history/{version}")
 async def old_version(page: EditorPage, version: str) -> Response:
     stored = await page.read_endpoint()
-    changes = await page.gateway.endpoints.store.history(page.name)
+    changes = await _own_changes(page)
     change = next((change for change in changes if change.version == version), None)
     if change is None or change.text is None:
         raise NotFound(f"The endpoint {page.name} has no such version.")
     return await review(page, Draft(page, stored, change.text), "version.html", "/history", change=change)
+
+
+async def _own_changes(page: Page) -> list[Change]:
+    """Not those of a deleted endpoint that had the same name."""
+    changes = await page.gateway.endpoints.store.history(page.name) if page.keeps_history else []
+    return History(changes).current_changes()

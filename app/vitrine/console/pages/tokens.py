@@ -5,6 +5,8 @@ from typing import Annotated, cast
 
 from fastapi import Form, Response
 
+from vitrine.auth.callers import outdated_endpoints
+from vitrine.auth.stored_tokens import StoredToken
 from vitrine.console.access import AdminPage
 from vitrine.console.claims import json_or_text
 from vitrine.console.guard import console_router
@@ -27,7 +29,8 @@ async def tokens(page: AdminPage) -> Response:
         raise
     except UserError as problem:
         refused = str(problem)
-    stored = [token for token in await page.gateway.callers.stored.all() if _reaches(page, token.endpoints)]
+    stored = [token for token in await page.gateway.callers.stored.all() if await _manages(page, token)]
+    store = page.gateway.endpoints.store
     return page.show(
         "tokens.html",
         422 if refused else 200,
@@ -35,7 +38,8 @@ async def tokens(page: AdminPage) -> Response:
         refused=refused,
         stored=sorted(stored, key=lambda token: (token.status != "active", -token.created_at)),
         configured=[token for token in page.gateway.settings.tokens if _reaches(page, token.endpoints)],
-        names=list(filter(page.caller.has, ["*", *await page.gateway.endpoints.store.names()])),
+        names=list(filter(page.caller.has, ["*", *await store.names()])),
+        outdated={token.digest: await outdated_endpoints(token.caller, store) for token in stored},
         lifetimes=LIFETIMES,
     )
 
@@ -44,7 +48,7 @@ async def tokens(page: AdminPage) -> Response:
 async def revoke(page: AdminPage, name: Annotated[str, Form()]) -> Response:
     stored = page.gateway.callers.stored
     for token in await stored.all():
-        if token.name == name and token.revoked_at is None and not _reaches(page, token.endpoints):
+        if token.name == name and token.revoked_at is None and not await _manages(page, token):
             raise Forbidden("That token opens endpoints that yours does not.")
     await stored.revoke(name)
     return page.go_to("/tokens?revoked")
@@ -65,6 +69,13 @@ async def _create(page: Page) -> str:
         role=cast(Role, page.field("role")),  # `create` checks it
         claims=claims,
         lifetime=int(days) * 86_400 if days else None,
+    )
+
+
+async def _manages(page: Page, token: StoredToken) -> bool:
+    """The admin of a new endpoint does not manage the tokens of a deleted one that had its name."""
+    return page.caller.has("*") or (
+        _reaches(page, token.endpoints) and not await outdated_endpoints(token.caller, page.gateway.endpoints.store)
     )
 
 
