@@ -1,21 +1,38 @@
 """vitrine import sanity://PROJECT.DATASET"""
 
 import asyncio
+import logging
 import os
 import re
 from collections.abc import Callable
 from contextlib import aclosing
-from functools import partial
 
 import typer
 
-from vitrine.connectors.sanity.mirror import Mirror
+from vitrine.connectors.sanity.connector import ROUND_SECONDS, SanityConnector
+from vitrine.connectors.sync import Observer, Sync
 from vitrine.database.database import Database
-from vitrine.runtime.errors import UserError
+from vitrine.runtime.errors import Unavailable, UserError, for_operator
 from vitrine.settings.config import Settings
+from vitrine.sources.api_client import Refused
 from vitrine.sources.importing import Outcome
 from vitrine.sources.sanity.client import Client
 from vitrine.sources.sanity.source import SanitySettings
+
+
+class Follower(Observer):
+    """Writes to the terminal, and ends the command on a failure that trying again cannot mend."""
+
+    def show(self, text: str, level: int = logging.INFO) -> None:
+        typer.echo(text, err=True)
+
+    def synced(self, outcome: Outcome) -> None:
+        """Only exports are reported, and not each edit."""
+
+    def failed(self, error: UserError, pause: float) -> None:
+        if isinstance(error, Refused) or not isinstance(error, Unavailable):
+            raise error
+        self.show(f"{for_operator(error)} Catching up.")
 
 
 def mirror(
@@ -42,12 +59,8 @@ def mirror(
 
     async def run() -> None:
         async with aclosing(Client(target, token, api_url)) as client:
-            copy = Mirror(
-                client, Database(settings.database), dataset, allow_empty=allow_empty, allow_shrink=allow_shrink
-            )
-            if follow:
-                await copy.follow(report, partial(typer.echo, err=True))
-            else:
-                report(await copy.copy())
+            connector = SanityConnector(client, report, follow, allow_empty=allow_empty, allow_shrink=allow_shrink)
+            sync = Sync(lambda: connector, Database(settings.database), dataset, Follower(dataset), ROUND_SECONDS)
+            await (sync.run() if follow else sync.once(heartbeat=False))
 
     asyncio.run(run())

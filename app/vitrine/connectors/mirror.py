@@ -4,7 +4,9 @@ Changes are held back until a commit, which stores them in one transaction with 
 never sees half a step, and a sync that is killed goes on from its last commit.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import asyncio
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -15,7 +17,7 @@ from vitrine.connectors.lease import Lease, database_time
 from vitrine.database import tables
 from vitrine.database.database import Database
 from vitrine.database.revisions import dataset_key, heartbeat_key
-from vitrine.sources.importing import Outcome, record_heartbeat, write_changes
+from vitrine.sources.importing import Outcome, import_documents, record_heartbeat, write_changes
 from vitrine_groq import Document
 
 MIRROR_PREFIX = "mirror:"  # of the datasets of CMS sources. A user's own dataset has no colon in its name
@@ -69,10 +71,14 @@ class Mirror:
         """Writes a document that belongs to no entry, or deletes it. For a CMS that has documents already."""
         self._documents[document_id] = document
 
-    async def document_ids(self) -> set[str]:
-        """Of the committed documents."""
-        query = sa.select(_documents.id).filter_by(dataset=self._dataset)
-        return {row.id for row in await self._database.fetch(query, {})}
+    async def replace_documents(
+        self, documents: Iterable[Document], *, allow_shrink: bool, complete_at: float | None
+    ) -> Outcome:
+        """Replaces all that `put_document` has written, in one transaction. See `import_documents`."""
+        replace = partial(import_documents, replace=True, allow_shrink=allow_shrink, complete_at=complete_at)
+        return await asyncio.to_thread(
+            replace, self._database, self._dataset, documents, before_commit=self._lease.renew
+        )
 
     async def checkpoint(self, progress: str) -> None:
         """Marks a point where the changes so far may be served. Commits, and shows the progress, if they are many."""

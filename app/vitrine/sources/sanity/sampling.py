@@ -9,7 +9,8 @@ import orjson
 from vitrine.content.schema import Declared, Schema, parse_declared
 from vitrine.content.view import View
 from vitrine.runtime.errors import UserError
-from vitrine.sources.sanity.client import Client, Refused
+from vitrine.sources.api_client import Refused
+from vitrine.sources.sanity.client import Client
 from vitrine_groq import Document, QueryError, referenced_ids
 
 MAX_TYPES = 500

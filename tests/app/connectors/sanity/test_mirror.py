@@ -3,7 +3,8 @@ import json
 import re
 import subprocess
 import time
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
+from itertools import count
 
 import httpx
 import pytest
@@ -11,19 +12,22 @@ import pytest
 from tests.app.sources.sanity.lake import TOKEN
 from tests.databases import wait_until
 from tests.serving import VITRINE, Site, vitrine
-from vitrine.connectors.sanity import mirror as mirror_module
-from vitrine.connectors.sanity import sequencing
-from vitrine.connectors.sanity.mirror import Mirror
+from vitrine.cli.mirroring import Follower
+from vitrine.connectors import sync as sync_module
+from vitrine.connectors.sanity import connector, listener, sequencing
+from vitrine.connectors.sanity.connector import SanityConnector
+from vitrine.connectors.sync import Sync
 from vitrine.database.revisions import heartbeat_key
 from vitrine.runtime.errors import Unavailable
+from vitrine.sources.api_client import Refused
 from vitrine.sources.importing import ShrinkRefused, import_documents
-from vitrine.sources.sanity.client import Client, Refused
+from vitrine.sources.sanity.client import Client
 from vitrine.sources.stored_documents import read_dataset
 
 ADA = {"_id": "ada", "_type": "person", "_rev": "r1", "name": "Ada", "salary": 1}
 BOB = {"_id": "bob", "_type": "person", "_rev": "r1", "name": "Bob"}
 SECRET = {"_id": "secrets.key", "_type": "key", "_rev": "r1"}
-EXPORT, LISTEN = re.compile(".*/data/export/production"), re.compile(r".*/data/listen/production\?.*")
+EXPORT, LISTEN = re.compile(r".*/data/export/production\?.*"), re.compile(r".*/data/listen/production\?.*")
 WELCOME = b"event: welcome\ndata: {}\n\n"
 GOODBYE = b'event: disconnect\ndata: {"reason": "forcefully closed"}\n\n'
 
@@ -63,11 +67,114 @@ class Script(httpx.AsyncByteStream):
                 await asyncio.sleep(step)
 
 
+class Mirror(Follower):
+    """What `import sanity://` runs. It notes each export, and what was stored at each interruption."""
+
+    def __init__(self, client, database):
+        super().__init__("copy")
+        self.exports, self.at_the_gaps, self.database = [], [], database
+        self.connector = SanityConnector(client, self.exports.append)
+        self.sync = Sync(lambda: self.connector, database, "copy", self, 0.05)
+
+    def show(self, text):
+        self.at_the_gaps.append(stored(self.database))
+
+    async def copy(self):
+        await self.sync.once(heartbeat=False)
+        return self.exports[-1]
+
+    async def follow(self):
+        self.connector.follow = True
+        await self.sync.run()
+
+    async def holds(self, *documents):
+        has_them = lambda: self.exports and stored(self.database) == list(documents)  # noqa: E731
+        await asyncio.to_thread(wait_until, has_them, "the documents")
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr(sync_module, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(connector, "FIRST_PAUSE_SECONDS", 0)
+
+
 @pytest.fixture
-async def mirror(database, monkeypatch):
-    monkeypatch.setattr(mirror_module, "FIRST_PAUSE_SECONDS", 0)
-    async with aclosing(Client("abc123.production", TOKEN)) as client:
-        yield Mirror(client, database, "copy")
+async def mirror(database):
+    """For tests that mock the replies."""
+    async with aclosing(Client("abc123.production", TOKEN, "http://127.0.0.1:9")) as client:
+        yield Mirror(client, database)
+
+
+@asynccontextmanager
+async def following(lake, database):
+    async with aclosing(Client("project.production", TOKEN, lake.url)) as client:
+        mirror = Mirror(client, database)
+        task = asyncio.create_task(mirror.follow())
+        try:
+            yield mirror
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+
+def edit(lake, before, number, **orders):
+    after = before | {"_rev": f"r{number}"}
+    lake.control(documents=[after], events=[mutation(before, after)], **orders)
+    return after
+
+
+@pytest.mark.anyio
+async def test_a_listener_that_sanity_closes_is_resumed_with_the_events_that_it_missed(lake, database):
+    lake.control(documents=[ADA])
+    async with following(lake, database) as mirror:
+        await mirror.holds(ada := ADA)
+        for number in range(2, 6):
+            await mirror.holds(ada := edit(lake, ada, number, close=number > 2))
+    assert (lake.control()["listen"], len(mirror.exports), mirror.at_the_gaps) == (4, 1, [])
+
+
+@pytest.mark.anyio
+async def test_listeners_overlap_so_that_none_has_to_be_resumed(lake, database, monkeypatch):
+    monkeypatch.setattr(listener, "RENEW_SECONDS", 0.05)
+    monkeypatch.setattr(listener, "OVERLAP_SECONDS", 0.2)
+    lake.control(documents=[ADA], resumable=False)
+    async with following(lake, database) as mirror:
+        await mirror.holds(ada := ADA)
+        for number in count(2):
+            await mirror.holds(ada := edit(lake, ada, number))
+            if lake.control()["listen"] > 3:
+                break
+    assert (len(mirror.exports), mirror.at_the_gaps) == (1, [])
+
+
+@pytest.mark.anyio
+async def test_an_event_that_comes_twice_does_not_pass_for_the_rest_of_its_transaction(httpx_mock, database, mirror):
+    half = mutation(ADA, None) | {"transactionId": "swap", "transactionTotalEvents": 2}
+    twice = f"event: mutation\ndata: {json.dumps(half)}\n\n".encode() * 2
+    httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, twice, GOODBYE))
+    httpx_mock.add_response(url=EXPORT, content=lines(ADA))
+    with pytest.raises(Refused):
+        await mirror.follow()
+    assert stored(database) == [ADA]
+
+
+@pytest.mark.anyio
+async def test_a_listener_that_cannot_be_resumed_costs_one_export(lake, database):
+    lake.control(documents=[ADA], resumable=False)
+    async with following(lake, database) as mirror:
+        await mirror.holds(ADA)
+        await mirror.holds(ada := edit(lake, ADA, 2))
+        await mirror.holds(edit(lake, ada, 3, close=True))
+    assert lake.control()["export"] == 2
+
+
+@pytest.mark.anyio
+async def test_a_dataset_too_large_for_one_export_request_is_read_by_cursor(lake, database):
+    people = [BOB | {"_id": f"p{number:02}"} for number in range(25)]
+    lake.control(documents=people, exportDocuments=12, pageDocuments=10)
+    async with following(lake, database) as mirror:
+        await mirror.holds(*people)
+    assert lake.control()["export"] == 3
 
 
 @pytest.mark.anyio
@@ -82,10 +189,9 @@ async def test_a_listener_that_drops_is_followed_by_a_full_catch_up(httpx_mock, 
     httpx_mock.add_response(url=EXPORT, content=lines(ADA, BOB, SECRET))
     httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, GOODBYE))
     httpx_mock.add_response(url=EXPORT, content=lines(renamed))
-    at_the_gap = []
     with pytest.raises(Refused, match="forcefully closed"):
-        await mirror.follow(lambda outcome: None, lambda why: at_the_gap.append(stored(database)))
-    assert at_the_gap == [[renamed, BOB]]
+        await mirror.follow()
+    assert mirror.at_the_gaps == [[renamed, BOB]]
     assert stored(database) == [renamed]
     assert [request.url.path.split("/")[3] for request in httpx_mock.get_requests()] == ["listen", "export"] * 2
     assert httpx_mock.get_requests()[0].url.params["includeAllVersions"] == "true"
@@ -97,7 +203,7 @@ async def test_the_heartbeat_goes_back_to_the_listeners_last_sign_of_life(httpx_
     httpx_mock.add_response(url=EXPORT, content=lines(ADA))
     httpx_mock.add_response(401, url=LISTEN)
     with pytest.raises(Refused, match="401"):
-        await mirror.follow(lambda outcome: None, lambda why: None)
+        await mirror.follow()
     assert time.time() - await database.revisions().of(heartbeat_key("copy")) / 1000 > 1.1
 
 
@@ -134,7 +240,7 @@ def test_a_followed_mirror_has_every_feature_keeps_up_and_is_not_served_once_its
             lake.control(documents=[ADA], events=[mutation(BOB, None)])
             wait_until(lambda: shows("Ada"), "the deletion")
             assert lake.control()["export"] == 1
-            lake.control(documents=[BOB], drop=True)
+            lake.control(documents=[BOB], drop=True, resumable=False)
             wait_until(lambda: shows("Bob"), "the catch-up")
         finally:
             follower.terminate()
@@ -159,8 +265,8 @@ async def test_a_first_export_with_no_documents_wipes_nothing_unless_that_is_all
     with pytest.raises(Refused, match="SANITY_TOKEN"):
         await mirror.copy()
     assert stored(database) == [ADA]
-    async with aclosing(Client("abc123.production", TOKEN)) as client:
-        await Mirror(client, database, "copy", allow_empty=True).copy()
+    mirror.connector.allow_empty = True
+    await mirror.copy()
     assert stored(database) == []
 
 
@@ -178,11 +284,13 @@ async def test_only_the_first_export_is_refused_for_deleting_most_documents(http
 
 
 @pytest.mark.anyio
-async def test_a_dataset_that_is_emptied_later_is_copied_empty(httpx_mock, database, mirror):
+async def test_a_token_that_later_sees_nothing_does_not_empty_the_mirror(httpx_mock, database, mirror):
     httpx_mock.add_response(url=EXPORT, content=lines(ADA))
     httpx_mock.add_response(url=EXPORT, content=b"")
     await mirror.copy()
-    assert (await mirror.copy()).deleted == 1
+    with pytest.raises(Refused, match="Viewer role"):
+        await mirror.copy()
+    assert stored(database) == [ADA]
 
 
 @pytest.mark.anyio
@@ -192,5 +300,5 @@ async def test_a_slow_export_with_a_gap_vouches_only_for_its_start(httpx_mock, d
     httpx_mock.add_response(url=EXPORT, stream=Script(lines(ADA), 1.2))
     httpx_mock.add_response(401, url=LISTEN)
     with pytest.raises(Refused, match="401"):
-        await mirror.follow(lambda outcome: None, lambda why: None)
+        await mirror.follow()
     assert time.time() - await database.revisions().of(heartbeat_key("copy")) / 1000 > 1.1

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 from email.utils import formatdate
 
 import httpx
@@ -8,19 +9,20 @@ from pytest_httpx import IteratorStream
 
 from vitrine.runtime.errors import Unavailable
 from vitrine.sources.sanity import client as client_module
-from vitrine.sources.sanity.client import Client
+from vitrine.sources.sanity.client import Client, api_url
 from vitrine_groq import LimitError, QueryError
 
 pytestmark = pytest.mark.anyio
 
 TOKEN = "sk-upstream-token"
+URL = "http://127.0.0.1:9"
 QUERY = '*[tenant == "the filter"]'
 TELLTALE = {"error": {"type": "queryParseError", "description": f"bad: {QUERY} with {TOKEN}", "query": QUERY}}
 
 
 @pytest.fixture
 async def ask():
-    client = Client("abc123.production", TOKEN)
+    client = Client("abc123.production", TOKEN, URL)
     yield lambda query=QUERY, params=None, seconds=10: client.query(query, params or {}, "published", seconds)
     await client.aclose()
 
@@ -40,7 +42,8 @@ async def test_a_query_goes_to_the_api_with_a_pinned_version_and_its_perspective
     httpx_mock.add_response(json={"result": [1]})
     assert await ask("*[a == $a]", {"a": "x&y"}) == [1]
     request = httpx_mock.get_request()
-    assert str(request.url).startswith("https://abc123.api.sanity.io/v2025-02-19/data/query/production?")
+    assert api_url("abc123") == "https://abc123.api.sanity.io"
+    assert str(request.url).startswith(f"{URL}/v2025-02-19/data/query/production?")
     assert dict(request.url.params) == {
         "query": "*[a == $a]",
         "$a": '"x&y"',
@@ -59,15 +62,27 @@ async def test_a_long_query_is_posted(httpx_mock, ask):
     assert json.loads(request.content) == {"query": "$ids", "params": params}
 
 
-@pytest.mark.parametrize("status", [400, 401, 403, 404, 500, 504, 301])
+@pytest.mark.parametrize("status", [400, 401, 402, 403, 404, 500, 504])
 async def test_an_error_is_not_retried_and_shows_neither_the_query_nor_the_token(httpx_mock, ask, caplog, status):
-    httpx_mock.add_response(status, json=TELLTALE, headers={"Location": "https://abc123.api.sanity.io/elsewhere"})
+    httpx_mock.add_response(status, json=TELLTALE)
     with pytest.raises(QueryError if status == 400 else Unavailable, match=str(status)) as failure:
         await ask()
     for_the_operator = getattr(failure.value, "detail", caplog.text)
     assert "the filter" not in str(failure.value)
     assert "the filter" in for_the_operator
     assert TOKEN not in str(failure.value) + for_the_operator
+
+
+async def test_a_blocked_project_is_explained(httpx_mock, ask):
+    httpx_mock.add_response(402, json={"error": "Payment Required", "message": "API Requests quota limit reached"})
+    with pytest.raises(Unavailable, match="over its plan's quota, or a bill is unpaid"):
+        await ask()
+
+
+async def test_a_redirect_to_another_host_is_not_followed(httpx_mock, ask):
+    httpx_mock.add_response(301, headers={"Location": "http://127.0.0.2:9/elsewhere"})
+    with pytest.raises(Unavailable, match="another address"):
+        await ask()
 
 
 @pytest.mark.parametrize("status", [429, 502, 503])
@@ -87,7 +102,7 @@ async def test_passing_failures_are_retried_a_few_times(httpx_mock, ask, waits, 
     [("3", 3, 3), (formatdate(1_000_006, usegmt=True), 6, 6), ("soon", 0.1, 0.2), ("1e", 0.1, 0.2)],
 )
 async def test_retry_after_is_honoured(httpx_mock, ask, waits, monkeypatch, header, least, most):
-    monkeypatch.setattr(client_module.time, "time", lambda: 1_000_000)
+    monkeypatch.setattr(time, "time", lambda: 1_000_000)
     httpx_mock.add_response(429, headers={"Retry-After": header})
     httpx_mock.add_response(json={"result": 1})
     assert await ask() == 1
