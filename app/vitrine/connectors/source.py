@@ -37,7 +37,7 @@ _NOT_CONTENT = {"sync_seconds", "max_lag_seconds", "webhook_secret", "language"}
 class CmsSource(DatasetSource):
     """A subclass names its `settings_model` and its `connector`, and has a line in SOURCE_KINDS."""
 
-    connector: ClassVar[Callable[[Any], Connector]]  # given the settings
+    connector: ClassVar[Callable[..., Connector]]  # given the settings
 
     def __init__(self, settings: CmsSettings, limits: Limits, database: Database) -> None:
         self.settings = settings

@@ -19,6 +19,7 @@ SOURCE_KINDS = {
     "dataset": "vitrine.sources.dataset:DatasetSource",
     "sanity": "vitrine.sources.sanity.source:SanitySource",
     "knowledgeBase": "vitrine.sources.knowledge_base:KnowledgeBaseSource",
+    "contentful": "vitrine.connectors.contentful:ContentfulSource",
 }
 
 DeclaredSchema = Annotated[

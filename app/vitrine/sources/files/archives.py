@@ -10,6 +10,7 @@ from typing import IO, Any, cast
 
 from vitrine.runtime.errors import UserError
 from vitrine.sources.files.assets import EXPORTED_NAME, Assets
+from vitrine.sources.files.cms_exports import use_the_connector
 from vitrine.sources.files.records import Record, parse_json, read_records
 
 TAR_HEADER_BYTES = 512
@@ -42,6 +43,8 @@ def unpack(file: IO[bytes], name: str, assets: Assets) -> Iterator[tuple[str, It
         yield from _export(stream, name, assets)
     elif head.startswith(b"PK\x03\x04"):
         raise UserError(f"{name}: is a zip archive; give the .tar.gz of `sanity dataset export`, or the file inside")
+    elif name.lower().endswith((".tar.enc", ".tar.gz.enc")):  # encrypted, so that only its name can tell
+        raise use_the_connector(name, "Strapi")
     else:
         yield name, read_records(stream, name, assets)
 
@@ -54,6 +57,8 @@ def _export(stream: IO[bytes], name: str, assets: Assets) -> Iterator[tuple[str,
             file = cast(IO[bytes], archive.extractfile(member))
             if path.parent.name in ("images", "files") and EXPORTED_NAME.fullmatch(path.name):
                 assets.add(path.parent.name.removesuffix("s"), path.name)
+            elif path.parent.name in ("schemas", "entities") and path.suffix == ".jsonl":
+                raise use_the_connector(name, "Strapi")
             elif path.name == "assets.json":
                 assets.details = _asset_details(file, f"{name}/{path.name}")
             elif path.suffix.lower() == ".ndjson" and not path.name.startswith("."):

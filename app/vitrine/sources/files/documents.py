@@ -8,6 +8,7 @@ from typing import IO, Any
 from vitrine.runtime.errors import UserError
 from vitrine.sources.files.archives import DAMAGE, unpack
 from vitrine.sources.files.assets import Assets
+from vitrine.sources.files.cms_exports import with_exports_converted
 from vitrine.sources.files.records import MAX_DEPTH, Place, Record, is_too_deep
 from vitrine_groq import Budget, Dataset, Document, QueryError
 
@@ -31,7 +32,10 @@ def stream_documents(
     try:
         for origin, records in unpack(file, name, assets):
             prefix = f"{origin}:" if mapping is None else f"{origin}: the map's result, row "
-            for place, record in records if mapping is None else _mapped(records, mapping, origin):
+            converted = (
+                with_exports_converted(records, origin) if mapping is None else _mapped(records, mapping, origin)
+            )
+            for place, record in converted:
                 if fault := _fault(record, places):
                     raise UserError(f"{prefix}{place}: {fault}")
                 places[record["_id"]] = place

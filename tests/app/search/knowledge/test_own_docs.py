@@ -13,7 +13,7 @@ QUESTIONS = {
     "How can an agent export a large result as a CSV file?": "exports",
     "How do I connect Claude Desktop or Cursor?": "clients",
     "How do I run several replicas behind a load balancer?": "deployment",
-    "Can I serve content from Strapi or Contentful?": "other-cms",
+    "How do I turn any JSON export into documents?": "other-cms",
     "How do I revoke a token, or sign in with OAuth?": "access",
     "Where can an editor preview an endpoint in the browser?": "console",
     "Can my own program write documents to PostgreSQL with SQL?": "database",
