@@ -15,10 +15,9 @@ from vitrine.connectors.connector import CmsSettings, Connector
 from vitrine.connectors.listing import digest
 from vitrine.connectors.mirror import MIRROR_PREFIX
 from vitrine.connectors.sync import POLL_SECONDS, Observer, Sync, request_sync
-from vitrine.content.local_view import LocalView
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema.declared import Declared, parse_declared
-from vitrine.content.view import Scope
+from vitrine.content.view import Scope, View
 from vitrine.database import tables
 from vitrine.database.database import Database
 from vitrine.database.revisions import CLOCK, Revisions, heartbeat_key
@@ -69,7 +68,7 @@ class CmsSource(DatasetSource):
         return [f"{name}. {cause}" for name, cause in state.get("skipped", {}).items()]
 
     @asynccontextmanager
-    async def open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[LocalView]:
+    async def open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[View]:
         """Just after the gateway starts, a call gives the sync a moment to catch up before it fails."""
         while time.monotonic() < self._starting_until and not self._is_fresh(await self.lag(revisions)):
             if await self._column(_mirrors.error):
