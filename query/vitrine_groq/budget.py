@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from operator import length_hint
+from sys import getsizeof
 from time import monotonic
 from typing import TypeVar
 
@@ -11,6 +13,10 @@ from vitrine_groq.errors import LimitError, TimeLimitError
 T = TypeVar("T")
 
 MAX_BUILT_BYTES = 256 * 2**20
+# Copying, comparing or freeing one value cannot be interrupted, so its size bounds the time between two ticks.
+MAX_STRING_LENGTH = 8_000_000
+MAX_ARRAY_LENGTH = 4_000_000
+LONG_TEXT = 2**18  # Comparing or hashing this many characters takes about a millisecond at most.
 PAUSE_INTERVAL_SECONDS = 0.002
 REPORT_STEP_BYTES = 2**18
 BATCH = 128
@@ -18,6 +24,15 @@ BATCH = 128
 # About what CPython takes for each.
 ARRAY_BYTES, ELEMENT_BYTES = 56, 8
 OBJECT_BYTES, ENTRY_BYTES = 120, 32
+
+
+def text_bytes(text: str) -> int:
+    """What its characters take in memory: 1, 2 or 4 bytes each, as its widest character needs."""
+    if text.isascii():
+        return len(text)
+    # Measured on copies, since a string's own size grows once it has been written as UTF-8, by whichever query.
+    parts = (text[start : start + LONG_TEXT] + " " for start in range(0, len(text), LONG_TEXT))
+    return len(text) * max((getsizeof(part + " ") - getsizeof(part)) for part in parts)
 
 
 class Budget:
@@ -100,6 +115,21 @@ class Budget:
         while batch := list(islice(iterator, size)):
             self.tick()
             yield batch
+
+    def batches_to_compare(self, items: Iterable[T], size: int = 1024) -> Iterator[list[T]]:
+        """Like `batches`, for items that will be compared or hashed. Long strings come one at a time."""
+        for batch in self.batches(items, size):
+            yield from [batch] if sum(map(length_hint, batch)) <= LONG_TEXT else self.batches(batch, 1)
+
+    def check_length(self, kind: type, length: int) -> None:
+        """Call it before building a string or an array. Work without a limit on its memory is never refused."""
+        if kind is str and length > MAX_STRING_LENGTH and self.limit < math.inf:
+            raise LimitError(f"The query builds a string of more than {MAX_STRING_LENGTH:,} characters.")
+        if kind is list and length > MAX_ARRAY_LENGTH and self.limit < math.inf:
+            raise LimitError(
+                f"The query builds an array of more than {MAX_ARRAY_LENGTH:,} elements, which is the most that one "
+                f"array may take of its {self.limit / 2**20:.0f} MB. Slice it."
+            )
 
     def spend(self, size: int) -> None:
         """Counts `size` bytes that the query is about to build."""

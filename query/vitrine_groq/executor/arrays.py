@@ -36,6 +36,7 @@ def _array(node: Array, compile: Compiler) -> Evaluator:
                     array.append(value)
                 elif type(value) is list:
                     budget.spend(ELEMENT_BYTES * len(value))
+                    budget.check_length(list, len(array) + len(value))
                     array += value
         return arrays
 
@@ -65,7 +66,7 @@ def _filter(node: Filter, compile: Compiler) -> Evaluator:
     test = discarding(test)
 
     def keep(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
-        verdicts = iter(each_element(frame, arrays, test, size=size))
+        verdicts = frame.run.budget.paced(each_element(frame, arrays, test, size=size), MOST_ELEMENTS_TOGETHER)
         kept = [list(compress(array, verdicts)) for array in arrays]
         _charge(kept, frame.run.budget)
         return kept
@@ -88,8 +89,11 @@ def _flat_map(node: FlatMap, compile: Compiler) -> Evaluator:
             flat: list[Value] = []
             for start in range(0, len(values), BATCH):
                 parts = [value if type(value) is list else (value,) for value in values[start : start + BATCH]]
-                frame.run.budget.spend(ELEMENT_BYTES * sum(map(len, parts)))
-                flat += chain.from_iterable(parts)
+                length = sum(map(len, parts))
+                frame.run.budget.spend(ELEMENT_BYTES * length)
+                frame.run.budget.check_length(list, len(flat) + length)
+                for part in parts:
+                    flat += part
             results.append(flat)
         return results
 

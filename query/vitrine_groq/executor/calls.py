@@ -3,43 +3,61 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
-from math import inf
 from operator import length_hint
 
-from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, ENTRY_BYTES, Budget
-from vitrine_groq.errors import LimitError
+from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, ENTRY_BYTES, LONG_TEXT, Budget, text_bytes
 from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import Evaluator, Frame, evaluate_rows
 from vitrine_groq.functions import FUNCTIONS, diff
-from vitrine_groq.functions.general import reference_targets
+from vitrine_groq.functions.general import reference_targets, references
 from vitrine_groq.planner.plan import Given, Once
 from vitrine_groq.references import referenced_ids
 from vitrine_groq.syntax import Call, Diff, Literal, Node, Parameter
 from vitrine_groq.values import Value
 
-# Comparing two strings cannot be interrupted, so their length is what bounds the time between ticks.
-MAX_STRING_LENGTH = 8_000_000
 # A batch whose strings and arrays are no longer than this between them is quick, whatever the function.
 LIGHT_BATCH_LENGTH = 8192
+_WIDEST_CHARACTER_BYTES = 4
 _CONSTANTS = (Literal, Parameter, Given, Once)
 _BYTES_PER_LENGTH: dict[type, int] = {str: 1, list: ELEMENT_BYTES, dict: ENTRY_BYTES}
 
 
-def apply_to_rows(function: Callable[..., Value], columns: Sequence[list[Value]], budget: Budget) -> list[Value]:
-    """`function` for each row of its arguments, charging for what it builds."""
-    length = sum([sum(map(length_hint, column)) for column in columns])
+def total_length(*columns: list[Value]) -> int:
+    """Of the strings, arrays and objects among the values."""
+    return sum([sum(map(length_hint, column)) for column in columns])
+
+
+def apply_to_rows(
+    function: Callable[..., Value],
+    columns: Sequence[list[Value]],
+    budget: Budget,
+    for_long_values: Callable[..., Value] | None = None,
+) -> list[Value]:
+    """`function` for each row of its arguments, charging for what it builds.
+
+    `for_long_values` takes its place where the arguments are long.
+    """
+    length = total_length(*columns)
     if length > LIGHT_BATCH_LENGTH:
-        results = []
-        for result in map(function, *columns):
-            budget.spend(length_hint(result) * _BYTES_PER_LENGTH.get(type(result), 0))
-            if type(result) is str and len(result) > MAX_STRING_LENGTH and budget.limit < inf:
-                raise LimitError(f"The query builds a string of more than {MAX_STRING_LENGTH:,} characters.")
+        results, mark = [], budget.built
+        for result in map(for_long_values or function, *columns):
+            kind = type(result)
+            size = text_bytes(result) if kind is str else length_hint(result) * _BYTES_PER_LENGTH.get(kind, 0)
+            budget.spend(max(size - (budget.built - mark), 0))  # less what the function has charged itself
             results.append(result)
+            mark = budget.built
         return results
     results = list(map(function, *columns))
-    unit = max([_BYTES_PER_LENGTH.get(kind, 0) for kind in set(map(type, results))], default=0)
+    kinds = set(map(type, results))
+    unit = max([_BYTES_PER_LENGTH.get(kind, 0) for kind in kinds], default=0)
+    if unit == 1 and not all(map(str.isascii, results if len(kinds) == 1 else filter(_is_string, results))):
+        unit = _WIDEST_CHARACTER_BYTES
     budget.spend(unit and unit * length + ARRAY_BYTES * len(results))
     return results
+
+
+def _is_string(value: Value) -> bool:
+    return type(value) is str
 
 
 @compiles(Call)
@@ -90,9 +108,12 @@ def _batched(apply: Callable[..., list[Value]], arguments: list[Evaluator]) -> E
 
 def _references(constants: list[Evaluator]) -> Evaluator:
     def evaluate(frame: Frame) -> list[Value]:
-        tick, one_row = frame.run.budget.tick, Frame(frame.run, [None])
-        wanted = reference_targets(*[constant(one_row)[0] for constant in constants])
-        return [not wanted.isdisjoint(referenced_ids(value, tick)) for value in frame.values]
+        budget, one_row = frame.run.budget, Frame(frame.run, [None])
+        targets = [constant(one_row)[0] for constant in constants]
+        if total_length(targets) > LONG_TEXT:
+            return [references(budget, value, *targets) for value in frame.values]
+        wanted = reference_targets(*targets)
+        return [not wanted.isdisjoint(referenced_ids(value, budget.tick)) for value in frame.values]
 
     return evaluate
 

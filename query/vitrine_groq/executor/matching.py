@@ -34,7 +34,7 @@ def keywords_in(value: Value, run: Run) -> Keywords:
 
 
 def pattern_in(value: Value, run: Run) -> Pattern:
-    return pattern_of(value)
+    return pattern_of(value, run.budget)
 
 
 def analysed(node: Node, analyse: Callable[[Value, Run], T], compile: Compiler) -> Callable[[Frame], Iterator[T]]:

@@ -1,17 +1,20 @@
 """Comparisons and arithmetic. operators.py defines them; the loops here are short cuts for common types."""
 
 import operator
+from collections.abc import Iterable
+from functools import partial
 from itertools import chain, repeat
 from types import NoneType
 
 from vitrine_groq import operators
-from vitrine_groq.budget import Budget
-from vitrine_groq.executor.calls import apply_to_rows
+from vitrine_groq.budget import LONG_TEXT, Budget
+from vitrine_groq.executor.calls import apply_to_rows, total_length
 from vitrine_groq.executor.dispatch import Compiler, Constant, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
 from vitrine_groq.executor.matching import compile_match
 from vitrine_groq.executor.ordering import are_exact
-from vitrine_groq.indexes.postings import equality_keys, literal_start
+from vitrine_groq.indexes.postings import literal_start
+from vitrine_groq.key_sets import key_sets
 from vitrine_groq.planner.plan import MIRRORED
 from vitrine_groq.syntax import Arithmetic, Comparison, InRange, Sign
 from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Path, Value, equality_key
@@ -30,35 +33,48 @@ def _comparison(node: Comparison, compile: Compiler) -> Evaluator:
         left = compile(node.left)
         if name == "in":
             return _in_constant(left, constant, compile.slot())
-        return lambda frame: _against(name, left(frame), constant(frame))
+        return lambda frame: _against(name, left(frame), constant(frame), frame.run.budget)
     right = compile(node.right)
     if name != "in" and (other := compile.constant(node.left)):
-        return lambda frame: _against(MIRRORED[name], right(frame), other(frame))
+        return lambda frame: _against(MIRRORED[name], right(frame), other(frame), frame.run.budget)
     left = compile(node.left)
     if name == "in":
         return lambda frame: _among(left(frame), right(frame), frame.run.budget)
-    return lambda frame: _between(name, left(frame), right(frame))
+    return lambda frame: _between(name, left(frame), right(frame), frame.run.budget)
 
 
 def _among(values: list[Value], collections: list[Value], budget: Budget) -> list[Value]:
     def is_in(value: Value, collection: Value) -> Value:
-        if type(collection) is list and len(collection) > BATCH:
-            return any(operators.is_in(value, batch) for batch in budget.batches(collection, BATCH))
+        size = 1 if _is_long(value) else BATCH
+        if type(collection) is list and len(collection) > size:
+            return any(operators.is_in(value, batch) for batch in budget.batches(collection, size))
         return operators.is_in(value, collection)
 
-    return apply_to_rows(is_in, (values, collections), budget)
+    return apply_to_rows(operators.is_in, (values, collections), budget, is_in)
 
 
-def _between(name: str, lefts: list[Value], rights: list[Value]) -> list[Value]:
+def _is_long(value: Value) -> bool:
+    """Whether comparing it with a whole batch could take too long between two ticks."""
+    return type(value) is str and len(value) > LONG_TEXT // BATCH
+
+
+def _ticking(values: list[Value], budget: Budget) -> Iterable[Value]:
+    """The same values, with a tick before each if they are long strings."""
+    return values if total_length(values) <= LONG_TEXT else budget.paced(values, 1)
+
+
+def _between(name: str, lefts: list[Value], rights: list[Value], budget: Budget) -> list[Value]:
     kinds = {*map(type, lefts), *map(type, rights)}
     if name not in _ORDERINGS:
         kinds.discard(NoneType)
     is_native = kinds == {str} or (kinds <= NUMBERS and are_exact(rights))
-    return list(map(_NATIVE[name] if is_native else operators.COMPARISONS[name], lefts, rights))
+    compare = _NATIVE[name] if is_native else operators.COMPARISONS[name]
+    return list(map(compare, _ticking(lefts, budget) if str in kinds else lefts, rights))
 
 
-def _against(name: str, values: list[Value], constant: Value) -> list[Value]:
+def _against(name: str, column: list[Value], constant: Value, budget: Budget) -> list[Value]:
     kind = type(constant)
+    values = _ticking(column, budget) if _is_long(constant) else column
     if kind in NUMBERS and abs(constant) >= MAX_EXACT_INTEGER:  # Python would not round the values to doubles.
         return list(map(operators.COMPARISONS[name], values, repeat(constant)))
     if name in _ORDERINGS and (kind is str or kind in NUMBERS):
@@ -74,30 +90,39 @@ def _against(name: str, values: list[Value], constant: Value) -> list[Value]:
 
 def _in_constant(left: Evaluator, constant: Constant, slot: int) -> Evaluator:
     def evaluate(frame: Frame) -> list[Value]:
-        values, collection = left(frame), constant(frame)
+        values, collection, budget = left(frame), constant(frame), frame.run.budget
         if type(collection) is not list:
-            return _in_path(values, collection) if type(collection) is Path else [None] * len(values)
-        known, members = frame.run.constants.get(slot, (None, None))
+            return _in_path(values, collection, budget) if type(collection) is Path else [None] * len(values)
+        known, members, has_long = frame.run.constants.get(slot, (None, None, False))
         if known is not collection:
-            members = equality_keys(collection, frame.run.budget)
-            frame.run.constants[slot] = collection, members
-        return [(value if type(value) is str else equality_key(value)) in members for value in values]
+            members = list(key_sets(collection, budget))
+            has_long = any(map(_is_long, budget.paced(collection, 4096)))
+            frame.run.constants[slot] = collection, members, has_long
+        if len(members) != 1 or has_long:
+            return [any(equality_key(value) in keys for keys in members) for value in budget.paced(values, 1)]
+        (keys,) = members
+        return [(value if type(value) is str else equality_key(value)) in keys for value in values]
 
     return evaluate
 
 
-def _in_path(values: list[Value], path: Path) -> list[Value]:
+def _in_path(values: list[Value], path: Path, budget: Budget) -> list[Value]:
     start = literal_start(path)
     return [
         False if type(value) is str and not value.startswith(start) else operators.is_in(value, path)
-        for value in values
+        for value in _ticking(values, budget)
     ]
 
 
 @compiles(InRange)
 def _in_range(node: InRange, compile: Compiler) -> Evaluator:
     value, start, end = compile(node.value), compile(node.start), compile(node.end)
-    return lambda frame: list(map(operators.in_range, value(frame), start(frame), end(frame), repeat(node.inclusive)))
+
+    def evaluate(frame: Frame) -> list[Value]:
+        values = _ticking(value(frame), frame.run.budget)
+        return list(map(operators.in_range, values, start(frame), end(frame), repeat(node.inclusive)))
+
+    return evaluate
 
 
 @compiles(Sign)
@@ -124,7 +149,7 @@ def _calculate(name: str, lefts: list[Value], rights: list[Value], budget: Budge
     calculate = operators.ARITHMETIC[name]
     kinds = set(map(type, lefts))
     if name == "+" and not kinds.isdisjoint((str, list, dict)):
-        return apply_to_rows(calculate, (lefts, rights), budget)
+        return apply_to_rows(calculate, (lefts, rights), budget, partial(_add_within_limits, budget))
     budget.tick()
     if name in _NATIVE_ARITHMETIC and kinds == {int} == set(map(type, rights)):
         results = list(map(_NATIVE_ARITHMETIC[name], lefts, rights))
@@ -134,3 +159,9 @@ def _calculate(name: str, lefts: list[Value], rights: list[Value], budget: Budge
         None if left is None or right is None else calculate(left, right)
         for left, right in zip(lefts, rights, strict=True)
     ]
+
+
+def _add_within_limits(budget: Budget, left: Value, right: Value) -> Value:
+    if type(left) is type(right) and type(left) in (str, list):
+        budget.check_length(type(left), len(left) + len(right))
+    return operators.add(left, right)

@@ -1,13 +1,13 @@
 """order(), and its form that keeps only the first few."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cmp_to_key, partial
 from itertools import compress, repeat
 from math import inf
 from operator import eq, gt, length_hint, lt
 from types import NoneType
 
-from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
+from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, LONG_TEXT, Budget
 from vitrine_groq.executor.arrays import each_element, over_arrays
 from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
@@ -17,6 +17,8 @@ from vitrine_groq.syntax import Order, SortKey
 from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, Value, sort_key
 
 Key = tuple[Evaluator, bool]  # and whether it descends
+
+_LONG_KEY = 256  # characters. Sorting many longer strings could take too long between two ticks.
 
 
 @compiles(Order)
@@ -56,10 +58,13 @@ def _column(frame: Frame, items: list[Value], evaluate: Evaluator) -> list[Value
     budget = frame.run.budget
     mark = budget.built
     values, paced = each_element(frame, [items], evaluate), partial(budget.paced, size=2048)
-    kinds = set(map(type, paced(values)))
+    kinds, length = set(map(type, paced(values))), 0
     if str in kinds:  # Keys that share one long string take no memory, but as long to compare as if they did.
-        budget.spend(sum(map(length_hint, paced(values))))
+        length = sum(map(length_hint, paced(values)))
+        budget.spend(length)
     budget.built = mark  # One column is held at a time.
+    if length > 4 * LONG_TEXT and max(map(length_hint, paced(values))) > _LONG_KEY:
+        return list(map(cmp_to_key(partial(_compare_and_tick, budget)), map(sort_key, paced(values))))
     others = kinds - {NoneType}
     if not (others == {str} or (others <= NUMBERS and are_exact(paced(values)))):
         return list(map(sort_key, paced(values)))
@@ -67,6 +72,11 @@ def _column(frame: Frame, items: list[Value], evaluate: Evaluator) -> list[Value
         return values
     last = max(filter(None, paced(values)), default="") + "~" if str in kinds else inf
     return [last if value is None else value for value in paced(values)]
+
+
+def _compare_and_tick(budget: Budget, left: tuple[int, Value], right: tuple[int, Value]) -> int:
+    budget.tick()
+    return -1 if left < right else int(left != right)
 
 
 def are_exact(numbers: Iterable[Value]) -> bool:

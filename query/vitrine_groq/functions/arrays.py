@@ -1,22 +1,29 @@
 """`array::`"""
 
-from vitrine_groq.budget import Budget
+from vitrine_groq.budget import Budget, text_bytes
 from vitrine_groq.functions.registry import ITEM_BYTES, function
+from vitrine_groq.key_sets import key_sets
 from vitrine_groq.values import Value, equality_key, to_text
+
+_KEY_BYTES = 100  # what a dict takes for each entry at most, just after it has grown
 
 
 @function("array::join", 2, needs=("budget",))
 def join(budget: Budget, items: Value, separator: Value) -> str | None:
     if type(items) is not list or type(separator) is not str:
         return None
-    texts = []
-    for item in budget.paced(items):
-        text = to_text(item)
-        if text is None:
+    parts: list[str] = []
+    length = -len(separator)
+    for batch in budget.batches(items, 1024):
+        texts = [text for item in batch if (text := to_text(item)) is not None]
+        if len(texts) < len(batch):
             return None
-        texts.append(text)
-    budget.spend(sum(map(len, texts)) + len(separator) * len(texts))
-    return separator.join(texts)
+        length += sum(map(len, texts)) + len(separator) * len(texts)
+        budget.check_length(str, length)
+        parts.append(separator.join(texts))
+    joined = separator.join(parts)
+    budget.spend(text_bytes(joined))
+    return joined
 
 
 @function("array::compact", 1, needs=("budget",))
@@ -33,13 +40,17 @@ def unique(budget: Budget, items: Value) -> Value:
     if type(items) is not list:
         return None
     kept: dict[object, Value] = {}
-    for batch in budget.batches(items, 4096):
+    mark = budget.built
+    for batch in budget.batches_to_compare(items, 4096):
+        before = len(kept)
         if set(map(type, batch)) == {str}:
             kept.update({text: text for text in dict.fromkeys(batch)})
-            continue
-        for item in batch:
-            key = equality_key(item)
-            kept.setdefault(object() if key is None else key, item)
+        else:
+            for item in batch:
+                key = equality_key(item)
+                kept.setdefault(object() if key is None else key, item)
+        budget.spend(_KEY_BYTES * (len(kept) - before))
+    budget.built = mark
     budget.spend(ITEM_BYTES * len(kept))
     return list(kept.values())
 
@@ -48,5 +59,9 @@ def unique(budget: Budget, items: Value) -> Value:
 def intersects(budget: Budget, left: Value, right: Value) -> bool | None:
     if type(left) is not list or type(right) is not list:
         return None
-    keys = set(map(equality_key, budget.paced(left))) - {None}
-    return not keys.isdisjoint(map(equality_key, budget.paced(right)))
+    shorter, longer = sorted((left, right), key=len)
+    return any(
+        not keys.isdisjoint(map(equality_key, batch))
+        for keys in key_sets(shorter, budget)
+        for batch in budget.batches_to_compare(longer)
+    )

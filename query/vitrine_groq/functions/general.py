@@ -70,8 +70,10 @@ def round_half_away(value: Value, digits: Value = 0) -> Value:
 
 @function("references", (1, None), needs=("budget", "this"))
 def references(budget: Budget, this: Value, *targets: Value) -> bool:
-    wanted = reference_targets(*targets)
-    return bool(wanted) and not wanted.isdisjoint(referenced_ids(this, budget.tick))
+    found = set(budget.paced(referenced_ids(this, budget.tick), 4096))
+    lists = (target if type(target) is list else [target] for target in targets)
+    batches = (batch for items in lists for batch in budget.batches_to_compare(items))
+    return bool(found) and any(not found.isdisjoint(reference_targets(batch)) for batch in batches)
 
 
 def reference_targets(*arguments: Value) -> set[str]:

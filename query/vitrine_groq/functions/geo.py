@@ -1,19 +1,19 @@
 """`geo::`, with `geo()`. A geo value is plain GeoJSON. Shapely is imported only for lines and polygons."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from itertools import pairwise
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import LimitError
 from vitrine_groq.functions.registry import function
 from vitrine_groq.values import NUMBERS, Document, Value
 
+if TYPE_CHECKING:
+    from vitrine_groq.functions.figures import Figure
+
 EARTH_RADIUS_METRES = 6378137
 MAX_GEOMETRY_POSITIONS = 100_000
-"""Shapely cannot be interrupted, so what it is given is bounded."""
 
 _NESTING = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, "Polygon": 2, "MultiPolygon": 3}
 
@@ -48,7 +48,7 @@ def contains(budget: Budget, outer: Value, inner: Value) -> bool | None:
     around, within = _figure(budget, outer), _figure(budget, inner)
     if around is None or within is None:
         return None
-    return all(any(near.covers(part) for near in around.near(part, budget)) for part in within.parts)
+    return all(around.covers(part, budget) for part in within.parts)
 
 
 @function("geo::intersects", 2, needs=("budget",))
@@ -57,30 +57,7 @@ def intersects(budget: Budget, left: Value, right: Value) -> bool | None:
     if one is None or other is None:
         return None
     small, large = sorted((one, other), key=lambda figure: figure.positions)
-    return any(near.intersects(part) for part in small.parts for near in large.near(part, budget))
-
-
-class _Figure:
-    """A valid geo value, ready to be compared with many others."""
-
-    def __init__(self, geometry: Document, parts: list[Any], positions: int) -> None:
-        self.geometry = geometry
-        self.parts = parts
-        self.positions = positions
-
-    def near(self, other: Any, budget: Budget) -> Iterator[Any]:
-        """The parts whose bounding boxes meet the other's."""
-        budget.tick()
-        for index in self._tree.query(other):
-            budget.tick()
-            yield self.parts[index]
-
-    @cached_property
-    def _tree(self) -> Any:
-        from shapely import STRtree, prepare
-
-        prepare(self.parts)
-        return STRtree(self.parts)
+    return any(large.intersects(part, budget) for part in small.parts)
 
 
 class _Same:
@@ -96,50 +73,20 @@ class _Same:
         return isinstance(other, _Same) and other.value is self.value
 
 
-def _figure(budget: Budget, value: Value) -> _Figure | None:
+def _figure(budget: Budget, value: Value) -> "Figure | None":
     return _recent_figure(budget, _Same(value)) if type(value) is dict else None
 
 
 @lru_cache(8)
-def _recent_figure(budget: Budget, same: _Same) -> _Figure | None:
+def _recent_figure(budget: Budget, same: _Same) -> "Figure | None":
     """A filter tests one region against every document. The budget in the key confines an entry to its query."""
     reader = _Reader(budget)
     geometry = reader.geometry(same.value)
-    parts = _shapes(geometry)
-    return _Figure(geometry, parts, reader.positions) if geometry and parts else None
-
-
-def _shapes(geometry: Document | None) -> list[Any] | None:
-    """The single points, lines and polygons of a geometry; None if one is not valid, as a ring that crosses itself."""
-    from shapely import linearrings, linestrings, points, polygons
-
     if geometry is None:
         return None
-    kind = geometry["type"]
-    if kind == "GeometryCollection":
-        members = [_shapes(member) for member in geometry["geometries"]]
-        return None if None in members else [shape for shapes in members for shape in shapes or ()]
-    parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
-    shapes: list[Any]
-    if kind.endswith("Point"):
-        return list(points(_flat(parts)))
-    if kind.endswith("LineString"):
-        shapes = [linestrings(_flat(line)) for line in parts if len(line) >= 2]
-    else:
-        closed = [rings for rings in parts if all(map(_is_ring, rings))]
-        shapes = [
-            polygons(_flat(edge), [linearrings(_flat(hole)) for hole in holes] or None) for edge, *holes in closed
-        ]
-    return shapes if len(shapes) == len(parts) and all(shape.is_valid for shape in shapes) else None
+    from vitrine_groq.functions.figures import Figure
 
-
-def _is_ring(positions: list[list[float]]) -> bool:
-    """The official suite also refuses a ring that has the same position twice in a row."""
-    return len(positions) >= 4 and positions[0] == positions[-1] and all(a != b for a, b in pairwise(positions))
-
-
-def _flat(positions: list[list[float]]) -> list[list[float]]:
-    return [position[:2] for position in positions]
+    return Figure.of(geometry, reader.positions, budget)
 
 
 class _Reader:

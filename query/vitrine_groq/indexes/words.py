@@ -21,8 +21,7 @@ from vitrine_groq.text.keywords import Keywords, Prefix, Term
 from vitrine_groq.text.languages import Language
 from vitrine_groq.text.matching import Pattern
 from vitrine_groq.text.passages import passages
-from vitrine_groq.text.pieces import pieces
-from vitrine_groq.text.words import words
+from vitrine_groq.text.words import chunks, words
 from vitrine_groq.values import Value
 
 _BYTES_PER_ROW = 100
@@ -93,8 +92,8 @@ class WordIndex:
     def add(self, document_id: str, text: str) -> Steps:
         self.term_counts = None
         postings = self.postings
-        for piece in pieces(text):
-            if found := words(piece):
+        for chunk in chunks(text):
+            if found := words(chunk):
                 row, known = self._row(document_id), len(postings)
                 self.lengths[row] += len(found)
                 self._occurrences += len(found)
@@ -113,8 +112,8 @@ class WordIndex:
             return
         self._occurrences -= self.lengths[row]
         self.lengths[row] = 0
-        for piece in pieces(text):
-            for count, word in enumerate(set(words(piece)), start=1):
+        for chunk in chunks(text):
+            for count, word in enumerate(set(words(chunk)), start=1):
                 rows = self._editable(word)
                 del rows[bisect_left(rows, row) : bisect_right(rows, row)]
                 if not count % _WORDS_PER_STEP:

@@ -103,4 +103,6 @@ def check_depth(root: Node, text: str) -> None:
 
 
 def too_deep(text: str, at: int) -> LimitError:
-    return LimitError(f"The query is nested more than {MAX_DEPTH} levels deep", text, at)
+    """An object is two levels of the tree, since its entries are nodes too, and a projection is three."""
+    limits = f"{MAX_DEPTH // 3} projections, {MAX_DEPTH // 2} objects, or {MAX_DEPTH} arrays or operators"
+    return LimitError(f"The query is nested too deeply. It must have fewer than {limits} inside each other", text, at)

@@ -1,13 +1,15 @@
 """The language of text::query(): words, "quoted phrases", prefix* and -excluded."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.text.languages import Language
-from vitrine_groq.text.passages import passages
-from vitrine_groq.text.words import words
+from vitrine_groq.text.passages import each_passage
+from vitrine_groq.text.words import MAX_WORD_LENGTH, chunks, words
+
+_WORD_BYTES = 200  # about what a search takes for each of its words
 
 _CLAUSE = re.compile(r'((?<!\S)-)?(?:"([^"]*+)"|([^\s"]++))')
 _OPERATOR = re.compile(r'["*]|(?<!\S)-')
@@ -40,54 +42,77 @@ class Keywords:
 
     def matches(self, value: object, budget: Budget) -> bool:
         """`value match text::query(...)`, without an index."""
-        budget.tick()
-        cut = [words(passage) for passage in passages(value)]
-        found = list({word for passage in cut for word in passage})
-        stems = set(self.language.stems(found))
+        has_term = False
+        unsaid = self.phrases
+        for found, said in self._chunks(value, budget):
+            stems = set(self.language.stems(found))
+            if any(_has(term, found, stems) for term in budget.paced(self.excluded_terms, 1)):
+                return False
+            if any(_spaced(phrase) in said for phrase in budget.paced(self.excluded_phrases, 1)):
+                return False
+            has_term = has_term or any(_has(term, found, stems) for term in budget.paced(self.terms, 1))
+            unsaid = [phrase for phrase in budget.paced(unsaid, 1) if _spaced(phrase) not in said]
+        return has_term and not unsaid
 
-        def has(term: Term) -> bool:
-            budget.tick()
-            return term in stems if isinstance(term, str) else any(word.startswith(term.letters) for word in found)
+    def _chunks(self, value: object, budget: Budget) -> Iterator[tuple[list[str], str]]:
+        """The text in parts: for each, its distinct words, and its stems in order, in which to find phrases."""
+        overlap = max(map(len, budget.paced(self.phrases + self.excluded_phrases)), default=0)
+        found: set[str] = set()
+        lines: list[str] = []
+        count = 0
+        for passage in each_passage(value, set(), budget.tick):
+            stems: list[str] = []
+            for chunk in chunks(passage, budget):
+                cut = words(chunk)
+                found.update(cut)
+                if overlap:  # A phrase may begin in the chunk before.
+                    stems = stems[-overlap:] + self.language.stems(cut)
+                    lines.append(_spaced(stems))
+                if (count := count + len(chunk)) > MAX_WORD_LENGTH:
+                    yield list(found), "\n".join(lines)
+                    found, lines, count = set(), [], 0
+        yield list(found), "\n".join(lines)
 
-        if not any(map(has, self.terms)) or any(map(has, self.excluded_terms)):
-            return False
-        text = "\n".join(_spaced(self.language.stems(passage)) for passage in cut) if self.has_phrases else ""
 
-        def says(phrase: Phrase) -> bool:
-            budget.tick()
-            return _spaced(phrase) in text
-
-        return all(map(says, self.phrases)) and not any(map(says, self.excluded_phrases))
+def _has(term: Term, found: list[str], stems: set[str]) -> bool:
+    return term in stems if isinstance(term, str) else any(word.startswith(term.letters) for word in found)
 
 
 def keywords_of(value: object, language: Language, budget: Budget) -> Keywords:
     """Reads the argument of text::query(). Anything but a string matches nothing."""
     text = value.replace("“", '"').replace("”", '"') if isinstance(value, str) else ""
     keywords = Keywords(language, [], [], [], [])
-    wanted: list[str] = []
+    wanted: dict[str, None] = {}
     prefixes: list[Term] = []
-    clauses = map(re.Match.groups, _CLAUSE.finditer(text)) if _OPERATOR.search(text) else [(None, None, text)]
-    for minus, quoted, bare in clauses:
+
+    def stems(found: Iterable[str]) -> list[str]:
+        return [stem for batch in budget.batches(found, 1024) for stem in language.stems(batch)]
+
+    has_operators = any(map(_OPERATOR.search, chunks(text, budget)))
+    for minus, quoted, bare in map(re.Match.groups, _CLAUSE.finditer(text)) if has_operators else [(None, None, text)]:
+        found: list[str] = []
+        for chunk in chunks(quoted or bare or "", budget):
+            found += (more := words(chunk))
+            budget.spend(_WORD_BYTES * len(more))
         budget.tick()
-        found = words(quoted or bare or "")
         if not found:
             continue
         is_prefix = bare is not None and bare.rstrip(".,;:!?)").endswith("*")
         if minus and is_prefix:
             keywords.excluded_terms.append(Prefix(found[-1]))
         elif minus and len(found) == 1:
-            keywords.excluded_terms += language.stems(found)
+            keywords.excluded_terms += stems(found)
         elif minus:
-            keywords.excluded_phrases.append(tuple(language.stems(found)))
+            keywords.excluded_phrases.append(tuple(stems(found)))
         else:
             if is_prefix:
                 prefixes.append(Prefix(found.pop()))
             elif quoted:
-                keywords.phrases.append(tuple(language.stems(found)))
-            wanted += found
-    telling = [word for word in wanted if word not in language.stop_words]
+                keywords.phrases.append(tuple(stems(found)))
+            wanted.update(dict.fromkeys(budget.paced(found, 4096)))
+    telling = [word for word in budget.paced(wanted, 4096) if word not in language.stop_words]
     # "To be or not to be" has only stop words, and should still be found.
-    keywords.terms += dict.fromkeys([*language.stems(telling if telling or prefixes else wanted), *prefixes])
+    keywords.terms += dict.fromkeys(budget.paced([*stems(telling if telling or prefixes else wanted), *prefixes]))
     return keywords
 
 

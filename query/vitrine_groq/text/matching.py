@@ -1,74 +1,96 @@
 """The `match` operator: every word of the pattern must be among the words of the text."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from math import fsum
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.text.words import fold, wildcard_words, words
+from vitrine_groq.text.words import MAX_WORD_LENGTH, chunks, fold, wildcard_words, words
 
 # How soon repeats of a word stop adding to a score: BM25's k1, at its customary value.
 SATURATION = 1.2
 
 _CACHED_PATTERN_LENGTH = 200
+_WORD_BYTES, _WILDCARD_BYTES = 250, 800  # about the most that each takes in a pattern
 
 
 class Pattern:
     """The right side of `match`, analysed. Plain words cost one pass over a text, and each wildcard word one more."""
 
-    def __init__(self, terms: Iterable[str]) -> None:
-        distinct = dict.fromkeys(terms)
-        self.words = frozenset(term for term in distinct if "*" not in term)
-        self.wildcards = {term: _wildcard(term) for term in distinct if "*" in term}
-        self._is_empty = not distinct
-        self._longest_piece = max((piece for term in distinct for piece in term.split("*")), key=len, default="")
+    def __init__(self, texts: Iterable[str], budget: Budget) -> None:
+        """`texts` are the pattern's chunks."""
+        self.words: set[str] = set()
+        self.wildcards: dict[str, Callable[[str], bool]] = {}
+        self._longest_piece = ""
+        for text in texts:
+            for term in budget.paced(dict.fromkeys(wildcard_words(text))):
+                if term not in self.words and term not in self.wildcards:
+                    self._add(term)
+                    budget.spend(_WILDCARD_BYTES if "*" in term else _WORD_BYTES)
+
+    def _add(self, term: str) -> None:
+        if "*" in term:
+            self.wildcards[term] = _wildcard(term)
+        else:
+            self.words.add(term)
+        self._longest_piece = max(self._longest_piece, *term.split("*"), key=len)
 
     def matches(self, value: object, budget: Budget) -> bool:
-        text = value if type(value) is str else _text_of(value)
+        if not (self.words or self.wildcards):
+            return False
         # Most texts fail a substring search, which costs far less than cutting them into words.
-        if self._longest_piece not in fold(text) or self._is_empty:
-            return False
-        budget.tick()
-        found = set(words(text))
-        if not self.words <= found:
-            return False
-        for fits in self.wildcards.values():
-            budget.tick()
-            if not any(map(fits, found)):
+        if type(value) is str and len(value) <= MAX_WORD_LENGTH:
+            if not value.isascii():
+                budget.tick()
+            if self._longest_piece not in fold(value):
                 return False
-        return True
+        elif not any(self._longest_piece in fold(text) for text in _chunks_of(value, budget)):
+            return False
+        seen: set[str] = set()
+        unmatched: Collection[Callable[[str], bool]] = self.wildcards.values()
+        for text in _chunks_of(value, budget):
+            found = set(words(text))
+            seen |= found & self.words
+            unmatched = [fits for fits in budget.paced(unmatched, 1) if not any(map(fits, found))]
+            if len(seen) == len(self.words) and not unmatched:
+                return True
+        return False
 
     def score(self, value: object, budget: Budget) -> float:
         """What a plain `match` adds inside score(): 1 for each word found, and less for each repeat."""
-        budget.tick()
-        found = words(_text_of(value))
-        repeats = list(Counter(filter(self.words.__contains__, found)).values())
-        for fits in self.wildcards.values():
-            budget.tick()
-            repeats.append(sum(map(fits, found)))
-        return fsum(count * (SATURATION + 1) / (count + SATURATION) for count in repeats)
+        repeats: Counter[str] = Counter()
+        for text in _chunks_of(value, budget):
+            found = words(text)
+            repeats.update(filter(self.words.__contains__, found))
+            for term, fits in self.wildcards.items():
+                budget.tick()
+                repeats[term] += sum(map(fits, found))
+        counts = budget.paced(repeats.values(), 4096)
+        return fsum(count * (SATURATION + 1) / (count + SATURATION) for count in counts)
 
 
-def pattern_of(value: object) -> Pattern:
+def pattern_of(value: object, budget: Budget) -> Pattern:
     """A string or an array of strings as a pattern. Any other value matches nothing."""
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        value = " ".join(value)
-    if not isinstance(value, str):
-        value = ""
-    return _short_pattern(value) if len(value) <= _CACHED_PATTERN_LENGTH else Pattern(wildcard_words(value))
+    if isinstance(value, str) and len(value) <= _CACHED_PATTERN_LENGTH:
+        return _short_pattern(value)
+    if isinstance(value, list) and not all(isinstance(item, str) for item in budget.paced(value)):
+        value = None
+    return Pattern(_chunks_of(value, budget), budget)
 
 
-def _text_of(value: object) -> str:
-    """What `match` reads of its left side: a string, or the strings of an array."""
-    if isinstance(value, list):
-        return "\n".join([item for item in value if isinstance(item, str)])
-    return value if isinstance(value, str) else ""
+def _chunks_of(value: object, budget: Budget) -> Iterator[str]:
+    """What `match` reads of a value, which is a string or the strings of an array, in parts that end between words."""
+    if isinstance(value, str):
+        yield from chunks(value, budget)
+    elif isinstance(value, list):
+        for batch in budget.batches_to_compare(value):
+            yield from chunks("\n".join([item for item in batch if isinstance(item, str)]), budget)
 
 
 @lru_cache(maxsize=512)
 def _short_pattern(text: str) -> Pattern:
-    return Pattern(wildcard_words(text))
+    return Pattern([text], Budget())
 
 
 def _wildcard(term: str) -> Callable[[str], bool]:

@@ -1,7 +1,11 @@
 """The text in a JSON value, as ranking reads it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from vitrine_groq.budget import MAX_STRING_LENGTH
+
+_VALUES_PER_TICK = 256
 
 
 def passages(value: Any, names: set[str] | None = None, tick: Callable[[], None] = lambda: None) -> list[str]:
@@ -9,26 +13,35 @@ def passages(value: Any, names: set[str] | None = None, tick: Callable[[], None]
 
     `names` gains the name of each field that was read.
     """
-    names = set() if names is None else names
-    found: list[str] = []
+    return list(each_passage(value, set() if names is None else names, tick))
+
+
+def each_passage(value: Any, names: set[str], tick: Callable[[], None]) -> Iterator[str]:
+    """The same, one at a time, for a value that a query has built, in which one part may occur any number of times."""
     pending = [value]
+    visited = 0
     while pending:
+        visited += 1
+        if not visited % _VALUES_PER_TICK:
+            tick()
         item = pending.pop()
         if isinstance(item, str):
-            found.append(item)
+            yield item
         elif isinstance(item, list):
-            pending.extend(reversed(item))
+            pending += item[::-1]
         elif isinstance(item, dict):
-            tick()
             spans = item.get("children")
             if item.get("_type") == "block" and isinstance(spans, list):
-                found.append("".join(map(_span_text, spans)))
                 names.update(("_type", "children", "text"))
+                texts: list[str] = []
+                for start in range(0, len(spans), _VALUES_PER_TICK):
+                    tick()
+                    texts += map(_span_text, spans[start : start + _VALUES_PER_TICK])
+                yield from ["".join(texts)] if sum(map(len, texts)) <= MAX_STRING_LENGTH else texts
             else:
                 read = [name for name in reversed(item) if not name.startswith("_")]
                 pending.extend(map(item.__getitem__, read))
                 names.update(read)
-    return found
 
 
 def _span_text(span: Any) -> str:

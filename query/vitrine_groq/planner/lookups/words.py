@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import filterfalse
+from math import inf
 
 from vitrine_groq.indexes.postings import union
 from vitrine_groq.indexes.words import WordIndex
@@ -24,14 +25,14 @@ def lookup(condition: Node) -> Lookup | None:
         return None
 
     def find(search: Search) -> Found | None:
-        budget = search.budget
+        budget = search.budget.apart(inf)  # Whether this lookup is tried may depend on hidden documents.
         if _is_small_type(search) or (index := word_index(search.indexes, key)) is None:
             return None
         if keywords:
             wanted = keywords_of(search.value(right), language_named(search.indexes.language), budget)
             rows, exact = index.satisfying(wanted, budget), not wanted.has_phrases
         else:
-            rows, exact = index.matching(pattern_of(search.value(right)), budget), index.is_flat
+            rows, exact = index.matching(pattern_of(search.value(right), budget), budget), index.is_flat
 
         def postings() -> list[Sequence[str]]:
             return [search.indexes.ids_among(index.ids_of(rows, budget), search.type_name)]
