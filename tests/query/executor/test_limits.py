@@ -1,5 +1,7 @@
 """A query that would run away is stopped with a clear error, and one that only churns is not."""
 
+import math
+
 import pytest
 
 from vitrine_groq import Budget, Dataset, LimitError
@@ -103,3 +105,39 @@ def test_a_long_sort_is_the_same_stable_sort(reverse):
     assert paced_sort(numbers, Budget(), lambda n: n % 500, reverse=reverse) == sorted(
         numbers, key=lambda n: n % 500, reverse=reverse
     )
+
+
+@pytest.mark.parametrize("expression", ["$text + _id", "upper($text + _id)", 'array::join([$text, _id], "")'])
+def test_a_string_is_charged_the_bytes_that_its_widest_character_needs(expression):
+    def build(last):
+        return DATASET.query(
+            f'count(*[0...150]{{"s": {expression}}} + [])', {"text": "x" * 10_000 + last}, budget=small()
+        )
+
+    assert build("é") == 150
+    with pytest.raises(LimitError, match="builds more than 4 MB"):
+        build("😀")
+
+
+@pytest.mark.parametrize("expression", ["s + s", "[...s, ...s]", "[{s}, {s}][].s[]"])
+def test_one_array_has_a_limit_of_its_own(expression):
+    with pytest.raises(LimitError, match="array of more than 4,000,000 elements"):
+        DATASET.query(f'count({{"s": $half}}{{"s": {expression}}}.s)', {"half": [0] * 2_000_001})
+
+
+def test_the_message_on_depth_gives_the_limit_for_objects():
+    assert DATASET.query('{"a": ' * 99 + "1" + "}" * 99)
+    with pytest.raises(LimitError, match=r"fewer than .* 100 objects"):
+        DATASET.query('{"a": ' * 100 + "1" + "}" * 100)
+
+
+def ring(count, radius, inner_radius):
+    turns = [(2 * math.pi * n / count, inner_radius if n % 2 else radius) for n in [*range(count), 0]]
+    return {"type": "Polygon", "coordinates": [[[r * math.cos(angle), r * math.sin(angle)] for angle, r in turns]]}
+
+
+def test_large_shapes_are_compared_unless_too_many_of_their_edges_lie_together():
+    query = "geo::contains($outer, $inner)"
+    assert DATASET.query(query, {"outer": ring(20_000, 40, 40), "inner": ring(200, 39, 38)}) is True
+    with pytest.raises(LimitError, match="Simplify the shapes"):
+        DATASET.query(query, {"outer": ring(20_000, 40, 1), "inner": {"lat": 0, "lng": 0}})

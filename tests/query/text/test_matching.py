@@ -1,3 +1,4 @@
+import unicodedata
 from fnmatch import fnmatchcase
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vitrine_groq import Dataset
-from vitrine_groq.text.words import words
+from vitrine_groq.text.words import MAX_WORD_LENGTH, fold, words
 
 
 def matches(text, pattern):
@@ -62,3 +63,21 @@ def test_wildcards_agree_with_the_shell(word, pattern):
 
 def test_a_pattern_that_would_make_a_regular_expression_backtrack_ends():
     assert not matches("b " + "a" * 100_000, "*a" * 5000 + "*b*")
+
+
+def test_a_long_run_of_combining_marks_is_normalized_as_unicode_says():
+    text = "a" + "\u0301\u0316\u0f73" * 200 + "😀" * 40 + "e\u0301"
+    assert fold(text) == unicodedata.normalize("NFC", text)
+
+
+@pytest.mark.parametrize(
+    ("search", "expected"),
+    [('"first last"', True), ('"fir* *ast"', True), ('"first absent"', False), ('text::query("\\"x y\\" last")', True)],
+)
+@pytest.mark.parametrize("gap", range(3))
+def test_a_text_of_many_chunks_matches_as_a_whole(search, expected, gap):
+    text = "first ".ljust(MAX_WORD_LENGTH - 1 - gap) + "x y " + "word " * 20_000 + "last"
+    dataset = Dataset([{"_id": "a", "text": text}])
+    assert (
+        dataset.query(f"[$text match {search}, count(*[text match {search}]) == 1]", {"text": text}) == [expected] * 2
+    )
