@@ -36,7 +36,7 @@ class Stack:
     `owner_url` may write everything. The gateways connect as the role that may only read documents.
     """
 
-    def __init__(self, postgres, exits, config):
+    def __init__(self, postgres, exits, config, port):
         self.postgres = postgres
         self.config = config
         self.owner_url = postgres.url("vitrine")
@@ -50,7 +50,7 @@ class Stack:
         self.gateways = [None, None]
         for index in range(2):
             self.start_gateway(index)
-        self.url = exits.enter_context(balancer(self._ports))
+        self.url = exits.enter_context(balancer(self._ports, port))
         self.agent = Agent(
             exits.enter_context(httpx.Client(base_url=self.url, timeout=120)), "shop", self.tokens["agent"]
         )
@@ -77,18 +77,18 @@ class Stack:
 
 
 @contextmanager
-def stack(*, durable=False, **settings):
+def stack(*, durable=False, port=None, **settings):
     """Keywords replace settings of the stack's vitrine.yaml. `sources` must keep `shop`."""
     with TemporaryDirectory() as folder, Postgres(durable=durable) as postgres, ExitStack() as exits:
         config = Path(folder, "vitrine.yaml")
         config.write_text(yaml.safe_dump(yaml.safe_load((FILES / "vitrine.yaml").read_text()) | settings))
-        yield Stack(postgres, exits, config)
+        yield Stack(postgres, exits, config, port)
 
 
 @contextmanager
-def balancer(ports):
+def balancer(ports, port=None):
     """nginx in front of two gateways on loopback. Gives its URL."""
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{port or free_port()}"
     values = {"LISTEN": address} | {f"GATEWAY_{n}": f"127.0.0.1:{port}" for n, port in enumerate(ports, 1)}
     template = (FILES / "nginx.conf").read_text()
     nginx = "/usr/sbin/nginx" if Path("/usr/sbin/nginx").exists() else needs.program("nginx")  # off users' PATH

@@ -16,9 +16,11 @@ class Caller:
     role: Role
     endpoints: frozenset[str]
     claims: Mapping[str, Any] = field(default_factory=dict)
-    from_oauth: bool = False
+    from_oauth: bool = False  # whether an outside identity provider issued its token
     expires_at: float | None = None  # seconds since the epoch
-    created_at: float | None = None  # of a stored token
+    created_at: float | None = None  # of a stored token, or a connection
+    connection: str | None = None  # for a client of the built-in OAuth server: its connection's id
+    client: str | None = None  # and that client's name
 
     def has(self, endpoint: str) -> bool:
         return endpoint in self.endpoints or "*" in self.endpoints
@@ -30,7 +32,8 @@ class Caller:
     @property
     def label(self) -> str:
         """For people to read. A token's id will not do, since it is made from its secret."""
-        return self.id if self.from_oauth else f"{self.id.partition(':')[0]}:{self.name}"
+        token = self.id if self.from_oauth else f"{self.id.partition(':')[0]}:{self.name}"
+        return f"{token} via {self.client}" if self.client else token
 
 
 OPERATOR = Caller("local", "operator", "admin", frozenset({"*"}))

@@ -1,39 +1,58 @@
-"""Finds the caller that a bearer token stands for: one in the settings, one in the database, or an issuer's JWT."""
+"""Finds the caller that a bearer token stands for: one in the settings, one in the database, or an OAuth token."""
 
 from typing import TYPE_CHECKING
 
 from vitrine.auth.caller import OPERATOR, Caller, digest
+from vitrine.auth.oauth.resources import ACCESS_PREFIX, Resources
 from vitrine.auth.stored_tokens import StoredTokens
 from vitrine.database.database import Database, Revisions
-from vitrine.settings.config import Settings, TokenSettings
+from vitrine.settings.config import OAuthSettings, Settings, TokenSettings
 from vitrine.settings.stores.base import EndpointStore
 from vitrine.settings.stores.history import History
 
 if TYPE_CHECKING:
-    from vitrine.auth.oauth import ResourceServer
+    from vitrine.auth.oauth.provider import IdentityProvider
+    from vitrine.auth.oauth.server import AuthorizationServer
 
 
 class Callers:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._configured = {digest(token.secret): _configured(token) for token in settings.tokens}
+        self._fixed_by_id = {caller.id: caller for caller in (OPERATOR, *self._configured.values())}
         self.stored = StoredTokens(database, [token.name for token in settings.tokens])
-        self.oauth: ResourceServer | None = None
+        self.oauth: Resources | None = None
+        self.authorization_server: AuthorizationServer | None = None
+        self._provider: IdentityProvider | None = None
         if settings.oauth and settings.public_url:
-            from vitrine.auth import oauth
+            self._set_up_oauth(settings.oauth, settings.public_url, database)
 
-            self.oauth = oauth.ResourceServer(settings.oauth, settings.public_url)
+    def _set_up_oauth(self, settings: OAuthSettings, public_url: str, database: Database) -> None:
+        """Imports only the one that is used, since each brings libraries that are slow to load."""
+        self.oauth = Resources(settings, public_url)
+        if settings.issuer:
+            from vitrine.auth.oauth.provider import IdentityProvider
+
+            self._provider = IdentityProvider(settings.issuer, settings, public_url)
+        else:
+            from vitrine.auth.oauth.server import AuthorizationServer
+
+            self.authorization_server = AuthorizationServer(self.oauth, database, self._by_id)
 
     async def identify(self, secret: str, revisions: Revisions, endpoint: str | None = None) -> Caller | None:
         """Only digests are compared, so the time taken says nothing of how near a guess came."""
         if caller := self._configured.get(digest(secret)):
             return caller
-        if self.oauth and self.is_issued(secret):
-            return await self.oauth.identify(secret, endpoint)
+        if self._provider and self.is_issued(secret):
+            return await self._provider.identify(secret, endpoint)
+        if self.authorization_server and self.is_issued(secret):
+            return await self.authorization_server.identify(secret, endpoint, revisions)
         return await self.stored.identify(secret, revisions)
 
     def is_issued(self, secret: str) -> bool:
         """Whether the token has the form of an OAuth access token, which its client renews when it is told 401."""
-        return self.oauth is not None and secret.count(".") == 2
+        if self.authorization_server:
+            return secret.startswith(ACCESS_PREFIX)
+        return self._provider is not None and secret.count(".") == 2
 
     async def by_digest(self, digest: str, revisions: Revisions) -> Caller | None:
         """For a sign-in, which keeps the digest of its token and not the token."""
@@ -43,9 +62,15 @@ class Callers:
         """An earlier caller with the rights that it has now, for work that outlives a call. None once it has none."""
         if caller.from_oauth:
             # Only a new token could say more, and the issuer gives those to the client.
-            return caller if self.oauth and self.oauth.accepts(caller) else None
-        known = {known.id: known for known in (OPERATOR, *self._configured.values())}
-        return known.get(caller.id) or await self.stored.find(caller.id, revisions)
+            return caller if self._provider and self._provider.accepts(caller) else None
+        if caller.connection:
+            server = self.authorization_server
+            connection = await server.connections.by_id(caller.connection) if server else None
+            return await server.caller_of(connection, revisions) if server and connection else None
+        return await self._by_id(caller.id, revisions)
+
+    async def _by_id(self, caller_id: str, revisions: Revisions) -> Caller | None:
+        return self._fixed_by_id.get(caller_id) or await self.stored.find(caller_id, revisions)
 
 
 def _configured(token: TokenSettings) -> Caller:

@@ -1,4 +1,4 @@
-"""How often a caller may call, and an address may send a wrong token."""
+"""How often a caller may call, and an address may send a wrong token or register an OAuth client."""
 
 import ipaddress
 import logging
@@ -34,6 +34,7 @@ class RateLimits:
         self._limiter = FixedWindowRateLimiter(self._storage)
         self._calls = RateLimitItemPerMinute(limits.calls_per_minute)
         self._sign_ins = RateLimitItemPerMinute(limits.failed_sign_ins_per_minute)
+        self._registrations = RateLimitItemPerMinute(limits.registrations_per_minute)
         self._reachable = True
 
     async def count_call(self, caller: Caller) -> None:
@@ -47,6 +48,10 @@ class RateLimits:
     async def count_wrong_token(self, address: str) -> None:
         """Counted apart from sign-ins, and never asked about a right token, so that it locks nobody out."""
         await self._enforce(self._sign_ins, "wrong tokens", _network(address), spend=True)
+
+    async def count_registration(self, address: str) -> None:
+        """For an OAuth client that registers, or whose metadata document has to be fetched."""
+        await self._enforce(self._registrations, "new OAuth clients", _network(address), spend=True)
 
     async def reach_store(self) -> None:
         if not await self._storage.check():

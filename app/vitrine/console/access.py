@@ -17,6 +17,12 @@ class SignInNeeded(Exception):
     pass
 
 
+def check_form_key(page: Page) -> None:
+    """Refuses a post that did not come from a page that was served to this sign-in."""
+    if not hmac.compare_digest(str(page.form.get("form_key", "")).encode(), page.form_key.encode()):
+        raise Forbidden("This form belongs to another sign-in. Load the page again.")
+
+
 async def _public(request: Request) -> Page:
     page: Page = request.state.page
     return page
@@ -36,8 +42,8 @@ async def _for_editor(page: PublicPage) -> Page:
         raise Forbidden("Your token does not open an endpoint of that name.")
     if page.name and not NAME.fullmatch(page.name):
         raise NotFound(f"No endpoint can be served under that name: {NAME_RULE}.")
-    if page.is_post and not hmac.compare_digest(str(page.form.get("form_key", "")).encode(), page.form_key.encode()):
-        raise Forbidden("This form belongs to another sign-in. Load the page again.")
+    if page.is_post:
+        check_form_key(page)
     return page
 
 

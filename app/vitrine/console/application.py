@@ -3,12 +3,24 @@
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from vitrine.console.pages import activity, connect, content, endpoints, history, playground, sign_in, tokens, yaml_text
+from vitrine.console.pages import (
+    activity,
+    connect,
+    consent,
+    content,
+    endpoints,
+    history,
+    playground,
+    sign_in,
+    tokens,
+    yaml_text,
+)
 from vitrine.console.rendering import STATIC
 from vitrine.service.gateway import Gateway
 
 ROUTERS = [
-    module.router for module in (sign_in, endpoints, tokens, activity, content, yaml_text, playground, connect, history)
+    module.router
+    for module in (sign_in, endpoints, tokens, activity, content, yaml_text, playground, connect, history, consent)
 ]
 
 

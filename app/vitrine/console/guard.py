@@ -18,11 +18,12 @@ from vitrine.runtime.errors import Conflict, Forbidden, Unavailable, UserError, 
 
 MAX_FORM_BYTES = 1 << 20
 
+CONTENT_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'"
+)
 HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": f"{CONTENT_POLICY}; form-action 'self'",
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Referrer-Policy": "same-origin",  # under no-referrer, our own posts would have the Origin `null`
@@ -62,7 +63,8 @@ class ConsoleRoute(APIRoute):
                 response = _error_page(page, MissingField(error.errors()[0]["loc"][-1]))
             except UserError as error:
                 response = _error_page(page, error)
-            response.headers.update(HEADERS)
+            for name, value in HEADERS.items():
+                response.headers.setdefault(name, value)
             return response
 
         return guarded

@@ -68,6 +68,10 @@ class Page:
         return self.gateway.settings.public_url or str(self.request.base_url).rstrip("/")
 
     @property
+    def address(self) -> str:
+        return self.request.client.host if self.request.client else ""
+
+    @property
     def cookie(self) -> str:
         return self.request.cookies.get(COOKIE, "")
 

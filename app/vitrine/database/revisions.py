@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 ENDPOINTS = "endpoints"
 TOKENS = "tokens"
+OAUTH_CONNECTIONS = "oauth_connections"
 CLOCK = "clock"  # not a revision: the database's time, in milliseconds since the epoch
 
 

@@ -186,6 +186,23 @@ sign_ins = sa.Table(
     sa.Column("expires_at", sa.Double, nullable=False),
 )
 
+oauth_connections = sa.Table(  # see auth/oauth/connections.py
+    "oauth_connections",
+    metadata,
+    sa.Column("id", Identifier, primary_key=True),
+    sa.Column("token_id", Identifier, nullable=False),
+    sa.Column("endpoint", Identifier, nullable=False),
+    sa.Column("client_id_digest", sa.Text, nullable=False),
+    sa.Column("client_name", sa.Text, nullable=False),
+    sa.Column("redirect_uri", sa.Text, nullable=False),
+    sa.Column("code_challenge", sa.Text),
+    sa.Column("secret_digest", sa.Text, nullable=False),
+    sa.Column("access_digest", sa.Text),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("renewed_at", sa.Double, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+)
+
 # Export jobs.
 
 jobs = sa.Table(

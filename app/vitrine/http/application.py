@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from vitrine.http import download, initial_context, oauth_metadata, status, webhooks
+from vitrine.http import download, initial_context, oauth_resources, status, webhooks
 from vitrine.http.connection import ENDPOINT_PATHS, connect
 from vitrine.http.origins import is_allowed_origin
 from vitrine.mcp import messages
@@ -47,7 +47,9 @@ def create_application(settings: Settings) -> FastAPI:
     for router in (initial_context.router, download.router, status.router, webhooks.router):
         application.include_router(router)
     if gateway.callers.oauth:
-        application.include_router(oauth_metadata.router)
+        application.include_router(oauth_resources.router)
+    if gateway.callers.authorization_server:
+        application.include_router(import_module("vitrine.http.oauth_server").router)  # Authlib is slow to import
     return application
 
 

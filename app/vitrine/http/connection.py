@@ -6,6 +6,7 @@ from functools import partial
 from starlette.requests import Request
 
 from vitrine.auth.authorization import EndpointRequest
+from vitrine.http.dependencies import client_address
 from vitrine.http.parameters import url_parameters
 from vitrine.mcp.service import Refusal
 from vitrine.observability import metrics
@@ -18,15 +19,16 @@ ENDPOINT_PATHS = ("/mcp/{name}", "/v{version}/context/organizations/{organizatio
 
 async def connect(gateway: Gateway, request: Request, extra_parameters: Collection[str] = ()) -> EndpointService:
     """Raises only Refusal."""
-    name, headers, scope = request.path_params["name"], request.headers, request.scope
-    address = (scope.get("client") or ("",))[0]
+    # Every call comes through here, so it reads the ASGI scope, which is several times cheaper than `request.headers`.
+    scope = request.scope
+    name, headers = scope["path_params"]["name"], dict(reversed(scope["headers"]))
+    authorization, host = headers.get(b"authorization", b"").decode("latin-1"), headers.get(b"host")
     asked = EndpointRequest(
         name,
-        partial(gateway.bearer.authenticate, headers.get("authorization"), name, address=address),
+        partial(gateway.bearer.authenticate, authorization, name, address=client_address(request)),
         partial(url_parameters, scope["query_string"], extra_parameters),
     )
-    host = headers.get("host")
-    base_url = host and f"{scope['scheme']}://{host}"  # far cheaper than `request.base_url`
+    base_url = f"{scope['scheme']}://{host.decode('latin-1')}" if host else None
     try:
         return await EndpointService.connect(gateway, asked, gateway.database.revisions(), base_url)
     except Refusal as refusal:

@@ -8,6 +8,10 @@ from vitrine.auth.caller import Caller
 from vitrine.service.gateway import Gateway
 
 
+def client_address(request: Request) -> str:
+    return str((request.scope.get("client") or ("",))[0])
+
+
 async def _gateway(request: Request) -> Gateway:
     gateway: Gateway = request.app.state.gateway
     return gateway
@@ -19,7 +23,7 @@ CurrentGateway = Annotated[Gateway, Depends(_gateway)]
 async def _caller(
     gateway: CurrentGateway, request: Request, authorization: Annotated[str | None, Header()] = None
 ) -> Caller:
-    address = request.client.host if request.client else ""
+    address = client_address(request)
     return await gateway.bearer.authenticate(authorization, None, gateway.database.revisions(), address=address)
 
 

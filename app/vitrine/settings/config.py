@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, Posi
 
 from vitrine.runtime.errors import BadSetting, UserError
 from vitrine.settings.sources import AnySourceSettings
-from vitrine.settings.values import BaseUrl, ChosenSecret, Origin, SecureUrl, beside_config, matching
+from vitrine.settings.values import SECURE_URL, BaseUrl, ChosenSecret, Origin, SecureUrl, beside_config, matching
 from vitrine.settings.yaml_files import Section, Unquoted, YamlFile, read_text
 
 Role = Literal["agent", "editor", "admin"]
@@ -58,9 +58,24 @@ class TokenSettings(Section):
 
 
 class OAuthSettings(Section):
-    issuer: SecureUrl = Field(description="The authorization server whose JWTs are accepted.")
+    builtin: bool = Field(False, description="Makes the gateway its own authorization server, in place of an `issuer`.")
+    issuer: SecureUrl | None = Field(None, description="The identity provider whose JWTs are accepted.")
     jwks_url: SecureUrl | None = Field(None, description="Where its keys are, if its metadata does not say.")
     audience: str | None = Field(None, description="The `aud` to require, for an issuer that cannot name the endpoint.")
+    scope_prefix: Annotated[str, matching(r"[!#-\[\]-~]+", "part of a scope: no spaces or quotes")] | None = Field(
+        None, description="Goes before `endpoint:NAME`, for an issuer that qualifies its scopes."
+    )
+    required_claims: dict[str, dict[str, Annotated[tuple[str, ...], Field(min_length=1)]]] | None = Field(
+        None, description="By endpoint: the claims that a JWT needs, each with the values that will do."
+    )
+
+    @model_validator(mode="after")
+    def _one_server(self) -> Self:
+        if not self.builtin and self.issuer is None:
+            raise ValueError("needs `builtin: true`, or an issuer")
+        for key in self.model_dump(exclude={"builtin"}, exclude_unset=True, by_alias=True) if self.builtin else ():
+            raise ValueError(BadSetting("is for an outside issuer, and does not apply with `builtin: true`", key))
+        return self
 
 
 class AuditSettings(Section):
@@ -73,6 +88,7 @@ class Limits(Section):
     result_bytes: int = Field(40_000, ge=1000, description="The size of a tool's whole text.")
     calls_per_minute: PositiveInt = Field(6000, description="MCP requests of any kind, per caller.")
     failed_sign_ins_per_minute: PositiveInt = Field(20, description="Wrong tokens, per address.")
+    registrations_per_minute: PositiveInt = Field(60, description="New OAuth clients, per address.")
     store: Annotated[str, matching(r"(valkey|redis)s?://.+", "a valkey:// or redis:// URL")] | None = Field(
         None, repr=False, description="A `valkey://` or `redis://` URL, for replicas to share their counts."
     )
@@ -99,7 +115,7 @@ class Settings(Section):
     tokens: tuple[TokenSettings, ...] = Field((), description="Tokens, beside those of `vitrine token create`.")
     public_url: BaseUrl | None = Field(None, description="The gateway's address, for links, OAuth and `Origin`.")
     allowed_origins: tuple[Origin, ...] = Field((), description="Other sites whose pages may call the endpoints.")
-    oauth: OAuthSettings | None = Field(None, description="Accepts an issuer's JWTs as tokens.")
+    oauth: OAuthSettings | None = Field(None, description="Lets clients sign in with [OAuth](oauth.md).")
     limits: Limits = Field(default_factory=Limits, description="Time, size and rate limits.")
     audit: AuditSettings = Field(default_factory=AuditSettings, description="The record of calls.")
     semantic_model: Annotated[str, AfterValidator(_model)] = Field(
@@ -119,6 +135,8 @@ class Settings(Section):
     def _audience(self) -> Self:
         if self.oauth and not self.public_url:
             raise ValueError(BadSetting("needs publicUrl, which is the audience that tokens must name", "oauth"))
+        if self.oauth and self.oauth.builtin and not re.fullmatch(SECURE_URL, str(self.public_url)):
+            raise ValueError(BadSetting("must be https:// for OAuth, unless it is on loopback", "publicUrl"))
         return self
 
 

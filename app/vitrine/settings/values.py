@@ -43,10 +43,8 @@ def _language(name: str) -> str:
 Language = Annotated[str, AfterValidator(_language)]
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
 Url = Annotated[str, matching(r"https?://[^\s/?#]+(/[^\s?#]*)?", "an http:// or https:// URL")]
-SecureUrl = Annotated[
-    Url,
-    matching(r"https://.+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?", "https://, unless it is on loopback"),
-]
+SECURE_URL = r"https://.+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?"
+SecureUrl = Annotated[Url, matching(SECURE_URL, "https://, unless it is on loopback")]
 BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
 Origin = Annotated[BaseUrl, matching(r"https?://[^/]+", "an origin, such as https://app.example.com")]
 Secret = Annotated[str, matching(r"[!-~]+", "ASCII with no spaces, and not empty")]

@@ -55,7 +55,9 @@ def test_the_playground_gives_the_agents_own_answer_and_its_size(site):
 def test_no_snippet_holds_the_editors_token(site):
     with editing(site) as (editor, _):
         page = editor.open("/endpoints/default/connect")
-    assert json.loads(page.text("snippet-2"))["mcpServers"]["default"]["url"] == "http://127.0.0.1/mcp/default"
+    assert json.loads(page.text("snippet-2"))["servers"]["default"]["url"] == "http://127.0.0.1/mcp/default"
+    assert "OAuth, which is off" in page.text("hosted")
+    assert json.loads(page.text("snippet-3"))["mcpServers"]["default"]["url"] == "http://127.0.0.1/mcp/default"
     assert "-secret" not in page.source
 
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.app.auth.issuer import LoopbackIssuer
+from tests.app.auth.oauth.issuer import LoopbackIssuer
 from tests.app.jobs.exporting import PRODUCTS, exporter, order, shop, sql
 from tests.app.sources.sanity.lake import running_lake
 from tests.databases import wait_until
@@ -170,7 +170,7 @@ def test_a_link_ends_with_its_jwt_and_a_refreshed_one_keeps_the_job(tmp_path, mo
             result = holder(exp=now + 600).result(job_id)
             assert {row["tenant"] for row in agent.rows(result)} == {"acme"}
 
-            monkeypatch.setattr("vitrine.auth.oauth.time", SimpleNamespace(time=lambda: now + 900))
+            monkeypatch.setattr("vitrine.auth.oauth.provider.time", SimpleNamespace(time=lambda: now + 900))
             assert agent.get(result["url"]).status_code == 410
             assert len(agent.rows(holder(exp=now + 1800).result(job_id))) == 10
             assert "There is no job" in holder(exp=now + 1800, sub="user-2").refusal("jobs_status", job_id=job_id)

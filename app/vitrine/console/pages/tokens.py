@@ -5,8 +5,9 @@ from typing import Annotated, cast
 
 from fastapi import Form, Response
 
+from vitrine.auth.caller import Caller
 from vitrine.auth.callers import outdated_endpoints
-from vitrine.auth.stored_tokens import StoredToken
+from vitrine.auth.oauth.connections import Connection
 from vitrine.console.access import AdminPage
 from vitrine.console.claims import json_or_text
 from vitrine.console.guard import console_router
@@ -29,7 +30,7 @@ async def tokens(page: AdminPage) -> Response:
         raise
     except UserError as problem:
         refused = str(problem)
-    stored = [token for token in await page.gateway.callers.stored.all() if await _manages(page, token)]
+    stored = [token for token in await page.gateway.callers.stored.all() if await _manages(page, token.caller)]
     store = page.gateway.endpoints.store
     return page.show(
         "tokens.html",
@@ -41,6 +42,7 @@ async def tokens(page: AdminPage) -> Response:
         names=list(filter(page.caller.has, ["*", *await store.names()])),
         outdated={token.digest: await outdated_endpoints(token.caller, store) for token in stored},
         lifetimes=LIFETIMES,
+        connections=await _connections(page),
     )
 
 
@@ -48,10 +50,31 @@ async def tokens(page: AdminPage) -> Response:
 async def revoke(page: AdminPage, name: Annotated[str, Form()]) -> Response:
     stored = page.gateway.callers.stored
     for token in await stored.all():
-        if token.name == name and token.revoked_at is None and not await _manages(page, token):
+        if token.name == name and token.revoked_at is None and not await _manages(page, token.caller):
             raise Forbidden("That token opens endpoints that yours does not.")
     await stored.revoke(name)
     return page.go_to("/tokens?revoked")
+
+
+@router.post("/tokens/disconnect")
+async def disconnect(page: AdminPage, connection: Annotated[str, Form(pattern="^[0-9a-f]+$")]) -> Response:
+    server = page.gateway.callers.authorization_server
+    found = await server.connections.by_id(connection) if server else None
+    if server and found:
+        caller = await server.caller_of(found, page.revisions)
+        if caller and not await _manages(page, caller):
+            raise Forbidden("That client reads an endpoint that your token does not open.")
+        await server.connections.revoke(found.id)
+    return page.go_to("/tokens?disconnected")
+
+
+async def _connections(page: Page) -> list[tuple[Connection, Caller]] | None:
+    """The OAuth clients that this admin manages. None unless the built-in server is on."""
+    server = page.gateway.callers.authorization_server
+    if server is None:
+        return None
+    callers = [(each, await server.caller_of(each, page.revisions)) for each in await server.connections.established()]
+    return [(connection, caller) for connection, caller in callers if caller and await _manages(page, caller)]
 
 
 async def _create(page: Page) -> str:
@@ -72,10 +95,10 @@ async def _create(page: Page) -> str:
     )
 
 
-async def _manages(page: Page, token: StoredToken) -> bool:
+async def _manages(page: Page, token: Caller) -> bool:
     """The admin of a new endpoint does not manage the tokens of a deleted one that had its name."""
     return page.caller.has("*") or (
-        _reaches(page, token.endpoints) and not await outdated_endpoints(token.caller, page.gateway.endpoints.store)
+        _reaches(page, token.endpoints) and not await outdated_endpoints(token, page.gateway.endpoints.store)
     )
 
 

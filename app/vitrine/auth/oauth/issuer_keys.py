@@ -27,10 +27,10 @@ class Issuer:
         self.url = url
         self._keys_url = keys_url
         self._keys: list[jwt.PyJWK] = []
-        self._fresh_until = self._rest_until = -math.inf
+        self._fresh_until = self._retry_at = -math.inf
         self._fetching = asyncio.Lock()
 
-    def vouches_for(self, key: jwt.PyJWK) -> bool:
+    def is_current(self, key: jwt.PyJWK) -> bool:
         return time.monotonic() < self._fresh_until and key in self._keys
 
     async def keys(self, key_id: str | None) -> list[jwt.PyJWK]:
@@ -38,16 +38,16 @@ class Issuer:
         if found := self._known(key_id):
             return found
         async with self._fetching:
-            if not self._known(key_id) and time.monotonic() >= self._rest_until:
+            if not self._known(key_id) and time.monotonic() >= self._retry_at:
                 await self._refresh()
                 if not self._known(key_id):
-                    self._rest_until = time.monotonic() + RETRY_SECONDS
+                    self._retry_at = time.monotonic() + RETRY_SECONDS
         if time.monotonic() >= self._fresh_until:
             raise Unavailable("The OAuth issuer's keys cannot be read. The gateway's log says why.")
         return self._known(key_id)
 
     def _known(self, key_id: str | None) -> list[jwt.PyJWK]:
-        return [key for key in self._keys if key_id in (None, key.key_id) and self.vouches_for(key)]
+        return [key for key in self._keys if key_id in (None, key.key_id) and self.is_current(key)]
 
     async def _refresh(self) -> None:
         try:
@@ -80,7 +80,7 @@ def _metadata_urls(issuer: str) -> list[str]:
 
 async def _document(client: httpx.AsyncClient, url: str) -> dict[str, Any] | None:
     """None where there is no JSON object at that URL."""
-    if not _is_private(url):
+    if not _is_secure(url):
         raise ValueError(f"{url} must be https://, unless it is on loopback")
     response = await client.get(url)
     try:
@@ -90,7 +90,7 @@ async def _document(client: httpx.AsyncClient, url: str) -> dict[str, Any] | Non
     return document if isinstance(document, dict) else None
 
 
-def _is_private(url: str) -> bool:
+def _is_secure(url: str) -> bool:
     """Whether nobody on the way could swap the keys."""
     parts = urlsplit(url)
     try:

@@ -5,6 +5,8 @@ from fastapi.responses import JSONResponse
 
 from vitrine.http.dependencies import CurrentGateway
 
+ANY_ORIGIN = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
+
 router = APIRouter(prefix="/.well-known/oauth-protected-resource")
 
 
@@ -13,5 +15,4 @@ router = APIRouter(prefix="/.well-known/oauth-protected-resource")
 async def resource_metadata(gateway: CurrentGateway, name: str) -> Response:
     """Public, and read by clients in browsers before they have a token."""
     assert gateway.callers.oauth, "the router is included only where OAuth is configured"
-    headers = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
-    return JSONResponse(gateway.callers.oauth.metadata(name), headers=headers)
+    return JSONResponse(gateway.callers.oauth.metadata(name), headers=ANY_ORIGIN)

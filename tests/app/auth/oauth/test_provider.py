@@ -12,10 +12,10 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.app.auth.issuer import LoopbackIssuer
+from tests.app.auth.oauth.issuer import LoopbackIssuer
 from tests.databases import free_port
 from tests.serving import TOKEN, Site
-from vitrine.auth.issuer import KEY_SECONDS, RETRY_SECONDS
+from vitrine.auth.oauth.issuer_keys import KEY_SECONDS, RETRY_SECONDS
 
 PUBLIC = "https://mcp.example.com"
 GOOD = {"aud": f"{PUBLIC}/mcp/default", "scope": "openid endpoint:default"}
@@ -47,8 +47,8 @@ def later(monkeypatch):
 
     def move(seconds):
         clock = SimpleNamespace(time=lambda: time.time() + seconds, monotonic=lambda: time.monotonic() + seconds)
-        monkeypatch.setattr("vitrine.auth.issuer.time", clock)
-        monkeypatch.setattr("vitrine.auth.oauth.time", clock)
+        monkeypatch.setattr("vitrine.auth.oauth.issuer_keys.time", clock)
+        monkeypatch.setattr("vitrine.auth.oauth.provider.time", clock)
 
     return move
 
@@ -145,6 +145,68 @@ def test_scopes_grant_endpoints(agent, issuer):
     assert status(agent, issuer.token(aud=PUBLIC, scope="endpoint:*"), "second") == 200
 
 
+def test_a_scope_prefix_is_asked_for_and_need_not_come_back(tmp_path, issuer):
+    with site(tmp_path, issuer, {"scopePrefix": "api://vitrine/"}).in_process() as agent:
+        metadata = agent.http.get("/.well-known/oauth-protected-resource/mcp/default").json()
+        assert metadata["scopes_supported"] == ["api://vitrine/endpoint:default"]
+        assert 'scope="api://vitrine/endpoint:default"' in agent.http.post("/mcp/default").headers["www-authenticate"]
+        for granted in ("endpoint:default", "api://vitrine/endpoint:default"):
+            assert status(agent, issuer.token(aud=PUBLIC, scp=granted)) == 200
+        assert status(agent, issuer.token(aud=PUBLIC, scp="api://other/endpoint:default")) == 403
+
+
+def test_an_applications_roles_grant_endpoints(agent, issuer):
+    token = issuer.token(aud=PUBLIC, roles=["endpoint:second", "default"])
+    assert (status(agent, token, "second"), status(agent, token)) == (200, 403)
+
+
+@pytest.mark.parametrize(
+    ("claims", "opened"),
+    [
+        ({}, []),
+        ({"realm_access": {"roles": ["guest", "support"]}}, ["default"]),
+        ({"realm_access": {"roles": ["guest"]}}, []),
+        ({"realm_access": "support"}, []),
+        ({"https://example.com/groups": "staff", "plan": "paid"}, ["second"]),
+        ({"https://example.com/groups": ["staff"]}, []),
+    ],
+)
+@pytest.mark.parametrize("scope", ["endpoint:*", "endpoint:default endpoint:second endpoint:unlisted"])
+def test_required_claims_decide_beside_the_scope(tmp_path, issuer, scope, claims, opened):
+    required = {
+        "default": {"realm_access.roles": ["support", "sales"]},
+        "second": {"https://example.com/groups": ["staff"], "plan": ["paid"]},
+    }
+    made = site(tmp_path, issuer, {"requiredClaims": required})
+    made.write_endpoint("unlisted")
+    token = issuer.token(aud=PUBLIC, scope=scope, **claims)
+    with made.in_process() as agent:
+        assert [name for name in ("default", "second", "unlisted") if status(agent, token, name) == 200] == opened
+
+
+def test_required_claims_do_not_stand_in_for_the_scope(tmp_path, issuer):
+    with site(tmp_path, issuer, {"requiredClaims": {"default": {"groups": ["staff"]}}}).in_process() as agent:
+        assert status(agent, issuer.token(aud=PUBLIC, scope="openid", groups=["staff"])) == 403
+
+
+@pytest.mark.parametrize(
+    ("claims", "cause"),
+    [
+        ({"aud": "account"}, f"its aud is 'account', and must be one of ['{PUBLIC}/mcp/default'"),
+        ({"aud": None}, "its aud is None"),
+        (
+            {"iss": "http://keycloak:8080/realms/shop"},
+            "its iss is 'http://keycloak:8080/realms/shop', and oauth.issuer",
+        ),
+        ({"sub": None}, "its sub is None, and must be present"),
+    ],
+)
+def test_the_log_says_once_why_a_token_was_refused(agent, issuer, caplog, claims, cause):
+    tokens = [issuer.token(**GOOD | claims, jti=str(number)) for number in range(3)]
+    assert [status(agent, token) for token in tokens] == [401] * 3
+    assert caplog.text.count(cause) == 1 and tokens[0] not in caplog.text
+
+
 def test_a_jwt_is_never_an_admin(agent, issuer):
     token = issuer.token(aud=PUBLIC, scope="endpoint:* admin", role="admin")
     assert agent.http.get("/metrics", headers={"Authorization": f"Bearer {token}"}).status_code == 403
@@ -161,7 +223,7 @@ def test_a_new_key_works_at_once_and_a_withdrawn_one_stops(agent, issuer, later)
 
 
 def test_unknown_keys_do_not_flood_the_issuer(agent, issuer, monkeypatch):
-    monkeypatch.setattr("vitrine.auth.issuer.RETRY_SECONDS", 600)
+    monkeypatch.setattr("vitrine.auth.oauth.issuer_keys.RETRY_SECONDS", 600)
     for number in range(5):
         assert status(agent, jwt.encode(issuer.claims(**GOOD), issuer.key, "ES256", {"kid": str(number)})) == 401
     assert (status(agent, issuer.token(**GOOD)), issuer.key_fetches) == (200, 1)

@@ -1,0 +1,77 @@
+"""The built-in authorization server's metadata, and its token and registration endpoints.
+
+The consent page is in the console. These routes use no cookie, so any site's page may call them.
+"""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse
+
+from vitrine.auth.oauth import clients
+from vitrine.auth.oauth.grants import OAuthResponse
+from vitrine.auth.oauth.server import REGISTRATION_PATH, TOKEN_PATH, AuthorizationServer, refusal
+from vitrine.auth.rate_limits import TooMany
+from vitrine.http.dependencies import CurrentGateway, client_address
+from vitrine.http.oauth_resources import ANY_ORIGIN
+from vitrine.runtime.errors import Unavailable
+
+MAX_BODY_BYTES = 32_768
+
+router = APIRouter(max_body_size=MAX_BODY_BYTES)
+
+
+async def _server(gateway: CurrentGateway) -> AuthorizationServer:
+    assert gateway.callers.authorization_server, "the router is included only with `builtin: true`"
+    return gateway.callers.authorization_server
+
+
+Server = Annotated[AuthorizationServer, Depends(_server)]
+
+
+@router.options(TOKEN_PATH)
+@router.options(REGISTRATION_PATH)
+async def preflight() -> Response:
+    return Response(headers=ANY_ORIGIN)
+
+
+@router.api_route("/.well-known/oauth-authorization-server", methods=["GET", "HEAD", "OPTIONS"])
+@router.api_route("/.well-known/oauth-authorization-server/{public_path:path}", methods=["GET", "HEAD", "OPTIONS"])
+async def server_metadata(server: Server) -> Response:
+    return JSONResponse(server.metadata(), headers=ANY_ORIGIN)
+
+
+@router.post(TOKEN_PATH)
+async def token(gateway: CurrentGateway, server: Server, request: Request) -> Response:
+    form = await request.form(max_files=0)
+    try:
+        parameters = [(name, str(value)) for name, value in form.multi_items()]
+        return _json(await server.exchange(parameters, gateway.database.revisions()))
+    except Unavailable as error:
+        return _json(refusal("temporarily_unavailable", str(error), 503))
+
+
+@router.post(REGISTRATION_PATH)
+async def register(gateway: CurrentGateway, request: Request) -> Response:
+    try:
+        await gateway.limits.count_registration(client_address(request))
+        client = await clients.register(gateway.database, orjson.loads(await request.body()))
+    except orjson.JSONDecodeError:
+        return _json(refusal("invalid_client_metadata", "The body is not JSON."))
+    except clients.InvalidClient as error:
+        return _json(refusal("invalid_client_metadata", str(error)))
+    except TooMany as error:
+        return _json(refusal("temporarily_unavailable", str(error), 429), {"Retry-After": str(error.retry_after)})
+    except Unavailable as error:
+        return _json(refusal("temporarily_unavailable", str(error), 503))
+    granted = {
+        "token_endpoint_auth_method": "none",
+        "grant_types": ["authorization_code", "refresh_token"],
+        "response_types": ["code"],
+    }
+    return _json(OAuthResponse(201, client.model_dump() | granted, {}))
+
+
+def _json(response: OAuthResponse, headers: dict[str, Any] | None = None) -> Response:
+    return JSONResponse(response.body, response.status, {"Cache-Control": "no-store"} | ANY_ORIGIN | (headers or {}))
