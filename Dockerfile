@@ -8,8 +8,6 @@ COPY config config
 ARG EXTRAS=""
 RUN python -m venv --without-pip /opt/vitrine \
     && pip --python /opt/vitrine install --no-cache-dir --constraint constraints.txt ".${EXTRAS}"
-# The parser caches its tables beside its code, where the image's user may not write.
-RUN /opt/vitrine/bin/python -I -c "import vitrine_groq; vitrine_groq.parse('*')"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home vitrine

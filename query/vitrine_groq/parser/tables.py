@@ -1,17 +1,16 @@
 """The grammar as Lark compiles it, in plain data.
 
-Importing Lark and building the tables takes longer than the rest of `vitrine query`. So the result is kept beside
-Python's bytecode, in the same format and trusted as much, and is built again whenever the grammar or this file changes.
+Importing Lark and building the tables takes longer than the rest of `vitrine query`, so `query/build_hook.py` does it
+when the package is built. That runs this file by its path, so it imports nothing from the package.
 """
 
-import marshal
-import os
+import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 GRAMMAR = Path(__file__).with_name("grammar.lark")
-CACHE = Path(__file__).with_name("__pycache__") / "grammar.tables"
+BUILT = Path(__file__).with_name("tables.json")
 
 Reduction = tuple[str, str | None, tuple[str, ...]]
 """A rule's name, the name of the method that builds its value (if any), and the symbols that it replaces."""
@@ -28,20 +27,33 @@ class Tables(NamedTuple):
     end: int
 
 
-def load_tables(cache: Path = CACHE) -> Tables:
+def load_tables(built: Path = BUILT) -> Tables:
+    """In a checkout whose grammar has changed since it was installed, this compiles them, and writes nothing."""
     grammar = GRAMMAR.read_text(encoding="utf-8")
-    sources = grammar, Path(__file__).read_bytes()
-    with suppress(OSError, EOFError, ValueError, TypeError):
-        built_from, fields = marshal.loads(cache.read_bytes())
-        if built_from == sources:
-            return Tables(*fields)
+    with suppress(FileNotFoundError):
+        saved = json.loads(built.read_bytes())
+        if saved["grammar"] == grammar:
+            reductions = [(name, method, tuple(symbols)) for name, method, symbols in saved["reductions"]]
+            states = {
+                int(state): {symbol: target if target >= 0 else reductions[~target] for symbol, target in row.items()}
+                for state, row in saved["states"].items()
+            }
+            return Tables(saved["patterns"], saved["symbols"], states, saved["start"], saved["end"])
+    return _compile(grammar)
+
+
+def write_tables(path: Path) -> None:
+    """A reduction is written as a negative number: the bitwise complement of its place in `reductions`."""
+    grammar = GRAMMAR.read_text(encoding="utf-8")
     tables = _compile(grammar)
-    with suppress(OSError):  # a read-only installation builds them at each start
-        cache.parent.mkdir(exist_ok=True)
-        draft = cache.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(marshal.dumps((sources, tuple(tables))))
-        draft.replace(cache)
-    return tables
+    places: dict[Reduction, int] = {}
+
+    def number(target: int | Reduction) -> int:
+        return target if isinstance(target, int) else ~places.setdefault(target, len(places))
+
+    states = {state: {symbol: number(target) for symbol, target in row.items()} for state, row in tables.states.items()}
+    saved = {**tables._asdict(), "states": states, "reductions": list(places), "grammar": grammar}
+    path.write_text(json.dumps(saved), encoding="utf-8")
 
 
 def _compile(grammar: str) -> Tables:

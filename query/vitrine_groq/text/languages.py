@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 
+from vitrine_groq.text.stop_words import STOP_WORDS
 from vitrine_groq.text.words import fold
 
 
@@ -16,8 +18,12 @@ class Language:
 @cache
 def language_named(name: str) -> Language:
     import Stemmer
-    from bm25s import stopwords
 
-    # A language with no list loses little: BM25 gives its commonest words almost no weight.
-    listed = stopwords.STOPWORDS_EN_PLUS if name == "english" else getattr(stopwords, f"STOPWORDS_{name.upper()}", ())
-    return Language(Stemmer.Stemmer(name, 0).stemWords, frozenset(map(fold, listed)))
+    stemmer, lock = Stemmer.Stemmer(name, 0), Lock()  # A stemmer must not be called from two threads at once.
+
+    def stems(words: list[str]) -> list[str]:
+        with lock:
+            stemmed: list[str] = stemmer.stemWords(words)
+        return stemmed
+
+    return Language(stems, frozenset(fold(STOP_WORDS.get(name, "")).split()))
