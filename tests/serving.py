@@ -95,10 +95,10 @@ class Server:
 
 
 @contextmanager
-def serve(*arguments, env=None, cwd=None, port=0):
+def serve(*arguments, env=None, cwd=None, port=0, program=VITRINE):
     """A real `vitrine serve`, answering. For a FILE or the demo, its tokens are TOKEN and ADMIN_TOKEN."""
     environment = os.environ | {"VITRINE_TOKEN": TOKEN, "VITRINE_ADMIN_TOKEN": ADMIN_TOKEN} | (env or {})
-    command = [*VITRINE, "serve", "--port", str(port), *map(str, arguments)]
+    command = [*program, "serve", "--port", str(port), *map(str, arguments)]
     with TemporaryDirectory() as scratch, (log := Path(scratch, "log")).open("w") as output:
         process = subprocess.Popen(command, env=environment, cwd=cwd or scratch, stdout=output, stderr=output)
         try:

@@ -107,7 +107,7 @@ def _one_source(source: SourceSettings, name: str, settings: Settings) -> Setup:
             TokenSettings(name="agent", secret=agent, endpoints=("*",)),
             TokenSettings(name="admin", secret=admin, endpoints=("*",), role="admin"),
         ),
-        "oauth": None,
+        "oauth": settings.oauth if settings.oauth and settings.oauth.builtin else None,  # it rests on these tokens
     }
     return Setup(settings.model_copy(update=changes), DEMO / "file")
 
