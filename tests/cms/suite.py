@@ -113,10 +113,10 @@ class ConnectorSuite:
             "blocks": {cms.body}[]{{"v": [style, listItem, pt::text(@)]}}.v, "links": {cms.body}[].markDefs[].href
         }}}}"""
         site = CmsSite(tmp_path, cms).sync()
+        found = json.loads(vitrine("query", query, "--config", site.config).stdout)  # a tool would crop the long ones
+        assert {each["slug"]: each["article"] for each in found} == expected
+        assert len(found) == len(expected)
         with site.in_process() as agent:
-            found = [agent.query(f"{query}[slug == $slug][0].article", {"slug": slug}) for slug in expected]
-            assert found == list(expected.values())
-            assert agent.query(f"count({query})") == len(expected)
             context = agent.text("initial_context")
         everything = vitrine("query", "*", "--config", site.config).stdout
         assert "article-0" in everything

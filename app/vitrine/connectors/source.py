@@ -86,8 +86,9 @@ class CmsSource(DatasetSource):
         return await super().held(revisions)
 
     async def catch_up(self) -> Perspectives:
-        self._stored_schema.update(await self._column(_mirrors.declared_schema))
-        return await super().catch_up()
+        held = await super().catch_up()
+        self._stored_schema.update(await self._column(_mirrors.declared_schema))  # last, so that it is never the older
+        return held
 
     async def _check_heartbeat(self, revisions: Revisions) -> None:
         """`held` has done so."""

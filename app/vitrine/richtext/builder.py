@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 from vitrine.richtext import tables
 from vitrine.richtext.numerals import label
@@ -18,6 +19,7 @@ from vitrine.richtext.scripts import with_script_signs
 Node = dict[str, Any]  # a block, a span or an embedded object
 Scope = AbstractContextManager[None]
 
+_UNSAFE_SCHEMES = ("javascript", "vbscript", "data")
 _BLANKS = " \t\n\xa0"
 
 
@@ -77,6 +79,7 @@ class PortableTextBuilder:
         self._marks = outer
 
     def link(self, href: str | None) -> Scope:
+        href = safe_address(href or "")
         return self._annotation({"_type": "link", "href": href}) if href else nullcontext()
 
     def document_link(self, document_id: str) -> Scope:
@@ -216,6 +219,17 @@ class PortableTextBuilder:
             return {}
         marker, self._lists[-1].marker = self._lists[-1].marker, None
         return marker or {"inListLevel": len(self._lists)}
+
+
+def safe_address(text: str, base_url: str = "") -> str | None:
+    """Made absolute if there is a `base_url`. None if it is empty, malformed, a script or inline data."""
+    address = text.strip()
+    try:
+        if address and not address.startswith(("https://", "http://")):
+            return None if urlsplit(address).scheme in _UNSAFE_SCHEMES else urljoin(base_url, address)
+    except ValueError:
+        return None
+    return address or None
 
 
 def _reference(document_id: str) -> Node:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
-from urllib.parse import urljoin, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from vitrine.richtext.builder import Node, PortableTextBuilder, Scope
+from vitrine.richtext.builder import Node, PortableTextBuilder, Scope, safe_address
 from vitrine.richtext.mathml import formula_text
 
 AssetId = Callable[[str], str | None]
@@ -43,7 +42,6 @@ _STYLES = {
 _WHITE_SPACE = re.compile(r"[ \t\n\r\f]+")
 _INTEGER = re.compile(r"\s*([-+]?[0-9]{1,9})")
 _LANGUAGE = re.compile(r"\blang(?:uage)?-(\S+)")
-_UNSAFE_SCHEMES = ("javascript", "vbscript", "data")
 _MAX_COLSPAN, _MAX_ROWSPAN = 1000, 65534  # as in the HTML standard
 
 
@@ -138,13 +136,7 @@ class _Converter:
         self._builder.text(text)
 
     def _address(self, text: str) -> str | None:
-        try:
-            address = text.strip()
-            if address and not address.startswith(("https://", "http://")):
-                return None if urlsplit(address).scheme in _UNSAFE_SCHEMES else urljoin(self._base_url, address)
-        except ValueError:
-            return None
-        return address or None
+        return safe_address(text, self._base_url)
 
     def line_break(self, _: LexborNode) -> None:
         self._builder.line_break()

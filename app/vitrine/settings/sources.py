@@ -20,6 +20,7 @@ SOURCE_KINDS = {
     "sanity": "vitrine.sources.sanity.source:SanitySource",
     "knowledgeBase": "vitrine.sources.knowledge_base:KnowledgeBaseSource",
     "contentful": "vitrine.connectors.contentful:ContentfulSource",
+    "strapi": "vitrine.connectors.strapi.connector:StrapiSource",
 }
 
 DeclaredSchema = Annotated[

@@ -1,0 +1,1 @@
+"""Mirrors Strapi 5 through its REST API."""
