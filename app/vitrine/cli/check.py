@@ -76,6 +76,7 @@ async def _source(gateway: "Gateway", name: str) -> list[str]:
 async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
     from vitrine.content.view import Scope
     from vitrine.content.withheld import withheld_notes
+    from vitrine.service.name_check import check_names
     from vitrine.service.tool_registry import endpoint_tools
     from vitrine.settings.expressions import claims_read_by
 
@@ -83,6 +84,10 @@ async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
     if endpoint is None:
         raise UserError("has just been deleted")
     settings = endpoint.settings
+    for perspective in (settings.perspective, *settings.allow_perspectives):
+        await check_names(
+            endpoint, gateway.sources, gateway.database.revisions(), Scope.of(settings, perspective), None
+        )
     lines = [f"tools: {', '.join(endpoint_tools(endpoint))}"]
     for source in endpoint.knowledge_bases:
         await _source(gateway, source)  # calls fail unless every source opens

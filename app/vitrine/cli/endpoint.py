@@ -16,6 +16,7 @@ from vitrine.settings.stores.history import Change, History
 
 if TYPE_CHECKING:
     from vitrine.service.gateway import Gateway
+    from vitrine.settings.endpoint import Endpoint
     from vitrine.settings.stores.base import Definition
 
 # `show` puts this first and `apply` takes it off, so a file that was shown and edited says which version was seen.
@@ -38,7 +39,7 @@ def list_endpoints(config: Config = None) -> None:
         try:
             definition = await _existing(gateway, name)
             version = definition.version
-            settings = gateway.endpoints.validate(name, definition.text, definition.origin).settings
+            settings = (await _validate(gateway, name, definition.text, definition.origin)).settings
         except UserError as error:
             return [name, version, "-", f"CLOSED: {error}"]
         return [name, version, ",".join(settings.sources), settings.title]
@@ -80,7 +81,7 @@ def apply(
     async def run(gateway: "Gateway") -> None:
         texts = {file: read_text(file) for file in files}
         for file, text in texts.items():  # all, before any is written
-            gateway.endpoints.validate(file.stem, text, str(file))
+            await _validate(gateway, file.stem, text, str(file))
         if len({file.stem for file in texts}) < len(texts):
             raise UserError("two of these files have the same name, so they would define the same endpoint")
         if isinstance(folder := gateway.settings.endpoints, Path):
@@ -138,7 +139,7 @@ def rollback(
         if wanted is None:
             raise UserError(f"{name} has no earlier version")
         saved, base = _version(changes, wanted), seen or _version_of(present)
-        gateway.endpoints.validate(name, saved.text or "", f"{name}@{wanted}")  # its sources may have gone since
+        await _validate(gateway, name, saved.text or "", f"{name}@{wanted}")  # its sources may have gone since
         if present and saved not in own:  # a deleted endpoint takes its name back
             await _write(gateway, name, None, base, author)
             base = None
@@ -175,6 +176,14 @@ async def _present(gateway: "Gateway", name: str) -> "Definition | None":
 
 def _version_of(definition: "Definition | None") -> str | None:
     return definition.version if definition else None
+
+
+async def _validate(gateway: "Gateway", name: str, text: str, origin: str) -> "Endpoint":
+    from vitrine.service.name_check import check_names
+
+    endpoint = gateway.endpoints.validate(name, text, origin)
+    await check_names(endpoint, gateway.sources, gateway.database.revisions(), seconds=None)
+    return endpoint
 
 
 async def _existing(gateway: "Gateway", name: str) -> "Definition":

@@ -126,6 +126,9 @@ def _lifted_defaults(old: EndpointSettings, new: EndpointSettings) -> Iterator[s
             yield f"Starts to show private documents whose id matches {pattern}."
     if (old.assets, new.assets) == ("referenced", "all"):
         yield "Starts to show assets that no visible content uses, such as those of drafts."
+    for name in new.absent_names:
+        if name not in old.absent_names:
+            yield f"Stops checking whether {name} is a misspelling of a name that should be hidden."
 
 
 def _tools_beyond(one: Endpoint, other: Endpoint, verb: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ import difflib
 from vitrine.console import endpoint_text
 from vitrine.console.page import Page
 from vitrine.runtime.errors import Conflict, Forbidden, UserError
+from vitrine.service.name_check import check_names
 from vitrine.settings.endpoint import Endpoint
 from vitrine.settings.stores.base import Definition
 from vitrine.settings.yaml_files import Misconfigured
@@ -40,6 +41,20 @@ class Draft:
     @property
     def refusal_status(self) -> int:
         return 409 if self.conflict else 403 if isinstance(self.fault, Forbidden) else 422
+
+    async def check_names(self) -> None:
+        """A misspelt type or field is a fault in the new text, and means that the stored one serves nothing."""
+        if self.after and (slip := await self._slip_in(self.after)):
+            self.after, self.fault = None, slip
+        if self.before and await self._slip_in(self.before):
+            self.before = self._page.endpoint = None
+
+    async def _slip_in(self, endpoint: Endpoint) -> Misconfigured | None:
+        try:
+            await check_names(endpoint, self._page.gateway.sources, self._page.revisions)
+        except Misconfigured as slip:
+            return slip
+        return None
 
     async def save(self) -> bool:
         """False if it may not be saved, for the reason in `conflict` or `fault`."""

@@ -19,6 +19,7 @@ async def review(
     **values: Any,
 ) -> Response:
     """A save leads to the endpoint's `tab`. `more` gives the template's values that depend on the preview."""
+    await draft.check_names()
     saving = "save" in page.form
     if saving and await draft.save():
         return page.go_to(f"/endpoints/{page.name}{tab}?saved")

@@ -1,15 +1,19 @@
 """A source's stored documents in memory, with a Dataset for each perspective in use."""
 
 import gc
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+
+from cachetools import LRUCache
 
 from vitrine.content.boundary import ASSET_TYPES, is_private, shown, shown_id
 from vitrine.content.interning import sharing_strings
 from vitrine.content.view import Scope
+from vitrine.runtime.errors import BadSetting
 from vitrine_groq import Dataset, Document
 
+MAX_CHECKED_SCOPES = 1024
 MAX_PERSPECTIVES = 16  # releases come and go, so the oldest is dropped, and built again if it is asked for
 LARGE_LOAD = 200_000  # objects and arrays
 
@@ -37,6 +41,8 @@ class Perspectives:
             }
         self._language = language
         self._datasets: dict[str, Dataset] = {}
+        # The misspelling in each scope that was checked since the last change, or None.
+        self.slips: LRUCache[Hashable, BadSetting | None] = LRUCache(MAX_CHECKED_SCOPES)
         self._has_private_ids = self._has_assets = False  # once true, they stay true
 
     def __contains__(self, perspective: str) -> bool:
@@ -67,6 +73,7 @@ class Perspectives:
         for stored_id in deletes:
             self._stored.pop(stored_id, None)
         self._stored.update(written)
+        self.slips = LRUCache(MAX_CHECKED_SCOPES)
         for perspective, dataset in self._datasets.items():
             changed = self._shown(perspective, [*written, *deletes])
             gone = [document_id for document_id, document in changed.items() if document is None]

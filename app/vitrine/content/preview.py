@@ -194,7 +194,7 @@ def _selection(view: View, scope: Scope) -> Scope:
     """
     scope = view.scope if isinstance(view, LocalView) else scope
     hidden_fields = scope.hidden_fields if scope.assets == "referenced" else {}
-    return replace(scope, hidden_fields=hidden_fields, link_resolver=None, semantic_search=False)
+    return replace(scope, hidden_fields=hidden_fields, link_resolver=None, semantic_search=False, absent_names=None)
 
 
 async def _survey(view: View) -> _Whole:

@@ -28,6 +28,13 @@ class Source(ABC):
         self._refuse_unenforced(scope)
         return self._open(scope, revisions)
 
+    @abstractmethod
+    async def check_names(self, scope: Scope, revisions: Revisions) -> None:
+        """Raises EndpointClosed if the scope misspells a type or field of the content as it is now.
+
+        `open` must make the same check, so this only lets a caller find out sooner.
+        """
+
     async def close(self) -> None:  # noqa: B027
         """Releases connections, if it holds any."""
 

@@ -32,6 +32,7 @@ class Scope:
     semantic_search: bool = False
     private_ids: Sequence[str] = ("*",)  # which of the ids with a dot are shown
     assets: "Assets" = "all"
+    absent_names: Sequence[str] | None = None  # unless None, any other misspelt name closes the View
 
     @classmethod
     def of(
@@ -52,6 +53,7 @@ class Scope:
             semantic_search=settings.semantic_search,
             private_ids=settings.private_ids,
             assets=settings.assets,
+            absent_names=settings.absent_names if settings.groq_filter or settings.hidden_fields else None,
         )
 
     def fields_in_use(self, *, besides: Set[str]) -> list[str]:

@@ -39,5 +39,14 @@ class BadSetting(UserError):
         self.keys = keys
 
 
+class EndpointClosed(Unavailable):
+    """An endpoint's settings are at fault. Agents are not told how, since that may quote the filter or hidden names."""
+
+    def __init__(self, cause: UserError) -> None:
+        super().__init__("This endpoint's settings cannot be read or used. The gateway's log says why.")
+        self.cause = cause
+        self.detail = for_operator(cause)
+
+
 def for_operator(error: Exception) -> str:
     return f"{error} ({error.detail})" if isinstance(error, Unavailable) and error.detail else str(error)

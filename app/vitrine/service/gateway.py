@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from vitrine.auth.authorization import EndpointRequest, authorize
+from vitrine.auth.authorization import EndpointRequest, Grant, authorize
 from vitrine.auth.caller import Caller
 from vitrine.auth.callers import Callers
 from vitrine.connectors.manager import SyncManager
@@ -17,9 +17,10 @@ from vitrine.jobs.manager import JobManager
 from vitrine.mcp.service import InputRequired
 from vitrine.observability import metrics
 from vitrine.observability.audit import AuditLog
-from vitrine.runtime.errors import Forbidden, Unavailable, UserError, for_operator
+from vitrine.runtime.errors import EndpointClosed, Forbidden, UserError, for_operator
 from vitrine.runtime.scheduler import Scheduler
 from vitrine.search.semantic.search import SemanticSearch
+from vitrine.service.name_check import check_names
 from vitrine.service.tool_registry import endpoint_tools
 from vitrine.settings.config import Settings
 from vitrine.settings.endpoint import Endpoint
@@ -74,6 +75,7 @@ class Gateway:
         parameters = request.read_parameters()
         endpoint = await self._endpoint(caller, request.endpoint, revisions)
         grant = authorize(caller, endpoint, parameters)
+        await self._check_names(grant, revisions)
 
         async def run(operation: Operation) -> Answer | InputRequired:
             with (
@@ -133,15 +135,23 @@ class Gateway:
         try:
             endpoint = await self.endpoints.get(name, revisions)
         except UserError as error:
-            if self._logged.get(name) != str(error):
-                log.error("The endpoint %s is closed: %s", name, for_operator(error))
-            self._logged[name] = str(error)
-            # The cause may quote the filter.
-            raise Unavailable("This endpoint's settings cannot be read or used. The gateway's log says why.") from None
+            raise self._closed(name, error) from None
         if endpoint is None or not caller.was_made_for(endpoint.generation):
             raise Forbidden(NO_SUCH_ENDPOINT)
-        self._logged.pop(name, None)
         return endpoint
+
+    async def _check_names(self, grant: Grant, revisions: Revisions) -> None:
+        try:
+            await check_names(grant.endpoint, self.sources, revisions, grant.scope)
+        except UserError as error:
+            raise self._closed(grant.endpoint.name, error) from None
+        self._logged.pop(grant.endpoint.name, None)
+
+    def _closed(self, name: str, cause: UserError) -> EndpointClosed:
+        if self._logged.get(name) != str(cause):
+            log.error("The endpoint %s is closed: %s", name, for_operator(cause))
+        self._logged[name] = str(cause)
+        return EndpointClosed(cause)
 
     def _set_gauges(self) -> None:
         metrics.set_gauges(self.scheduler)

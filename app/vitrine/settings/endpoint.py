@@ -10,7 +10,7 @@ from vitrine.settings import expressions
 from vitrine.settings.perspective import check_perspective
 from vitrine.settings.stores.history import FIRST_GENERATION, Generation
 from vitrine.settings.values import matching
-from vitrine.settings.yaml_files import Section
+from vitrine.settings.yaml_files import Section, YamlFile
 
 MAX_INSTRUCTIONS = 10_000
 NAME = re.compile(r"[a-z0-9-]{1,64}")
@@ -72,6 +72,9 @@ class EndpointSettings(Section):
         (), description='Ids with a dot to show, such as `["product.*"]`, or `["*"]` for all.'
     )
     assets: Assets = Field("referenced", description="`referenced`: only assets that visible content uses. Or `all`.")
+    absent_names: tuple[str, ...] = Field(
+        (), description="Types and fields that are meant as written, although no document has them yet."
+    )
     tools: tuple[str, ...] | None = Field(None, description="The tools to offer, if not all that the sources support.")
     link_resolver: Annotated[str, AfterValidator(expressions.check_link_resolver)] | None = Field(
         None, description="A GROQ expression that gives each document its `_url`."
@@ -90,4 +93,5 @@ class Endpoint:
     settings: EndpointSettings
     dataset: str | None
     knowledge_bases: tuple[str, ...]
+    file: YamlFile  # to give the line of a fault that is found later
     generation: Generation = FIRST_GENERATION  # tells it from deleted endpoints of the same name

@@ -12,7 +12,7 @@ from vitrine.settings.yaml_files import YamlFile
 
 DATASET_SETTINGS = {
     *("perspective", "allow_perspectives", "groq_filter", "hidden_fields"),
-    *("private_ids", "assets", "link_resolver", "saved_queries", "exports"),
+    *("private_ids", "assets", "absent_names", "link_resolver", "saved_queries", "exports"),
 }
 
 
@@ -51,7 +51,7 @@ class Endpoints:
             if not NAME.fullmatch(name):
                 raise BadSetting(NAME_RULE)
             settings = file.read(EndpointSettings)
-            endpoint = Endpoint(name, version, settings, *self._sort_sources(settings))
+            endpoint = Endpoint(name, version, settings, *self._sort_sources(settings), file)
             self._check(endpoint)
         return endpoint
 

@@ -1,4 +1,4 @@
-"""Names that an agent got wrong: the nearest right one, and a safe length at which to quote them."""
+"""Misspelt names: the nearest right one, and a safe length at which to quote them."""
 
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -26,6 +26,19 @@ def slip_for(value: str, known: Collection[str]) -> str | None:
     digits = _digits(value[:MAX_QUOTED])
     alike = [each for each in known if abs(len(each) - len(value)) <= 1 and _digits(each) == digits]
     return nearest(value, alike, SLIP_LIKENESS)
+
+
+def is_one_slip(one: str, other: str) -> bool:
+    """Whether two names differ only in case, or besides that by one character added, dropped, changed or swapped.
+
+    Names of one or two characters, such as `en` and `es`, are all that close, so for them only case counts.
+    """
+    longer, shorter = sorted((one.casefold(), other.casefold()), key=len, reverse=True)
+    if longer == shorter or len(longer) < 3:
+        return longer == shorter
+    start = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
+    longer, shorter = longer[start:], shorter[start:]
+    return longer[1:] in (shorter, shorter[1:]) or longer[1::-1] + longer[2:] == shorter
 
 
 def _digits(text: str) -> list[str]:

@@ -13,8 +13,10 @@ from vitrine.content.boundary import restricted
 from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema import read_declared
+from vitrine.content.slips import find_slips, names_key
 from vitrine.content.source import Source
 from vitrine.content.view import Scope
+from vitrine.runtime.errors import EndpointClosed
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch, require_extra
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 class LocalSource(Source):
     enforces = frozenset({
         "perspective", "groq_filter", "claims", "private_ids", "hidden_fields", "assets", "link_resolver", "narrowing",
-        "semantic_search",
+        "semantic_search", "absent_names",
     })  # fmt: skip
 
     def __init__(self, limits: "Limits", declared_schema: Path | None = None) -> None:
@@ -52,19 +54,42 @@ class LocalSource(Source):
         if endpoint.semantic_search:
             require_extra()
 
+    async def check_names(self, scope: Scope, revisions: "Revisions") -> None:
+        held = await self._current(scope.perspective, revisions)
+        await self._refuse_slips(held, scope)
+
     @asynccontextmanager
     async def _open(self, scope: Scope, revisions: "Revisions") -> AsyncIterator[LocalView]:
-        held = await self.held(revisions)
-        if held is None or scope.perspective not in held:
-            del held  # so that a reload does not keep the old documents beside the new
-            # Shielded, so that a client who gives up does not throw away a long load, or leave it running unlocked.
-            held = await asyncio.shield(self._update(scope.perspective, revisions))
+        held = await self._current(scope.perspective, revisions)
         dataset = held.dataset(scope.perspective)
         scope, now = held.simplified(scope), datetime.now(UTC)
         with dataset.reading():
+            await self._refuse_slips(held, scope)
             shown = restricted(dataset, scope, now)
             similarity = await self._similarity(dataset, scope, now) if scope.semantic_search else None
             yield LocalView(shown, scope, now, self._seconds, self._declared, similarity)
+
+    async def _current(self, perspective: str, revisions: "Revisions") -> Perspectives:
+        held = await self.held(revisions)
+        if held is not None and perspective in held:
+            return held
+        del held  # so that a reload does not keep the old documents beside the new
+        # Shielded, so that a client who gives up does not throw away a long load, or leave it running unlocked.
+        return await asyncio.shield(self._update(perspective, revisions))
+
+    async def _refuse_slips(self, held: Perspectives, scope: Scope) -> None:
+        """Uses the whole source's schema, which all endpoints share and which follows each write by delta."""
+        if scope.absent_names is None:
+            return
+        known, key = held.slips, names_key(scope)  # a write during the check replaces `held.slips`
+        if key not in known:
+            whole = held.dataset(scope.perspective)
+            with whole.reading():
+                schema = await LocalView(whole, Scope(scope.perspective), datetime.now(UTC), self._seconds).schema()
+                slips = await find_slips(schema, scope)
+            known[key] = slips[0].fault() if slips else None
+        if fault := known.get(key):
+            raise EndpointClosed(fault)
 
     async def _similarity(self, dataset: Dataset, scope: Scope, now: datetime) -> Similarity | None:
         # A caller's own filter only drops documents, so all callers share the embeddings of what it is given.

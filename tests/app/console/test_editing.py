@@ -45,7 +45,7 @@ def test_ticked_types_and_fields_hold_from_the_next_call(site):
 
 
 def test_a_preview_says_what_would_change_and_saves_nothing(site):
-    site.write_endpoint("default", groqFilter='_type == "faq"', hiddenFields={"product": ["cots"]})
+    site.write_endpoint("default", groqFilter='_type == "faq"', hiddenFields={"product": ["margin"]})
     with editing(site) as (editor, agent):
         page = editor.preview(**ticks("product"))
         assert agent.query("*._id") == ["faq"]
@@ -54,7 +54,7 @@ def test_a_preview_says_what_would_change_and_saves_nothing(site):
     assert "2 documents: 2 product KettleLamp" in page.text("exposes")
     assert "1 document: 1 faq Returns" in page.text("hides")
     assert "1 asset through product.image" in page.text("cut-off")
-    assert "product.cots" in page.text("unmatched")
+    assert "product.margin" in page.text("unmatched")
     assert '"title": "Kettle"' in page.text("samples")
 
 

@@ -10,6 +10,7 @@ from vitrine.console.guard import console_router
 from vitrine.console.page import NotFound, Page
 from vitrine.console.type_filter import TypeFilter
 from vitrine.runtime.errors import Conflict, Forbidden, UserError
+from vitrine.service.name_check import check_names
 from vitrine.settings.endpoint import NAME, NAME_RULE, Endpoint
 from vitrine.settings.stores.history import DeletedEndpoint, History
 from vitrine.settings.yaml_files import Misconfigured
@@ -23,7 +24,9 @@ async def overview(page: EditorPage) -> Response:
     endpoints: dict[str, Endpoint | None] = {}
     for name in filter(page.caller.has, await page.gateway.endpoints.store.names()):
         try:
-            endpoints[name] = await page.gateway.endpoints.get(name, page.revisions)
+            endpoints[name] = endpoint = await page.gateway.endpoints.get(name, page.revisions)
+            if endpoint:
+                await check_names(endpoint, page.gateway.sources, page.revisions)
         except UserError:
             endpoints[name] = None
     return page.show("endpoints.html", endpoints=endpoints, deleted=await _restorable(page))

@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from vitrine.content.sampled_slips import SampledSlipCheck
 from vitrine.content.schema import Declared, Schema, read_declared
 from vitrine.content.source import Source
 from vitrine.content.view import BATCH_ROWS, Params, Scope
@@ -75,12 +76,13 @@ class SanityView:
 
 class SanitySource(Source):
     settings_model = SanitySettings
-    enforces = frozenset({"perspective", "groq_filter", "claims", "private_ids", "assets", "narrowing"})
+    enforces = frozenset({"perspective", "groq_filter", "claims", "private_ids", "assets", "narrowing", "absent_names"})
     refusal = "a live Sanity source cannot guarantee {setting}. " + USE_A_MIRROR
 
     def __init__(self, settings: SanitySettings, limits: Limits, database: Database) -> None:
         self._client = Client(settings.sanity, settings.token, settings.api_url)
         self._is_cdn = ".apicdn." in (settings.api_url or "").lower()
+        self._slip_check = SampledSlipCheck()
         self._seconds = limits.query_seconds
         self._declared = WatchedFile(settings.declared_schema, read_declared) if settings.declared_schema else None
 
@@ -93,8 +95,13 @@ class SanitySource(Source):
         for name, saved in endpoint.saved_queries.items():
             _check_query(saved.query, dict.fromkeys(saved.params, 1), scope, "savedQueries", name, "query")
 
+    async def check_names(self, scope: Scope, revisions: Revisions) -> None:
+        whole = SanityView(self._client, Scope(scope.perspective), self._seconds, self._declared)
+        await self._slip_check.refuse_slips(whole, scope)
+
     @asynccontextmanager
     async def _open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[SanityView]:
+        await self.check_names(scope, revisions)
         yield SanityView(self._client, scope, self._seconds, self._declared)
 
     async def close(self) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from vitrine.content.schema.inferred_type import SCALARS, InferredType
 from vitrine.settings.spelling import nearest, shortened, slip_for
-from vitrine.tools.checking.inferred_type import SCALARS, InferredType
 from vitrine.tools.notation import UNLISTED, is_slug, name_of
 from vitrine.tools.text import quoted, step
 

@@ -25,8 +25,10 @@ def site(lake, tmp_path):
 
 def test_a_query_that_finds_what_it_asked_for_makes_one_request(lake, site):
     with site.in_process() as agent:
+        agent.query("*._id")  # the first call in each minute also checks the filter's names
+        before = lake.control()["query"]
         assert agent.query("*[_type == 'book'][0]{'names': authors[]->name}") == {"names": ["Ada", None]}
-    assert lake.control()["query"] == 1
+    assert lake.control()["query"] == before + 1
 
 
 def test_an_empty_result_is_explained_from_a_sample(site):
@@ -113,5 +115,5 @@ def test_types_are_found_without_reading_every_document(lake, site, monkeypatch)
     with site.in_process() as agent:
         shown = agent.text("initial_context")
     assert all(each in shown for each in ("book (1)", "event (30)", "person (1)", "talk (30)", "venue (1)"))
-    searches = [query for query in lake.control()["queries"] if query.endswith("._type")]
+    searches = [query for query in lake.control()["queries"] if query.endswith("._type") and "acme" in query]
     assert len(searches) == 3 and all("[0..." in query for query in searches)
