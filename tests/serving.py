@@ -41,6 +41,7 @@ class Site:
 
     def write_documents(self, documents):
         (self.folder / "content.ndjson").write_text("\n".join(map(json.dumps, documents)) + "\n")
+        os.utime(self.folder / "content.ndjson", (time.time() - 10,) * 2)  # spares the next call the quiet period
 
     def write_endpoint(self, name, **settings):
         text = yaml.safe_dump(json.loads(json.dumps({"sources": ["content"]} | settings)))

@@ -14,9 +14,11 @@ import typer
 from vitrine.cli.options import Config
 from vitrine.cli.warnings import warn_unless_served
 from vitrine.runtime.errors import UserError
+from vitrine.runtime.file_writers import is_being_written
 
 if TYPE_CHECKING:
     from vitrine.sources.importing import Outcome
+    from vitrine_groq import Document
 
 
 def command(
@@ -58,6 +60,8 @@ def command(
     name = "standard input" if file == "-" else file
     with _opened(file) as stream:
         documents = stream_documents(stream, name, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/"))
+        if file != "-":
+            documents = _of_finished_file(documents, Path(file))
         first = list(islice(documents, 1))
         # An export that fails upstream of a pipe looks like this, and must neither wipe the dataset nor pass for done.
         if not first and not allow_empty:
@@ -68,6 +72,16 @@ def command(
         )
     _report(dataset, outcome)
     warn_unless_served("dataset", dataset, settings)
+
+
+def _of_finished_file(documents: "Iterator[Document]", path: Path) -> "Iterator[Document]":
+    """Raises, and so undoes the import, if the file is being written when it begins or by the time that it ends."""
+    modified = path.stat().st_mtime_ns
+    if not is_being_written(path, wait=True):
+        yield from documents
+        if not path.is_file() or path.stat().st_mtime_ns == modified:
+            return
+    raise UserError(f"{path}: is still being written. Import it when its writer has finished.")
 
 
 def _report(dataset: str, outcome: "Outcome") -> None:

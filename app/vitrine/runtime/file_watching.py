@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from vitrine.runtime.errors import Unavailable, UserError
+from vitrine.runtime.file_writers import is_being_written
 
 T = TypeVar("T")
 
@@ -26,11 +27,14 @@ def _is_recent(stamp: Stamp) -> bool:
 
 
 class WatchedFile(Generic[T]):
-    def __init__(self, path: Path, load: Callable[[Path], T]) -> None:
+    def __init__(self, path: Path, load: Callable[[Path], T], *, wait_for_quiet: bool = False) -> None:
+        """`wait_for_quiet` is for a file that scripts append to. With it, `get` may block for some seconds."""
+        self._wait_for_quiet = wait_for_quiet
         self._path = path
         self._name = str(path)
         self._load = load
-        self._trusted: Stamp | None = None
+        self._finished: Stamp | None = None  # the last state in which the file was not being written
+        self._trusted: Stamp | None = None  # a state that is old enough for an equal stamp to mean equal bytes
         self._digest: bytes | None = None
         self._outcome: T | UserError = UserError()
 
@@ -62,14 +66,20 @@ class WatchedFile(Generic[T]):
         self._trusted = None
         try:
             if not any(self._read() for _ in range(ATTEMPTS)):
-                raise self._unavailable(f"{self._path}: is being written; try again")
+                raise self._unavailable(
+                    f"{self._path}: is still being written; try again when its writer has closed it"
+                )
         except OSError as error:
             self._digest = None
             raise self._unavailable(f"{self._path}: {error.strerror}") from error
 
     def _read(self) -> bool:
-        """Brings the outcome up to date. False if the file changed meanwhile."""
+        """Brings the outcome up to date. False if the file is being written, or changed meanwhile."""
         stamp = self._stamp()
+        if stamp != self._finished:
+            if is_being_written(self._path, wait=self._wait_for_quiet) or self._stamp() != stamp:
+                return False
+            self._finished = stamp
         recent = _is_recent(stamp)
         digest = self._hash() if recent or self._digest else None
         if digest is None or digest != self._digest:

@@ -35,7 +35,7 @@ class FileSource(LocalSource):
             documents = read_documents(path, mapping=settings.map, assets_url=settings.assets_url)
             return Perspectives(documents, settings.language)
 
-        self._file = WatchedFile(settings.file, load)
+        self._file = WatchedFile(settings.file, load, wait_for_quiet=True)
 
     async def held(self, revisions: Revisions) -> Perspectives | None:
         return self._file.peek()
