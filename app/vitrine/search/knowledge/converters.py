@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 100 * 2**20
 
 _TEXT = (".md", ".markdown", ".mdx", ".txt")
 _HTML = (".html", ".htm")
-_FRONT_MATTER_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:---|\+\+\+|\{)")
+_FRONT_MATTER_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:---|\+\+\+|\{)|\xff\xfe[-+]\0|\xfe\xff\0[-+]")
 
 
 @dataclass(frozen=True)

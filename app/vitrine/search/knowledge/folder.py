@@ -112,7 +112,7 @@ def _suffix(source: str) -> str:
 
 def _files(folder: Path, failures: list[str]) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, onerror=lambda e: failures.append(f"{e.filename}: {e.strerror}")):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
         links = [name for name in folders if Path(parent, name).is_symlink()]  # not followed, but reported
         for name in sorted(files) + links:
             if not name.startswith((".", "~$")):  # the second is Word's lock file

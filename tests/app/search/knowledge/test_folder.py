@@ -158,6 +158,7 @@ def test_an_empty_or_missing_folder_is_refused(tmp_path, name, message):
 
 def test_only_changed_files_are_converted_again(tmp_path):
     before = entries(tmp_path, {"same.md": "1", "edited.md": "2", "gone.md": "3", ".git/x.md": "4", "logo.png": "5"})
+    write(tmp_path, {"node_modules/theme/README.md": "6"})
     (tmp_path / "gone.md").unlink()
     write(tmp_path, {"edited.md": "two"})
     reading = read_folder(tmp_path, before.values())

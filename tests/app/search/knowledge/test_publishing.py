@@ -49,6 +49,7 @@ def test_every_form_of_front_matter_and_kind_of_page_can_hold_a_page_back(tmp_pa
         "c.html": page("published: false"),
         "d.txt": page("draft: true"),
         "e.md": page("draft: true").replace("\n", "\r\n").encode("utf-16"),
+        "f.html": page("draft: true").encode("utf-16"),
         "template.md": page("created: {{date}}"),
     }
     assert left_out(tmp_path, files).keys() == files.keys()
