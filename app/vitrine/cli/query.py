@@ -22,7 +22,7 @@ def command(
     file: File = None,
     endpoint: EndpointName = None,
     param: Annotated[list[str] | None, typer.Option(metavar="NAME=JSON", help="A $parameter. Repeat it.")] = None,
-    perspective: Annotated[str | None, typer.Option(help="published, drafts, raw or a release's id.")] = None,
+    perspective: Annotated[str | None, typer.Option(help="published, drafts, raw, or releases' ids.")] = None,
     private_ids: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="With a FILE: ids with a dot to show. Repeat it.")
     ] = None,

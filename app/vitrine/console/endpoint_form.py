@@ -58,7 +58,7 @@ class EndpointForm:
             sources=frozenset(page.ticked("source")) if page.is_admin or "source" in page.form else self.sources,
             instructions=page.field("instructions").strip(),
             perspective=page.field("perspective"),
-            allow_perspectives=_words(page.field("allow_perspectives")),
+            allow_perspectives=_perspectives(page.field("allow_perspectives")),
             groq_filter=TypeFilter(types, page.field("condition").strip()),
             hidden_fields=frozenset(everywhere | by_type),
             link_resolver=page.field("link_resolver").strip(),
@@ -90,6 +90,11 @@ class EndpointForm:
         if name == "hidden_fields":
             return {kind: self.hidden_in(kind) for kind in sorted({kind for kind, _ in self.hidden_fields})}
         return sorted(value) if isinstance(value, frozenset) else value
+
+
+def _perspectives(text: str) -> frozenset[str]:
+    """A comma with no space after it joins the layers of one stack."""
+    return frozenset(re.findall(r"[^\s,]+(?:,[^\s,]+)*", text))
 
 
 def _words(text: str) -> frozenset[str]:

@@ -54,14 +54,17 @@ def _in_perspective(stored: Mapping[str, Document], perspective: str, document_i
         return None
     if perspective == "published":
         return stored.get(document_id)
-    original_id = f"drafts.{document_id}" if perspective == "drafts" else f"versions.{perspective}.{document_id}"
-    overlay = stored.get(original_id)
-    if overlay is None:
-        return stored.get(document_id)
-    system = overlay.get("_system")
-    if perspective != "drafts" and isinstance(system, dict) and system.get("delete") is True:
-        return None
-    return {**overlay, "_id": document_id, "_originalId": original_id}
+    for layer in perspective.split(","):  # the first that has the document decides
+        if layer == "published":
+            break
+        original_id = f"drafts.{document_id}" if layer == "drafts" else f"versions.{layer}.{document_id}"
+        if (overlay := stored.get(original_id)) is not None:
+            system = overlay.get("_system")
+            if layer != "drafts" and isinstance(system, dict) and system.get("delete") is True:
+                return None
+            return {**overlay, "_id": document_id, "_originalId": original_id}
+    published = stored.get(document_id)
+    return None if published is None else {**published, "_originalId": document_id}
 
 
 def restricted(dataset: Dataset, scope: Scope, now: datetime) -> Dataset:
@@ -105,7 +108,9 @@ def _private_id_condition(is_raw: bool, patterns: tuple[str, ...], groq_filter: 
     published = parse(_PUBLISHED_ID if is_raw else "_id")
     tests = [parse(f'_id in path("{path}")') for path in (("*", "drafts.*", "versions.*.*") if is_raw else ("*",))]
     for pattern in patterns:
-        if pattern.endswith("*"):
+        if pattern.endswith(".*") and pattern.count("*") == 1 and not is_raw:  # a form that Sanity's indexes serve
+            tests.append(syntax.Comparison("in", published, syntax.Call("path", (syntax.Literal(f"{pattern}*"),))))
+        elif pattern.endswith("*"):
             tests.append(syntax.Call("string::startsWith", (published, syntax.Literal(pattern[:-1]))))
         else:
             tests.append(syntax.Comparison("==", published, syntax.Literal(pattern)))

@@ -83,7 +83,7 @@ class Inventory:
         self._references_by_row.extend(repeat(b"", new_rows))
         self._shape_by_row[row], self._references_by_row[row] = shape, references.tobytes()
         self.state = object()
-        if "_originalId" in document:
+        if document.get("_originalId", document_id) != document_id:
             self.original_ids[document_id] = str(document["_originalId"])
 
     def remove(self, document: Document) -> None:

@@ -218,6 +218,9 @@ def test_other_perspectives_count_as_exposure(site):
     with editing(site) as (editor, _):
         assert "1 product Toaster" in editor.preview(perspective="drafts").text("exposes")
         assert "the raw perspective" in editor.preview(allow_perspectives="raw").text("exposes")
+        assert "the spring,drafts perspective" in editor.preview(allow_perspectives="raw, spring,drafts").text(
+            "exposes"
+        )
 
 
 ONE_QUERY = {"tools": [], "savedQueries": {"faq": {"description": "A question", "query": "*[_id == 'faq']"}}}

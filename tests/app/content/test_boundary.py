@@ -26,7 +26,9 @@ STORED = [
     ("perspective", "expected"),
     [
         ("published", [["a", None], ["faq.dotted", None]]),
-        ("drafts", [["a", "drafts.a"], ["faq.dotted", None], ["new", "drafts.new"]]),
+        ("drafts", [["a", "drafts.a"], ["faq.dotted", "faq.dotted"], ["new", "drafts.new"]]),
+        ("spring,drafts", [["a", "versions.spring.a"], ["new", "drafts.new"]]),
+        ("drafts,spring,published", [["a", "drafts.a"], ["new", "drafts.new"]]),
         ("spring", [["a", "versions.spring.a"]]),
         ("raw", [[key, None] for key in sorted(d["_id"] for d in STORED[:6])]),
     ],
@@ -40,6 +42,13 @@ def test_a_caller_may_ask_only_for_an_allowed_perspective(tmp_path):
     with Site(tmp_path, STORED, {"allowPerspectives": ["spring"]}).in_process() as agent:
         assert agent.query("*.title", perspective="spring") == ["spring"]
         assert agent.post("tools/list", perspective="drafts").json()["error"]["code"] == -32602
+
+
+def test_a_stack_is_allowed_as_a_whole_and_not_layer_by_layer(tmp_path):
+    with Site(tmp_path, STORED, {"allowPerspectives": ["spring,drafts"]}).in_process() as agent:
+        assert agent.query("*.title", perspective="spring,drafts") == ["spring", "new"]
+        for asked in "drafts", "drafts,spring":
+            assert agent.post("tools/list", perspective=asked).json()["error"]["code"] == -32602
 
 
 def test_the_filter_sees_hidden_fields_and_the_callers_filter_does_not(tmp_path):

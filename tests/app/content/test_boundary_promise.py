@@ -150,6 +150,11 @@ def visible(documents, perspective, groq_filter, hidden):
     ]
 
 
+def as_stored(document):
+    stored = document | {"_id": document.get("_originalId", document["_id"])}
+    return {name: value for name, value in stored.items() if name != "_originalId"}
+
+
 async def answers(documents, endpoint, url, tool_calls):
     with TemporaryDirectory() as folder:
         gateway = Gateway(load_settings(Site(folder, documents, endpoint).config))
@@ -174,7 +179,7 @@ def test_answers_are_those_of_a_dataset_without_the_hidden_content(
 ):
     plain = {"perspective": perspective, "privateIds": ["*"]} | links
     guarded = plain | {"hiddenFields": hidden} | ({"groqFilter": groq_filter} if groq_filter else {})
-    remaining = visible(documents, perspective, groq_filter, hidden)
+    remaining = list(map(as_stored, visible(documents, perspective, groq_filter, hidden)))
 
     through_the_boundary = asyncio.run(answers(documents, guarded, url, ALWAYS + tool_calls))
 

@@ -1,7 +1,7 @@
-"""The boundary for content that stays upstream: rewrites a query so that it can reach only the View's documents.
+"""The boundary of a live Sanity source: rewrites a query so that it can reach only the View's documents.
 
-There are two ways to a document, `*` and `->`. The parser has already inlined custom functions and spelt out
-`releases::all()`, and every other function must be on the list below. All is done on trees, never on text.
+A query reaches documents through `*` and `->`, so both get a condition. The parser has already inlined custom functions
+and `releases::all()`, and every other function must be on the list below. It rewrites syntax trees, and never text.
 """
 
 from collections.abc import Callable
@@ -38,7 +38,7 @@ ALLOWED_FUNCTIONS = frozenset({
     "string::lower", "string::split", "string::startsWith", "string::upper",
     "text::query",
 })  # fmt: skip
-"""Those whose value upstream depends only on their arguments, `@` and the time."""
+"""The functions whose value in Sanity depends only on their arguments, `@` and the time."""
 
 Tick = Callable[[], None]
 
@@ -55,7 +55,7 @@ class Request:
 
 
 def scoped(text: str, params: Params, scope: Scope, tick: Tick = lambda: None) -> Request:
-    """What to ask of the whole dataset, in the scope's perspective, to learn the query's result over the View."""
+    """The query to send to Sanity. On the whole dataset, it gives what the original would give on the View."""
     # With no such parameter, a query that mentions `$claims` does not parse.
     params = {name: value for name, value in params.items() if name != "claims"}
     tree = _confined(text, params, _visible(scope, tick), tick, scope.groq_filter or scope.narrowing)
@@ -102,22 +102,27 @@ def _is_asset_rule(condition: s.Node) -> bool:
 
 
 def _not_secret(perspective: str) -> s.And:
-    def starts(name: str, prefixes: tuple[str, ...]) -> list[s.Node]:
-        return [s.Call("string::startsWith", (s.Attribute(s.This(), name), s.Literal(each))) for each in prefixes]
-
-    ids = starts("_id", SECRET_IDS)
     if perspective == "raw":
-        ids += starts("_id", tuple(f"drafts.{prefix}" for prefix in SECRET_IDS))
-        versions = [s.Call("path", (s.Literal(f"versions.*.{prefix}**"),)) for prefix in SECRET_IDS]
-        ids += [s.Comparison("in", s.Attribute(s.This(), "_id"), pattern) for pattern in versions]
-    else:  # Sanity has already left these out, unless something on the way dropped the perspective
-        ids += starts("_id", UNPUBLISHED_IDS)
+        prefixes = [layer + prefix for layer in ("", "drafts.", "versions.*.") for prefix in SECRET_IDS]
+    else:  # Sanity leaves unpublished ids out by itself, unless a proxy on the way drops the perspective
+        prefixes = [*SECRET_IDS, *UNPUBLISHED_IDS]
+    secret_id = s.Or(tuple(_starts_with("_id", prefix) for prefix in prefixes))
+    secret_type = s.Or(tuple(_starts_with("_type", prefix) for prefix in SECRET_TYPES))
     untyped = s.Not(s.Call("defined", (s.Attribute(s.This(), "_type"),)))
-    return s.And((s.Not(s.Or(tuple(ids))), s.Or((untyped, s.Not(s.Or(tuple(starts("_type", SECRET_TYPES))))))))
+    return s.And((s.Not(secret_id), s.Or((untyped, s.Not(secret_type)))))
+
+
+def _starts_with(name: str, prefix: str) -> s.Node:
+    """Sanity's indexes serve `in path()` and comparisons. A function call may make it load every document."""
+    attribute = s.Attribute(s.This(), name)
+    if prefix.endswith("."):
+        return s.Comparison("in", attribute, s.Call("path", (s.Literal(f"{prefix}**"),)))
+    first_beyond = s.Literal(prefix[:-1] + chr(ord(prefix[-1]) + 1))
+    return s.And((s.Comparison(">=", attribute, s.Literal(prefix)), s.Comparison("<", attribute, first_beyond)))
 
 
 def _self_contained(condition: s.Node) -> s.Node:
-    """On its own a filter has nothing above it. Inside a query, its `^` would see the agent's scopes."""
+    """Makes null of each `^` that points outside the filter. Otherwise it would read the agent's query."""
     return s.transform_scoped(
         condition, lambda node, scopes: s.Literal(None) if type(node) is s.Parent and node.levels > scopes else node
     )

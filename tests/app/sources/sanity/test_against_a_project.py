@@ -14,7 +14,7 @@ from tests.query import suite
 from tests.query.chance import Chance
 from tests.serving import Site, vitrine
 
-PERSPECTIVES = ["published", "drafts", "raw"]
+PERSPECTIVES = ["published", "drafts", "raw", "spring,drafts"]
 FILTERS = {
     "everything": None,
     "half": 'string::split(_id, "")[-1] in ["0", "2", "4", "6", "8", "a", "c", "e"]',
@@ -29,7 +29,10 @@ def agent(tmp_path_factory):
             live = {"sanity": target, "token": "${SANITY_TOKEN}"}
         else:
             lake = stack.enter_context(running_lake())
-            lake.control(documents=[*Chance(1).documents()[:15], {"_id": "secrets.key", "_type": "post"}])
+            documents = Chance(1).documents()[:15]
+            ids = "both", "drafts.both", "versions.spring.both", "drafts.gone", "secrets.key"
+            unpublishing = {"_id": "versions.spring.gone", "_type": "post", "_system": {"delete": True}}
+            lake.control(documents=[*documents, unpublishing, *({"_id": id, "_type": "post"} for id in ids)])
             live = lake.source()
         sources = {"content": {"dataset": "copy"}, "live": live}
         site = Site(tmp_path_factory.mktemp("site"), sources=sources, limits={"resultBytes": 50_000_000})
@@ -44,7 +47,12 @@ def agent(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def queries(agent):
-    found = {"count(*)", "array::unique(*._type) | order(@)", "* | order(_id)[0...50]._id", "releases::all()"}
+    found = {
+        "count(*)",
+        "array::unique(*._type) | order(@)",
+        "* | order(_id)[0...50]{_id, _originalId}",
+        "releases::all()",
+    }
     for document in agent.at("everything-copy").query("*[0...2000]"):
         some = f"*[_type == {json.dumps(document['_type'])}] | order(_id)[0...10]"
         found.add(f'{some}{{_id, "cited": count(*[references(^._id)])}}')

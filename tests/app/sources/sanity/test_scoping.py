@@ -31,6 +31,9 @@ SECRETS = [
     {"_id": "versions.spring.secrets.key", "_type": "post", "a": 1},
     {"_id": "d7x", "_type": "system.release", "link": {"_ref": "secrets.key"}},
     {"_id": "d8x", "_type": "sanity.previewUrlSecret"},
+    {"_id": "d9x", "_type": "sanity.previewUrl"},
+    {"_id": "d9y", "_type": "sanity.previewUrm"},
+    {"_id": "secrets", "_type": "system"},
     {"_id": "secretsauce", "_type": "post", "link": {"_ref": "secrets.key"}, "links": [{"_ref": "d8x"}]},
 ]
 WITHHELD = [
@@ -209,6 +212,12 @@ def test_claims_travel_as_a_parameter_that_the_agent_can_neither_set_nor_read():
     assert "acme" not in request.query
     with pytest.raises(QueryError, match="no such parameter"):
         scoped("$claims", {"claims": {}}, TENANT)
+
+
+@pytest.mark.parametrize("perspective", ["published", "raw", "spring,drafts"])
+def test_the_boundary_calls_only_functions_that_sanity_optimises(perspective):
+    query = scoped("*[_type == 'post']", {}, Scope(perspective)).query
+    assert {node.name for node in syntax.walk(parse(query)) if isinstance(node, syntax.Call)} == {"path", "defined"}
 
 
 def test_a_made_up_reference_cannot_name_another_dataset():
