@@ -16,7 +16,7 @@ from vitrine.database.revised import Revised
 from vitrine.database.revisions import TOKENS, Revisions
 from vitrine.runtime.errors import Conflict, UserError
 from vitrine.settings.config import Role
-from vitrine.settings.endpoint import NAME, NAME_RULE
+from vitrine.settings.endpoint_name import NAME, NAME_RULE
 
 if TYPE_CHECKING:  # SQLAlchemy is imported where it is used, so that a gateway with no stored tokens does without
     from sqlalchemy import Connection

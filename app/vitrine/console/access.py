@@ -10,7 +10,7 @@ from vitrine.auth.callers import outdated_endpoints
 from vitrine.console import sign_ins
 from vitrine.console.page import NotFound, Page
 from vitrine.runtime.errors import Forbidden
-from vitrine.settings.endpoint import NAME, NAME_RULE
+from vitrine.settings.endpoint_name import NAME, NAME_RULE
 
 
 class SignInNeeded(Exception):

@@ -13,8 +13,6 @@ from vitrine.settings.values import matching
 from vitrine.settings.yaml_files import Section, YamlFile
 
 MAX_INSTRUCTIONS = 10_000
-NAME = re.compile(r"[a-z0-9-]{1,64}")
-NAME_RULE = "an endpoint's name is lower-case letters, digits and hyphens, at most 64"
 
 ParamType = Literal["string", "number", "integer", "boolean", "array", "object"]
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from vitrine.database.database import Revisions
 from vitrine.runtime.errors import BadSetting, UserError
-from vitrine.settings.endpoint import NAME, NAME_RULE, Endpoint, EndpointSettings
+from vitrine.settings.endpoint import Endpoint, EndpointSettings
+from vitrine.settings.endpoint_name import NAME, NAME_RULE
 from vitrine.settings.sources import SourceSettings
 from vitrine.settings.stores.base import Definition, EndpointStore
 from vitrine.settings.yaml_files import YamlFile

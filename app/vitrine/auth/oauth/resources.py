@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from vitrine.settings.config import OAuthSettings
-from vitrine.settings.endpoint import NAME
+from vitrine.settings.endpoint_name import NAME
 
 ENDPOINT_SCOPE = "endpoint:"  # followed by the endpoint's name
 ACCESS_PREFIX = "vitrine-oauth_"  # of the built-in server's access tokens

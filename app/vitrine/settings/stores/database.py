@@ -12,7 +12,7 @@ from vitrine.database.revised import Revised
 from vitrine.database.revisions import ENDPOINTS, Revisions
 from vitrine.database.tables import endpoint_versions as versions
 from vitrine.runtime.errors import Conflict
-from vitrine.settings.endpoint import NAME
+from vitrine.settings.endpoint_name import NAME
 from vitrine.settings.stores.base import Definition
 from vitrine.settings.stores.history import Change, History
 

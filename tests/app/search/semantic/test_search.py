@@ -39,7 +39,7 @@ def embedder(monkeypatch):
     needs.module("onnxruntime")
     stand_in = StandIn()
     monkeypatch.setattr(model, "OnnxModel", lambda name: stand_in)
-    monkeypatch.setattr(embeddings, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(embeddings, "WAIT_SECONDS", 60)
     return stand_in
 
 
@@ -83,7 +83,7 @@ def test_only_new_text_is_embedded_after_an_edit_or_a_restart(tmp_path, embedder
 
 
 def test_until_embeddings_are_ready_it_says_so_and_keywords_work(tmp_path, embedder, monkeypatch):
-    monkeypatch.setattr(embeddings, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(embeddings, "WAIT_SECONDS", 0.05)
     embedder.open.clear()
     with site(tmp_path, notes("fox", "dog", "hidden"), {"groqFilter": '_id != "n2"'}).in_process() as agent:
         text, failed = agent.call("groq_query", {"query": NEAREST, "params": {"q": "fox"}})
@@ -179,7 +179,7 @@ def test_a_knowledge_base_uses_it_and_says_when_it_cannot_yet(tmp_path, embedder
     (tmp_path / "help" / "fox.md").write_text("About foxes.")
     assert vitrine("index", tmp_path / "help", "--knowledge-base", "help", "--config", served.config).returncode == 0
     call = {"knowledgeBase": "content", "query": "fox"}
-    monkeypatch.setattr(embeddings, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(embeddings, "WAIT_SECONDS", 0.05)
     embedder.open.clear()
     with served.in_process() as agent:
         text = agent.text("knowledge_base_search", call)
