@@ -13,7 +13,10 @@ _SIZED = frozenset({str, list, dict})
 
 
 def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: int = VALUE_BYTES) -> int:
-    """About how many bytes the values take, each counting `value_bytes` with its key. It stops once past `limit`."""
+    """The lengths of all strings, arrays and objects at any depth, plus `value_bytes` for each value with its key.
+
+    It stops once past `limit`.
+    """
     size = 0
     pending = [values]
     while pending and size <= limit:
@@ -32,14 +35,14 @@ def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: 
             pending += [level[: len(level) // 2], level[len(level) // 2 :]]
             continue
         size += length + value_bytes * len(level)
-        # Of JSON values, those of the objects and the elements of the arrays. A loop takes several times as long.
-        if children := get_referents(*filled):
+        # This gives the objects' values and the arrays' elements, several times faster than a loop would.
+        if size <= limit and (children := get_referents(*filled)):
             pending.append(children)
     return size
 
 
 def longest_key(values: list[Value]) -> int:
-    """Of any object, at any depth."""
+    """The length of the longest key of any object, at any depth."""
     longest = 0
     while values := [value for value in values if type(value) is dict or type(value) is list]:
         longest = max([longest, *(len(name) for value in values if type(value) is dict for name in value)])

@@ -5,18 +5,23 @@ from gc import get_referents
 from itertools import islice
 from typing import Any
 
+from vitrine.runtime.garbage_collection import untrack
 from vitrine_groq import Document
 
 BATCH = 256
 
 
 def sharing_strings(documents: Iterable[Document]) -> Iterator[Document]:
-    """A batch at a time, so that the next documents reuse the memory of the strings that these let go."""
+    """The same documents, also hidden from the garbage collector, since one walk does for both.
+
+    It takes a batch at a time, so that the next documents reuse the memory of the strings that these let go.
+    """
     shared: dict[str, str] = {}
     remaining = iter(documents)
     while batch := list(islice(remaining, BATCH)):
         level: list[Any] = batch
         while level:
+            untrack(level)
             for value in level:
                 if type(value) is dict:
                     for key in ("_type", "_ref"):

@@ -15,7 +15,7 @@ from vitrine_groq.text.similarity import Similarity
 
 S = TypeVar("S", bound=Summary)
 
-SUMMARY_SECONDS = 300  # a View's summaries are made once, from every document, and then kept up by delta
+SUMMARY_SECONDS = 300  # An endpoint's summaries are built once, from every document, and all its callers share them.
 
 
 @dataclass
@@ -58,6 +58,9 @@ class LocalView:
         )
 
     async def summary(self, key: Hashable, create: Callable[[], S]) -> S:
+        """A View that the caller's own filter narrows is the caller's own work, and so is under the call's deadline."""
+        if self.scope.narrowing is not None:
+            return await within_deadline(lambda budget: self._dataset.summary(key, create, budget), self._seconds)
         budget = Budget(SUMMARY_SECONDS, pause)
         return await cooperatively(lambda: self._dataset.summary(key, create, budget))
 

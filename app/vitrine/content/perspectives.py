@@ -1,8 +1,8 @@
 """A source's stored documents in memory, with a Dataset for each perspective in use."""
 
-import gc
-from collections.abc import Collection, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+import weakref
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -11,34 +11,20 @@ from vitrine.content.boundary import ASSET_TYPES, is_private, shown, shown_id
 from vitrine.content.interning import sharing_strings
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting
-from vitrine_groq import Dataset, Document
+from vitrine.runtime.garbage_collection import free_gradually, loading
+from vitrine_groq import Budget, Dataset, Document
 
 MAX_CHECKED_SCOPES = 1024
 MAX_PERSPECTIVES = 16  # releases come and go, so the oldest is dropped, and built again if it is asked for
-LARGE_LOAD = 200_000  # objects and arrays
-
-
-@contextmanager
-def _outside_the_collector() -> Iterator[None]:
-    """Documents hold no cycles, and scanning millions of them would pause every call for a second or more."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > LARGE_LOAD:
-            if gc.get_freeze_count():  # what an earlier load set aside may be garbage by now
-                gc.unfreeze()
-                gc.collect()
-            gc.freeze()
-        gc.enable()
 
 
 class Perspectives:
     def __init__(self, documents: Iterable[Document], language: str = "english") -> None:
-        with _outside_the_collector():
+        with loading:
             self._stored: dict[str, Document] = {
                 str(document["_id"]): document for document in sharing_strings(documents)
             }
+        weakref.finalize(self, free_gradually, self._stored).atexit = False
         self._language = language
         self._datasets: dict[str, Dataset] = {}
         # The misspelling in each scope that was checked since the last change, or None.
@@ -50,11 +36,19 @@ class Perspectives:
 
     def dataset(self, perspective: str) -> Dataset:
         if (dataset := self._datasets.get(perspective)) is None:
-            documents = filter(None, self._shown(perspective, self._stored).values())
-            dataset = Dataset(documents, language=self._language)
+            with loading:
+                documents = filter(None, self._shown(perspective, self._stored).values())
+                dataset = Dataset(documents, language=self._language)
             # Replaced and not changed, since this may run in a thread while calls read the others.
             self._datasets = dict([*self._datasets.items(), (perspective, dataset)][-MAX_PERSPECTIVES:])
         return dataset
+
+    def cache_bytes(self) -> dict[str, int]:
+        """By the name of the cache, summed over the perspectives."""
+        sizes: Counter[str] = Counter()
+        for dataset in self._datasets.values():
+            sizes.update(dataset.cache_bytes())
+        return sizes
 
     def simplified(self, scope: Scope) -> Scope:
         """The scope without the rules that have nothing to withhold here, since each step of a View takes time.
@@ -67,17 +61,18 @@ class Perspectives:
             assets=scope.assets if self._has_assets else "all",
         )
 
-    def apply(self, upserts: Iterable[Document], deletes: Collection[str]) -> None:
+    def apply(self, upserts: Iterable[Document], deletes: Collection[str], budget: Budget | None = None) -> None:
         """Takes one whole change. Calls under way keep the snapshot that they have."""
+        budget = budget or Budget()
         written = {str(document["_id"]): document for document in upserts}
         for stored_id in deletes:
             self._stored.pop(stored_id, None)
         self._stored.update(written)
-        self.slips = LRUCache(MAX_CHECKED_SCOPES)
         for perspective, dataset in self._datasets.items():
-            changed = self._shown(perspective, [*written, *deletes])
+            changed = self._shown(perspective, budget.paced([*written, *deletes]))
             gone = [document_id for document_id, document in changed.items() if document is None]
-            self._datasets[perspective] = dataset.apply(list(filter(None, changed.values())), gone)
+            self._datasets[perspective] = dataset.apply(list(filter(None, changed.values())), gone, budget)
+        self.slips = LRUCache(MAX_CHECKED_SCOPES)
 
     def _shown(self, perspective: str, stored_ids: Iterable[str]) -> dict[str, Document | None]:
         ids = (shown_id(stored_id, perspective) for stored_id in stored_ids)

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
 import prometheus_client as prometheus
@@ -31,6 +31,9 @@ _QUERY_BYTES = prometheus.Gauge("vitrine_query_memory_bytes", "What running quer
 SOURCE_LAG = prometheus.Gauge(
     "vitrine_source_lag_seconds", "How old a CMS source's mirror is.", ["source"], multiprocess_mode="mostrecent"
 )
+_CACHE_BYTES = prometheus.Gauge(
+    "vitrine_cache_bytes", "What each cache of a source holds.", ["source", "cache"], multiprocess_mode="livesum"
+)
 GAUGE_SECONDS = 1
 _refreshers: list[Callable[[], None]] = []
 
@@ -39,10 +42,14 @@ def count_busy(reason: str) -> None:
     _BUSY.labels(reason).inc()
 
 
-def set_gauges(scheduler: Scheduler) -> None:
+def set_gauges(scheduler: Scheduler, cache_bytes: Mapping[str, Mapping[str, int]]) -> None:
+    """`cache_bytes` is by source, and then by cache."""
     _QUERIES.labels("running").set(scheduler.queue.running)
     _QUERIES.labels("waiting").set(scheduler.queue.waiting)
     _QUERY_BYTES.set(scheduler.memory.used)
+    for source, caches in cache_bytes.items():
+        for name, size in caches.items():
+            _CACHE_BYTES.labels(source, name).set(size)
 
 
 async def keep_gauges_fresh(refresh: Callable[[], None]) -> None:

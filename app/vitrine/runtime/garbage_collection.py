@@ -12,6 +12,7 @@ from typing import Any
 
 RARE_FULL_COLLECTION = 20_000  # collections of the middle generation between two full ones; Python's default is 10
 LOADING_SWITCH_SECONDS = 0.0005  # how long a loading thread may keep the event loop waiting for the GIL
+FREEING_DELAY_SECONDS = 0.1
 
 _USUAL_THRESHOLDS = gc.get_threshold()
 _USUAL_SWITCH_SECONDS = sys.getswitchinterval()
@@ -71,4 +72,7 @@ def free_gradually(documents: dict[str, Any]) -> None:
         while documents:
             documents.popitem()
 
-    threading.Thread(target=empty, name="free documents", daemon=True).start()
+    # The delay lets others that hold the same documents let go first. Whoever is last is the one that frees them.
+    timer = threading.Timer(FREEING_DELAY_SECONDS, empty)
+    timer.daemon = True
+    timer.start()

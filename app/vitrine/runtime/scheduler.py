@@ -160,6 +160,11 @@ def skip_queue() -> None:
         call.needs_slot = False
 
 
+def on_behalf_of_all(work: Callable[[Budget], T]) -> Awaitable[T]:
+    """Runs work that every call needs, such as applying a write. It has no deadline, and is never queued or refused."""
+    return _Work(lambda: work(Budget(pause=pause)), None).run()
+
+
 async def in_background(work: Callable[[], None]) -> None:
     """Runs work that no call is waiting for, at low priority."""
     await asyncio.sleep(0)

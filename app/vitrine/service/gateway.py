@@ -154,7 +154,8 @@ class Gateway:
         return EndpointClosed(cause)
 
     def _set_gauges(self) -> None:
-        metrics.set_gauges(self.scheduler)
+        caches = {name: each.cache_bytes() for name, each in self.sources.items() if isinstance(each, LocalSource)}
+        metrics.set_gauges(self.scheduler, caches)
 
     def _configured_store(self) -> EndpointStore:
         if self.settings.endpoints != "database":

@@ -1,7 +1,8 @@
 """Checks of the GROQ in an endpoint's settings. Each raises ValueError, as a model's validator must."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from functools import lru_cache
+from itertools import count
 
 from vitrine_groq import QueryError, parse, syntax
 
@@ -19,7 +20,14 @@ def check_filter(text: str) -> str:
 
 @lru_cache(256)
 def check_narrowing(text: str) -> str:
-    _predicate(text, set())
+    """A URL's filter is parsed without pausing, so its custom functions may not expand it far beyond its text."""
+    steps = count()
+
+    def limit_expansion() -> None:
+        if next(steps) > MAX_FILTER:
+            raise ValueError(f"has custom functions that expand to more than {MAX_FILTER:,} terms")
+
+    _predicate(text, set(), limit_expansion)
     return text
 
 
@@ -61,11 +69,11 @@ def _claim_path(node: syntax.Node) -> ClaimPath | None:
     return None
 
 
-def _parse(text: str, parameters: Set[str]) -> syntax.Node:
+def _parse(text: str, parameters: Set[str], tick: Callable[[], None] = lambda: None) -> syntax.Node:
     if not text.strip():
         raise ValueError("is blank")
     try:
-        tree = parse(text)
+        tree = parse(text, None, tick)
     except QueryError as error:
         raise ValueError(str(error)) from None
     for node in syntax.walk(tree):
@@ -74,10 +82,10 @@ def _parse(text: str, parameters: Set[str]) -> syntax.Node:
     return tree
 
 
-def _predicate(text: str, parameters: Set[str]) -> None:
+def _predicate(text: str, parameters: Set[str], tick: Callable[[], None] = lambda: None) -> None:
     if len(text) > MAX_FILTER:
         raise ValueError(f"is longer than {MAX_FILTER:,} characters")
-    tree = _parse(text, parameters)
+    tree = _parse(text, parameters, tick)
     if not _may_be_boolean(tree):
         raise ValueError('must be true or false of one document: what goes inside *[...], such as _type == "faq"')
     if any(isinstance(node, syntax.Call) and node.name == "text::semanticSimilarity" for node in syntax.walk(tree)):

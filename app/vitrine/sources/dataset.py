@@ -1,6 +1,7 @@
 """A source that is a dataset in the database, loaded once and then kept up by delta."""
 
 import time
+from functools import partial
 from typing import ClassVar
 
 from pydantic import Field, PositiveFloat
@@ -10,6 +11,7 @@ from vitrine.content.perspectives import Perspectives
 from vitrine.database.database import Database
 from vitrine.database.revisions import CLOCK, Revisions, dataset_key, heartbeat_key
 from vitrine.runtime.errors import Unavailable
+from vitrine.runtime.scheduler import on_behalf_of_all
 from vitrine.settings.config import Limits
 from vitrine.settings.sources import DeclaredSchema, SearchLanguage, SourceSettings
 from vitrine.sources.local import LocalSource
@@ -50,7 +52,7 @@ class DatasetSource(LocalSource):
         began = time.perf_counter()
         if self._held and (delta := await read_delta(self._database, self._dataset, self._revision)):
             held, self._held = self._held, None  # half of a delta must never be served
-            held.apply(delta.upserts, delta.deletes)
+            await on_behalf_of_all(partial(held.apply, delta.upserts, delta.deletes))
             revision = delta.revision
         else:
             self._held = None  # frees the old documents before the new are read

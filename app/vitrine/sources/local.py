@@ -1,8 +1,9 @@
 """The base of sources whose documents are held in memory."""
 
 import asyncio
+import weakref
 from abc import abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ from vitrine.runtime.errors import EndpointClosed
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch, require_extra
+from vitrine.sources.background_builds import BackgroundBuilds
 from vitrine_groq import Budget, Dataset
 from vitrine_groq.text.similarity import Similarity
 
@@ -39,6 +41,8 @@ class LocalSource(Source):
         self._seconds = limits.query_seconds
         self._declared = WatchedFile(declared_schema, read_declared) if declared_schema else None
         self._updating = asyncio.Lock()
+        self._builds = BackgroundBuilds()
+        self._latest: Callable[[], Perspectives | None] = lambda: None  # a weak reference
         self.semantic: SemanticSearch | None = None  # the gateway's, which all its sources share
 
     @abstractmethod
@@ -58,6 +62,12 @@ class LocalSource(Source):
         held = await self._current(scope.perspective, revisions)
         await self._refuse_slips(held, scope)
 
+    def cache_bytes(self) -> dict[str, int]:
+        return held.cache_bytes() if (held := self._latest()) else {}
+
+    async def close(self) -> None:
+        await self._builds.stop()
+
     @asynccontextmanager
     async def _open(self, scope: Scope, revisions: "Revisions") -> AsyncIterator[LocalView]:
         held = await self._current(scope.perspective, revisions)
@@ -67,7 +77,11 @@ class LocalSource(Source):
             await self._refuse_slips(held, scope)
             shown = restricted(dataset, scope, now)
             similarity = await self._similarity(dataset, scope, now) if scope.semantic_search else None
-            yield LocalView(shown, scope, now, self._seconds, self._declared, similarity)
+            try:
+                yield LocalView(shown, scope, now, self._seconds, self._declared, similarity)
+            finally:
+                if self._latest() is held:
+                    self._builds.resume(scope.perspective, dataset)
 
     async def _current(self, perspective: str, revisions: "Revisions") -> Perspectives:
         held = await self.held(revisions)
@@ -98,7 +112,10 @@ class LocalSource(Source):
 
     async def _update(self, perspective: str, revisions: "Revisions") -> Perspectives:
         async with self._updating:
-            held = await self.held(revisions) or await self.catch_up()
+            if (held := await self.held(revisions)) is None:
+                await self._builds.stop()  # They would keep the old documents beside the new.
+                held = await self.catch_up()
+                self._latest = weakref.ref(held)
             if perspective not in held:
                 await asyncio.to_thread(held.dataset, perspective)
             return held

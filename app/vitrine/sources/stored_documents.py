@@ -1,24 +1,29 @@
 """Reads a dataset from the `documents` table: whole, or only what has changed since a revision."""
 
+import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from vitrine.content.interning import sharing_strings
 from vitrine.database import tables
 from vitrine.database.database import Database
 from vitrine.database.revisions import dataset_key
 from vitrine.runtime.errors import Unavailable, UserError
+from vitrine.runtime.garbage_collection import loading
 from vitrine.sources.files.records import parse_json
 from vitrine_groq import Document
 
 log = logging.getLogger(__name__)
 
-MAX_DELTA = 10_000  # documents; past this the dataset is loaded afresh, off the event loop
+MAX_DELTA = 10_000  # documents; past this the dataset is loaded afresh
+SMALL_DELTA_CHARACTERS = 50_000  # A larger delta is parsed in a thread.
 BATCH_ROWS = 2000
 
-# One statement, so one snapshot. It gives the present revision, the links back from it, and each touched document.
+# One statement, so that it reads one snapshot. Its three kinds of row are the present revision, each logged revision
+# with the one before it, and each changed document.
 _DELTA = """
     WITH log AS (SELECT * FROM changes WHERE name = :name AND revision > :since AND ids IS NOT NULL)
     SELECT revision, CAST(NULL AS bigint), CAST(NULL AS text), CAST(NULL AS text) FROM revisions WHERE name = :name
@@ -58,7 +63,7 @@ def read_dataset(snapshot: sa.Connection, dataset: str) -> tuple[int, Iterator[D
 
 
 async def read_delta(database: Database, dataset: str, since: int) -> Delta | None:
-    """None where the log does not lead from that revision to the present one: pruned, truncated or restored."""
+    """The changes since a revision. None if they are too many, or the log has a gap, as after a restore."""
     parameters = {"name": dataset_key(dataset), "dataset": dataset, "since": since}
     present, links, texts = None, {}, {}
     for revision, previous, id, text in await database.fetch(_DELTA_QUERIES[database.engine.dialect.name], parameters):
@@ -73,8 +78,17 @@ async def read_delta(database: Database, dataset: str, since: int) -> Delta | No
         reached = links.pop(reached)
     if reached != present or len(texts) > MAX_DELTA:
         return None
-    upserts = [_document(dataset, id, text) for id, text in texts.items() if text is not None]
+    written = {id: text for id, text in texts.items() if text is not None}
+    if sum(map(len, written.values())) <= SMALL_DELTA_CHARACTERS:
+        upserts = _parsed(dataset, written)
+    else:
+        upserts = await asyncio.to_thread(_parsed, dataset, written)
     return Delta(reached, upserts, [id for id, text in texts.items() if text is None])
+
+
+def _parsed(dataset: str, texts: Mapping[str, str]) -> list[Document]:
+    with loading:
+        return list(sharing_strings(_document(dataset, id, text) for id, text in texts.items()))
 
 
 def _documents(snapshot: sa.Connection, dataset: str) -> Iterator[Document]:

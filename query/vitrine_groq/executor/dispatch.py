@@ -30,6 +30,7 @@ class Compiler:
 
     def __init__(self, budget: Budget) -> None:
         self.invariants: list[Constant] = []
+        self.nodes = 0
         self.scans = 0
         self.outside = 0
         """How many nodes take a value from outside their row, which may be as large as the whole dataset."""
@@ -42,6 +43,7 @@ class Compiler:
 
     def __call__(self, node: Node) -> Evaluator:
         self._tick()
+        self.nodes += 1
         return _RULES[type(node)](node, self)
 
     def test(self, node: Node) -> Evaluator:

@@ -35,6 +35,7 @@ class Program:
         compiler = Compiler(budget)
         self.evaluate = compiler(node)
         self.invariants = compiler.invariants
+        self.nodes = compiler.nodes  # more than the text has characters, where custom functions have expanded
         self.parameters = compiler.parameters
         self._longest_key = compiler.longest_key
         self.is_local = not compiler.reads_other_documents
@@ -122,7 +123,7 @@ def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped
     watched = WatchedParams(params)
     program = Program(make_plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
     program.is_for_these_params = bool(watched.read)
-    if not watched.read and (size := len(text) + 20) <= CACHED_CHARACTERS:
+    if not watched.read and (size := max(len(text), program.nodes) + 20) <= CACHED_CHARACTERS:
         with _cache_lock:
             cache[text, looped] = program, size
     return program

@@ -17,6 +17,7 @@ from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.keys import FIXED, is_key, is_plain, search_of
 from vitrine_groq.planner.lookups.words import word_index
 from vitrine_groq.text.keywords import Keywords
+from vitrine_groq.threads import preload
 from vitrine_groq.values import Document, Value
 
 Points = Sequence[float]
@@ -92,6 +93,7 @@ def _plain_match(text: s.Node, right: s.Node, key: s.Node | None, compile: Compi
 
 
 def _keywords(text: Evaluator, search: Callable[[Frame], Value], key: s.Node | None, row: Frame) -> TermScorer:
+    preload("vitrine_groq.indexes.bm25", row.run.budget)
     from vitrine_groq.indexes.bm25 import best, scores_of
 
     run, budget, keywords = row.run, row.run.budget, keywords_in(search(row), row.run)

@@ -6,18 +6,17 @@ thread, where Shapely releases the GIL, while the query goes on ticking.
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import shapely
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import LimitError
+from vitrine_groq.threads import in_thread
 from vitrine_groq.values import Document
 
-T = TypeVar("T")
 Shape = Any
 Positions = list[list[float]]
 
@@ -28,8 +27,6 @@ _BATCH = 2048
 _TREE_SIZE = 16_384  # the most parts that are indexed in one step
 _EDGES_PER_PAIR = 10  # about how many edges are passed over in the time that one close pair takes
 _PAIRS_PER_TICK = 100_000
-
-_thread = ThreadPoolExecutor(1, "geo")
 
 
 class Figure:
@@ -101,7 +98,7 @@ def _polygon(rings: list[Positions], budget: Budget) -> Shape | None:
     allowed = MAX_CLOSE_EDGES - len(holes) * len(rings[0]) // _EDGES_PER_PAIR
     if size * size // 2 > allowed and _close_pairs(_edge_boxes(polygon), allowed, budget) > allowed:
         raise _too_intricate()
-    return polygon if _in_thread(lambda: shapely.is_valid(polygon), budget) else None
+    return polygon if in_thread(lambda: shapely.is_valid(polygon), budget) else None
 
 
 def _is_ring(positions: Positions, budget: Budget) -> bool:
@@ -128,7 +125,7 @@ def _compare(predicate: Callable[[Shape, Shape], Any], one: Shape, other: Shape,
             allowed += _close_pairs(own, MAX_CLOSE_EDGES, budget) if is_harmless else size
         if _close_pairs(np.concatenate(boxes), allowed, budget) > allowed:
             raise _too_intricate()
-    return bool(_in_thread(lambda: predicate(one, other), budget))
+    return bool(in_thread(lambda: predicate(one, other), budget))
 
 
 def _edge_boxes(shape: Shape) -> Any:
@@ -157,16 +154,6 @@ def _close_pairs(boxes: Any, limit: int, budget: Budget) -> int:
         count += int(np.count_nonzero((bottom[first] <= top[second]) & (bottom[second] <= top[first])))
         start = end
     return count
-
-
-def _in_thread(work: Callable[[], T], budget: Budget) -> T:
-    future = _thread.submit(work)
-    try:
-        while not wait([future], 0.001).done:
-            budget.tick()
-    finally:
-        future.cancel()
-    return future.result()
 
 
 def _too_intricate() -> LimitError:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import LimitError
 from vitrine_groq.functions.registry import function
+from vitrine_groq.threads import preload
 from vitrine_groq.values import NUMBERS, Document, Value
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ def _recent_figure(budget: Budget, same: _Same) -> "Figure | None":
     geometry = reader.geometry(same.value)
     if geometry is None:
         return None
+    preload("vitrine_groq.functions.figures", budget)
     from vitrine_groq.functions.figures import Figure
 
     return Figure.of(geometry, reader.positions, budget)

@@ -1,0 +1,102 @@
+"""A light client for loading a gateway, and probes that watch it from other processes. Needs Linux."""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.client import HTTPConnection
+from multiprocessing import Event, Pipe, Process
+from statistics import quantiles
+from urllib.parse import urlencode, urlsplit
+
+PROBE_PAUSE_SECONDS = 0.005
+
+
+def secret(caller):
+    return f"the-secret-of-caller-{caller}"
+
+
+def tool_call(caller, tool, arguments):
+    """The body and headers of a request."""
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+    body = json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
+    return body, {"Authorization": f"Bearer {secret(caller)}", "Content-Type": "application/json"}
+
+
+@dataclass
+class Client:
+    """`outcomes` counts calls as answered, busy, refused (for any other stated limit) or failed."""
+
+    url: str
+    outcomes: Counter = field(default_factory=Counter)
+    last_text: str = ""
+
+    async def call(self, tool, arguments=None, *, caller=0, endpoint="default", **parameters):
+        """Whether it was answered. Each call has a connection of its own."""
+        body, headers = tool_call(caller, tool, arguments or {})
+        address = urlsplit(self.url)
+        headers |= {"Host": address.netloc, "Content-Length": len(body), "Connection": "close"}
+        lines = [f"POST /mcp/{endpoint}?{urlencode(parameters)} HTTP/1.1", *(f"{k}: {v}" for k, v in headers.items())]
+        reader, writer = await asyncio.open_connection(address.hostname, address.port)
+        writer.write("\r\n".join([*lines, "", ""]).encode() + body)
+        reply = json.loads((await reader.read()).partition(b"\r\n\r\n")[2])
+        writer.close()
+        if "error" in reply:
+            self.last_text = reply["error"]["message"]
+            outcome = "refused" if reply["error"]["code"] == -32602 else "failed"
+        else:
+            self.last_text = reply["result"]["content"][0]["text"]
+            is_busy = self.last_text.startswith("The gateway is busy")
+            outcome = "busy" if is_busy else "refused" if reply["result"].get("isError") else "answered"
+        self.outcomes[outcome] += 1
+        return outcome == "answered"
+
+    def query(self, query, params=None, **options):
+        return self.call("groq_query", {"query": query, "params": params or {}}, **options)
+
+
+@dataclass
+class Timings:
+    """Of each of a probe's requests, in milliseconds: its time, and the gateway's processor time meanwhile."""
+
+    wall: list = field(default_factory=list)
+    processor: list = field(default_factory=list)
+
+    @property
+    def p99(self):
+        return quantiles(self.wall, n=100, method="inclusive")[-1]
+
+
+@contextmanager
+def probing(server, method, path, body=None, headers=None):
+    """Repeats one request from another process. The Timings are filled in at the end."""
+    timings, stop, (receiver, sender) = Timings(), Event(), Pipe(duplex=False)
+    request = (method, path, body, headers or {})
+    process = Process(target=_probe, args=(server.url, server.process.pid, request, stop, sender), daemon=True)
+    process.start()
+    sender.close()
+    receiver.recv()
+    try:
+        yield timings
+    finally:
+        stop.set()
+        timings.wall, timings.processor = receiver.recv()
+        process.join()
+
+
+def _probe(url, pid, request, stop, sender):
+    connection, wall, processor = HTTPConnection(urlsplit(url).netloc), [], []
+    gateway_clock = ~pid << 3 | 2  # what clock_getcpuclockid(3) gives
+    while len(wall) < 2 or not stop.wait(PROBE_PAUSE_SECONDS):
+        began, used = time.perf_counter(), time.clock_gettime(gateway_clock)
+        connection.request(*request)
+        response = connection.getresponse()
+        assert response.status == 200
+        assert b'"isError":true' not in response.read()
+        wall.append((time.perf_counter() - began) * 1000)
+        processor.append((time.clock_gettime(gateway_clock) - used) * 1000)
+        if len(wall) == 1:
+            sender.send("ready")
+    sender.send((wall, processor))
