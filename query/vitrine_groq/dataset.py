@@ -1,6 +1,6 @@
 """The engine's public class: a set of documents to query."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
@@ -16,6 +16,7 @@ from vitrine_groq.values import Document, Json
 from vitrine_groq.views.interface import Layer
 from vitrine_groq.views.layers import Adding, Where, Without
 from vitrine_groq.views.recipes import AnySummary
+from vitrine_groq.views.referenced import OnlyReferenced
 from vitrine_groq.views.view import View
 
 Params = Mapping[str, Json]
@@ -99,6 +100,10 @@ class Dataset:
     def without(self, fields: Mapping[str, Sequence[str]]) -> "Dataset":
         """Hides dotted paths, listed by type or under "*". A bare name under "*" is hidden at any depth."""
         return self._with_layer(Without(fields))
+
+    def only_referenced(self, types: Collection[str]) -> "Dataset":
+        """Keeps a document of these types only if one that is kept refers to it, as `references()` would find."""
+        return self._with_layer(OnlyReferenced(types))
 
     def adding(self, name: str, expression: str, *, now: datetime | None = None) -> "Dataset":
         """Each document gains the field where the expression, which sees this dataset, gives a string."""

@@ -87,10 +87,7 @@ def restricted(dataset: Dataset, scope: Scope, now: datetime) -> Dataset:
 
 
 def _without_unused_assets(dataset: Dataset, scope: Scope) -> Dataset:
-    if scope.assets == "all":
-        return dataset
-    content = f"!({to_groq(type_among(ASSET_TYPES))})"
-    return dataset.where(f"{content} || count(*[references(^._id) && {content}]) > 0", trusted=True)
+    return dataset if scope.assets == "all" else dataset.only_referenced(ASSET_TYPES)
 
 
 def private_id_condition(scope: Scope) -> str | None:

@@ -52,10 +52,10 @@ class Layer:
         """In order, the ids of the documents that it keeps. None where finding them would mean testing every one."""
         return None
 
-    def dependents(self, documents: list[Document], budget: Budget) -> Iterable[str]:
+    def dependents(self, documents: list[Document], stored: Fetch, budget: Budget) -> Iterable[str]:
         """The ids of all other documents that it may start or stop dropping when these are written. Extras are fine.
 
-        It is given both the old and the new versions, as they are stored.
+        It is given both the old and the new versions, as they are stored. `stored` reads the new revision.
         """
         raise NotImplementedError
 

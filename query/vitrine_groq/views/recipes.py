@@ -48,7 +48,7 @@ class _ViewRecipe(Recipe):
         for layer in self.view.layers:
             for ids in budget.batches(list(written)) if layer.knows_dependents else ():
                 versions = [each for each in chain(map(written.get, ids), fetch(ids)) if each is not None]
-                others = [name for name in layer.dependents(versions, budget) if name not in written]
+                others = [name for name in layer.dependents(versions, fetch, budget) if name not in written]
                 written.update((name, each) for name, each in zip(others, fetch(others), strict=True) if each)
         return list(written.items())
 

@@ -18,9 +18,20 @@ from vitrine.service.gateway import Gateway
 from vitrine.settings.config import load_settings
 
 CALLER = Caller("test", "test", "agent", frozenset({"*"}), {"tenant": "acme"})
-IDS = ["a", "b", "c", "d", "e.1"]
-STORED_IDS = [*IDS, *IDS, "drafts.a", "drafts.b", "drafts.z", "versions.spring.a", "versions.spring.c", "secrets.key"]
-TYPES = ["post", "post", "person", "person", "memo", "system.group"]
+IDS = ["a", "b", "c", "d", "e.1", "f.1"]
+STORED_IDS = [
+    *IDS,
+    *IDS,
+    "drafts.a",
+    "drafts.b",
+    "drafts.z",
+    "drafts.e.1",
+    "versions.spring.a",
+    "versions.spring.c",
+    "secrets.key",
+]
+ASSETS = ["sanity.imageAsset", "cms.asset"]
+TYPES = ["post", "post", "person", "person", "memo", "system.group", *ASSETS]
 
 texts = st.sampled_from(["red fox", "red hen", "blue fox", "green"])
 references = st.builds(lambda to: {"_type": "reference", "_ref": to}, st.sampled_from(STORED_IDS))
@@ -45,6 +56,9 @@ FILTERS = {
     None: lambda d, everything: True,
     '_type == "post"': lambda d, everything: d["_type"] == "post",
     '_type != "memo" || rank == 1': lambda d, everything: d["_type"] != "memo" or d.get("rank") == 1,
+    '_type in ["person", "cms.asset"] || rank == 1': lambda d, everything: (
+        d["_type"] in ("person", "cms.asset") or d.get("rank") == 1
+    ),
     "tenant == $claims.tenant": lambda d, everything: d.get("tenant") == "acme",
     "rank > 0": lambda d, everything: (d.get("rank") or 0) > 0,
     "!defined(note)": lambda d, everything: "note" not in d,
@@ -53,10 +67,16 @@ FILTERS = {
         other["link"]["_ref"] != d["_id"] for other in everything.values() if other["_type"] == "memo"
     ),
 }
+LISTED_TYPES = {'_type == "post"': ["post"], '_type in ["person", "cms.asset"] || rank == 1': ["person", "cms.asset"]}
+PRIVATE_IDS = {(): [], ("e.*",): ["e.1"], ("f.1",): ["f.1"], ("*",): ["e.1", "f.1"]}
+HIDDEN_PATHS = [
+    *("note", "rank", "link", "links", "title", "part", "part.note", "parts.cost", "parts.link"),
+    *("_ref", "link._ref", "links._ref"),
+]
 hidden_fields = st.dictionaries(
     st.sampled_from(["*", "post", "person"]),
     st.lists(
-        st.sampled_from(["note", "rank", "link", "links", "title", "part", "part.note", "parts.cost", "parts.link"]),
+        st.sampled_from(HIDDEN_PATHS),
         min_size=1,
         max_size=3,
     ),
@@ -111,7 +131,12 @@ calls = st.one_of(
         st.sampled_from(["parts", "links", "part.note"]),
     ),
 )
-ALWAYS = [("initial_context", {}), ("groq_query", {"query": '*{..., "to": link->}'})]
+REFERRERS = '*{"from": *[references(^._id)]._id}'
+ALWAYS = [
+    ("initial_context", {}),
+    ("groq_query", {"query": '*{..., "to": link->}'}),
+    ("groq_query", {"query": REFERRERS}),
+]
 
 
 def in_perspective(documents, perspective):
@@ -139,15 +164,32 @@ def without(value, hidden_paths, anywhere):
     }
 
 
-def visible(documents, perspective, groq_filter, hidden):
+def targets(value):
+    if isinstance(value, dict) and "_ref" in value:
+        return {value["_ref"]}
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return set().union(*map(targets, items))
+
+
+def without_unused_assets(documents):
+    kept = [d for d in documents if d["_type"] not in ASSETS]
+    while used := [d for d in documents if d not in kept and d["_id"] in targets(kept)]:
+        kept += used
+    return kept
+
+
+def visible(documents, perspective, groq_filter, hidden, private_ids, assets):
     shown = in_perspective(documents, perspective).items()
     everything = {key: d for key, d in shown if key != "secrets.key" and d["_type"] != "system.group"}
     anywhere = [name for name in hidden.get("*", []) if "." not in name]
-    return [
+    withheld = {"e.1", "f.1"}.difference(PRIVATE_IDS[private_ids])
+    left = [
         without(d, [path.split(".") for path in hidden.get("*", []) + hidden.get(d["_type"], [])], anywhere)
         for d in everything.values()
         if FILTERS[groq_filter](d, everything)
+        and (d["_id"].removeprefix("drafts.") not in withheld or d["_type"] in LISTED_TYPES.get(groq_filter, ()))
     ]
+    return left if assets == "all" else without_unused_assets(left)
 
 
 def as_stored(document):
@@ -170,16 +212,21 @@ async def answers(documents, endpoint, url, tool_calls):
     st.sampled_from(["published", "drafts", "raw", "spring"]),
     st.sampled_from(list(FILTERS)),
     hidden_fields,
+    st.sampled_from(list(PRIVATE_IDS)),
+    st.sampled_from(["referenced", "referenced", "all"]),
     st.sampled_from([{}, {"linkResolver": '"/" + coalesce(note, link->title, _id)'}]),
     st.just({}) | st.fixed_dictionaries({"groqFilter": conditions}),
     st.lists(calls, min_size=4, max_size=8),
 )
 def test_answers_are_those_of_a_dataset_without_the_hidden_content(
-    documents, perspective, groq_filter, hidden, links, url, tool_calls
+    documents, perspective, groq_filter, hidden, private_ids, assets, links, url, tool_calls
 ):
-    plain = {"perspective": perspective, "privateIds": ["*"]} | links
-    guarded = plain | {"hiddenFields": hidden} | ({"groqFilter": groq_filter} if groq_filter else {})
-    remaining = list(map(as_stored, visible(documents, perspective, groq_filter, hidden)))
+    # Under a URL's filter, assets follow the documents that it keeps, so that rule must apply on both sides.
+    plain = {"perspective": perspective, "privateIds": ["*"], "assets": assets if url else "all"} | links
+    guarded = plain | {"hiddenFields": hidden, "privateIds": private_ids, "assets": assets}
+    guarded["absentNames"] = ["link", "links", "part", "parts"]  # each is a keystroke from another
+    guarded |= {"groqFilter": groq_filter} if groq_filter else {}
+    remaining = list(map(as_stored, visible(documents, perspective, groq_filter, hidden, private_ids, assets)))
 
     through_the_boundary = asyncio.run(answers(documents, guarded, url, ALWAYS + tool_calls))
 

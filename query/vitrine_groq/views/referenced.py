@@ -1,0 +1,117 @@
+"""The layer behind `Dataset.only_referenced`."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from vitrine_groq.budget import Budget
+from vitrine_groq.errors import LimitError
+from vitrine_groq.executor.frame import Fetch
+from vitrine_groq.indexes.postings import ReferenceIndex
+from vitrine_groq.references import referenced_ids
+from vitrine_groq.syntax import This
+from vitrine_groq.values import Document
+from vitrine_groq.views.interface import Derive, Layer, ReadableView
+
+_DOCUMENT = This()
+_REFERRERS_PER_READ = 32
+
+
+class OnlyReferenced(Layer):
+    """Drops each document of the given types unless a document that stays refers to it.
+
+    Other types always stay. So a chain of references must start at one of those, and a circle keeps nothing.
+    """
+
+    drops_documents = True
+    is_local = False
+    knows_dependents = True
+
+    def __init__(self, types: Collection[str]) -> None:
+        self._types = tuple(sorted(types))  # not a set, since a `_type` may be an array
+
+    @property
+    def identity(self) -> str:
+        return repr((type(self).__name__, self._types))
+
+    def open(self, parent: ReadableView, budget: Budget) -> Derive:
+        types = self._types
+
+        def derive(documents: list[Document]) -> list[Document | None]:
+            ids = [str(document.get("_id")) for document in documents if document.get("_type") in types]
+            unused = _Search(parent, types, budget).unreferenced(ids) if ids else ()
+            return [None if unused and str(document.get("_id")) in unused else document for document in documents]
+
+        return derive
+
+    def dependents(self, documents: list[Document], stored: Fetch, budget: Budget) -> Iterable[str]:
+        """The documents of its types that these refer to, and those that they refer to in turn."""
+        found: set[str] = set()
+        while documents:
+            ids = list(set(_every_ref(documents, budget)) - found)
+            documents = [each for each in stored(ids) if each is not None and each.get("_type") in self._types]
+            found.update(str(each["_id"]) for each in documents)
+        return found
+
+
+def _every_ref(documents: list[Document], budget: Budget) -> Iterator[str]:
+    """Unlike `referenced_ids`, this looks inside references too: hiding a `_ref` uncovers those within its object."""
+    values: list[Any] = list(documents)
+    while values:
+        objects = [value for value in budget.paced(values) if type(value) is dict]
+        yield from (each["_ref"] for each in objects if type(each.get("_ref")) is str)
+        arrays = [value for value in values if type(value) is list]
+        values = list(chain(*arrays, *map(dict.values, objects)))
+
+
+class _Search:
+    """Follows references backwards through the index, so it reads only the referrers of the documents in question."""
+
+    def __init__(self, view: ReadableView, types: tuple[str, ...], budget: Budget) -> None:
+        indexes = view.indexes(budget)
+        index = indexes.index(_DOCUMENT, None, ReferenceIndex)
+        if index is None:
+            raise LimitError("The references of this dataset are too many to index.")
+        self._index, self._is_exact = index, indexes.is_exact(index)
+        self._read, self._types, self._budget = view.reader(budget), types, budget
+        self._verdicts: dict[str, bool] = {}
+        self._targets: dict[str, set[str]] = {}  # by referrer, where the index may list hidden references
+
+    def unreferenced(self, ids: list[str]) -> set[str]:
+        # Most are settled by their first referrer, and reading those together is several times faster.
+        firsts = self._read([next(iter(self._index.get(name)), None) for name in ids])
+        for name, first in zip(ids, firsts, strict=True):
+            if first is not None and first.get("_type") not in self._types and self._refers(first, name):
+                self._verdicts[name] = True
+        return {name for name in ids if not (self._verdicts.get(name) or self._is_reached(name))}
+
+    def _is_reached(self, start: str) -> bool:
+        leads_to: dict[str, str | None] = {start: None}  # each document met, and the one that it refers to
+        pending = [start]
+        while pending:
+            name = pending.pop()
+            for referrer in self._referrers(name):
+                referrer_id = str(referrer.get("_id"))
+                verdict = referrer.get("_type") not in self._types or self._verdicts.get(referrer_id)
+                if verdict:
+                    reached: str | None = name
+                    while reached is not None:
+                        self._verdicts[reached], reached = True, leads_to[reached]
+                    return True
+                if verdict is None and referrer_id not in leads_to:
+                    leads_to[referrer_id] = name
+                    pending.append(referrer_id)
+        self._verdicts.update(dict.fromkeys(leads_to, False))
+        return False
+
+    def _referrers(self, name: str) -> Iterator[Document]:
+        for ids in self._budget.batches(self._index.get(name), _REFERRERS_PER_READ):
+            yield from (each for each in self._read(ids) if each is not None and self._refers(each, name))
+
+    def _refers(self, referrer: Document, name: str) -> bool:
+        if self._is_exact:
+            return True
+        referrer_id = str(referrer.get("_id"))
+        if referrer_id not in self._targets:
+            self._targets[referrer_id] = set(referenced_ids(referrer, self._budget.tick))
+        return name in self._targets[referrer_id]
