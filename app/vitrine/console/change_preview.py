@@ -8,14 +8,14 @@ from vitrine.auth.authorization import authorize
 from vitrine.console.claims import claim_fields, with_claims
 from vitrine.console.draft import Draft
 from vitrine.console.page import Page
-from vitrine.content.preview import Preview, hiding, hiding_point, preview
+from vitrine.content.preview import Preview, preview
 from vitrine.content.view import Scope
 from vitrine.content.withheld import withheld_notes
 from vitrine.mcp.disconnect import CancelOnDisconnect
 from vitrine.runtime.errors import Forbidden, Unavailable
 from vitrine.service.tool_registry import endpoint_tools
 from vitrine.settings.endpoint import Endpoint, EndpointSettings
-from vitrine_groq import QueryError
+from vitrine_groq import HiddenFields, QueryError
 
 MAX_OTHER_PERSPECTIVES = 3  # counting one costs as much as the preview itself
 
@@ -140,10 +140,10 @@ def _uncounted(before: Endpoint, after: Endpoint, effect: ChangePreview) -> Iter
     """Ways in which the change may expose more that the counts miss, such as future documents or other claims."""
     old, new, found = before.settings, after.settings, effect.preview
     counted = {(change.type, change.path) for change in (found.exposed_fields if found else ())}
-    hidden = hiding(new.hidden_fields)
+    hidden = HiddenFields(new.hidden_fields)
     for kind, paths in old.hidden_fields.items():
         for path in paths:
-            if (kind, path) not in counted and not hiding_point(hidden, kind, tuple(path.split("."))):
+            if (kind, path) not in counted and not hidden.hidden_prefix(kind, path.split(".")):
                 yield f"Stops hiding {path} in {'every type' if kind == '*' else kind}."
     if "groq_query" not in endpoint_tools(after):  # then the saved queries bound what agents read
         for name, saved in new.saved_queries.items():

@@ -22,6 +22,8 @@ ABSENT = -1
 
 
 class Shape(NamedTuple):
+    """A type and a set of fields, which many documents usually share."""
+
     type: str
     paths: frozenset[FieldPath]
 
@@ -51,18 +53,23 @@ class _Field(dict[str, "_Field"]):
 
 
 class Inventory:
-    """A dataset's summary, which the engine keeps up by delta. Each id has a row, even one met only in a `_ref`."""
+    """Unlike the schema, which counts by type, it can count any set of documents, given as a Mask.
+
+    Each id has a row, even one that is only the target of a `_ref`. The engine updates it after each write.
+    """
+
+    keeps_documents = False
 
     def __init__(self) -> None:
-        self.original_ids: dict[str, str] = {}  # where a draft or a release lies over the document
-        self.state = object()  # another after each change, so that a Mask can be known to fit
+        self.original_ids: dict[str, str] = {}  # of documents that are shown in a draft's or a release's version
+        self.state = object()  # replaced at each change, which tells that a cached Mask is out of date
         self._rows = _Numbering[str]()
         self._fields: list[_Field] = []
         self._types: dict[str, _Field] = {}
         self._shape_numbers = _Numbering[frozenset[int]]()
         self._shapes: list[Shape] = []
         self._shape_by_row = array("i")
-        self._references_by_row: list[bytes] = []  # pairs of a field's number and the target's row
+        self._references_by_row: list[bytes] = []  # packed pairs of a field's number and its target's row
 
     @property
     def size(self) -> int:
@@ -96,8 +103,8 @@ class Inventory:
         return np.array(self._shape_by_row) >= 0
 
     def mask(self, ids: Iterable[str]) -> Mask:
-        """Those of the ids that it has a document for."""
-        flags = np.zeros(len(self._rows) + 1, np.bool_)  # the last takes the unknown
+        """The documents with these ids. Unknown ids are ignored."""
+        flags = np.zeros(len(self._rows) + 1, np.bool_)  # unknown ids set the extra last flag
         flags[np.fromiter(map(self._rows.get, ids, repeat(ABSENT)), np.intp)] = True
         return flags[:-1] & self.everything()
 

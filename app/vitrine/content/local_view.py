@@ -52,7 +52,7 @@ class LocalView:
             yield batch
 
     async def ids(self) -> list[str]:
-        """Every document's id, with nothing remembered of the View."""
+        """Every document's id. Unlike a query, this caches nothing about the View."""
         return await within_deadline(
             lambda budget: [document["_id"] for document in self._dataset.documents(budget)], self._seconds
         )

@@ -1,6 +1,6 @@
 """What a change to an endpoint would show and hide. It is for editors, who may read the whole source.
 
-Which documents are visible is asked of the same Views that agents get. The rest is arithmetic on an Inventory.
+The same Views that agents get say which documents are visible. All the counts then come from the source's Inventory.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import starmap
 from typing import cast
 
 import numpy as np
@@ -21,7 +21,7 @@ from vitrine.content.view import Scope, View
 from vitrine.database.revisions import Revisions
 from vitrine.runtime.errors import Unavailable
 from vitrine.runtime.scheduler import cooperatively, pause
-from vitrine_groq import Budget, Document
+from vitrine_groq import Budget, Document, HiddenFields
 
 SAMPLES = 6
 EXAMPLES = 4
@@ -29,12 +29,10 @@ MAX_REMOTE_DOCUMENTS = 50_000
 REMOTE_SAMPLES_PER_TYPE = 20
 MAX_REMOTE_SAMPLES = 500
 
-Hiding = Mapping[str, Collection[FieldPath]]  # hidden fields, split at their dots: a name in content may hold one
-
 
 @dataclass(frozen=True)
 class Contents:
-    """What a source has to offer in one perspective, before any filter."""
+    """The types and fields of a source in one perspective, before any filter."""
 
     counts: Mapping[str, int]
     paths: Mapping[str, Collection[FieldPath]]
@@ -79,6 +77,8 @@ class Preview:
 
 @dataclass(frozen=True)
 class _Whole:
+    """A source in one perspective, with no restriction."""
+
     inventory: Inventory
     sampled: bool = False
     last_id: str | None = None  # where a remote listing stopped short
@@ -98,7 +98,7 @@ class _Side:
     visible: Mask
 
     def sees(self, other: "_Side") -> Mask:
-        """What is visible here, in the other side's rows."""
+        """This side's visible documents, as a Mask of the other side's inventory."""
         if self.whole is other.whole:
             return self.visible
         return other.whole.inventory.mask(self.whole.inventory.ids(self.visible))
@@ -109,7 +109,9 @@ class _Side:
 
 
 class _Ids:
-    """The summary of a View that says which documents it has."""
+    """A summary that holds the ids of a View's documents."""
+
+    keeps_documents = False
 
     def __init__(self) -> None:
         self._ids: set[str] = set()
@@ -155,7 +157,7 @@ async def preview(source: Source, before: Scope | None, after: Scope, revisions:
             if selection == Scope(scope.perspective):
                 return _Side(scope, view, whole, whole.inventory.everything())
             try:
-                async with asyncio.timeout(seconds):  # a summary may take minutes, and this page is where to mend that
+                async with asyncio.timeout(seconds):  # the editor may be here to mend a slow filter
                     visible = await _visible(await view_of(selection), whole, lasting=scope is before)
             except TimeoutError:
                 raise Unavailable(f"A filter takes more than {seconds:g} seconds over the whole source.") from None
@@ -173,7 +175,11 @@ async def _compare(old: _Side, new: _Side) -> Preview:
     overlaid = (
         () if old.whole is new.whole else old.whole.inventory.original_ids.items() ^ inventory.original_ids.items()
     )
-    shapes, hid, hides = inventory.shapes(kept), hiding(old.scope.hidden_fields), hiding(new.scope.hidden_fields)
+    shapes, hid, hides = (
+        inventory.shapes(kept),
+        HiddenFields(old.scope.hidden_fields),
+        HiddenFields(new.scope.hidden_fields),
+    )
     return Preview(
         contents=offered,
         visible=await new.documents(new.visible, _one_of_each_type(new)),
@@ -183,7 +189,7 @@ async def _compare(old: _Side, new: _Side) -> Preview:
         exposed_fields=await cooperatively(lambda: _uncovered(shapes, hid, hides, offered, budget)),
         withdrawn_fields=await cooperatively(lambda: _uncovered(shapes, hides, hid, offered, budget)),
         cut_off=await cooperatively(lambda: _cut_off(new, hides, budget)),
-        unmatched=await cooperatively(lambda: list(_unmatched(hides, offered, budget))),
+        unmatched=await cooperatively(lambda: list(_unmatched(new.scope.hidden_fields, offered, budget))),
     )
 
 
@@ -215,7 +221,7 @@ async def _survey(view: View) -> _Whole:
 
 
 async def _visible(view: View, whole: _Whole, *, lasting: bool) -> Mask:
-    """The saved filter's answer is kept. A draft's is not, so that typing pushes no agent's View out of memory."""
+    """Only the saved endpoint's ids are cached (`lasting`). Caching each unsaved edit would evict agents' Views."""
     inventory = whole.inventory
     if isinstance(view, LocalView):
         return (await view.summary("ids", _Ids)).within(inventory) if lasting else inventory.mask(await view.ids())
@@ -228,7 +234,7 @@ async def _fetch(view: View, ids: Sequence[str]) -> list[Document]:
 
 
 def _one_of_each_type(side: _Side) -> list[str]:
-    """The documents with the most fields say most about the content, and Sanity's own types least."""
+    """The ids of the samples: each type's document with the most fields, and Sanity's own types last."""
     found = side.whole.inventory.one_of_each_shape(side.visible)
     fullest: dict[str, str] = {}
     for shape in sorted(found, key=lambda shape: (shape.type.startswith("sanity."), -len(shape.paths), found[shape])):
@@ -236,31 +242,17 @@ def _one_of_each_type(side: _Side) -> list[str]:
     return list(fullest.values())[:SAMPLES]
 
 
-def hiding(hidden_fields: Mapping[str, Sequence[str]]) -> Hiding:
-    return {kind: dict.fromkeys(tuple(path.split(".")) for path in paths) for kind, paths in hidden_fields.items()}
-
-
-def hiding_point(hidden: Hiding, kind: str, path: FieldPath) -> FieldPath | None:
-    """The start of the path that these hidden fields remove from documents of a type, if they remove any of it."""
-    everywhere, here = hidden.get("*", ()), hidden.get(kind, ())
-    for depth, name in enumerate(path, 1):
-        start = path[:depth]
-        if (name,) in everywhere or start in everywhere or start in here:
-            return start
-    return None
-
-
 def _uncovered(
-    shapes: Mapping[Shape, int], covering: Hiding, other: Hiding, offered: Contents, budget: Budget
+    shapes: Mapping[Shape, int], covering: HiddenFields, other: HiddenFields, offered: Contents, budget: Budget
 ) -> list[FieldChange]:
     """The fields of these documents that `covering` hides and `other` does not."""
-    if covering == other:
+    if not covering.names:
         return []
     fields = {
         kind: {
             path
             for path in budget.paced(paths)
-            if hiding_point(covering, kind, path) == path and not hiding_point(other, kind, path)
+            if covering.hidden_prefix(kind, path) == path and not other.hidden_prefix(kind, path)
         }
         for kind, paths in offered.paths.items()
     }
@@ -271,21 +263,23 @@ def _uncovered(
     return [FieldChange(kind, ".".join(path), count) for (kind, path), count in sorted(counts.items())]
 
 
-def _cut_off(side: _Side, hidden: Hiding, budget: Budget) -> list[CutOff]:
+def _cut_off(side: _Side, hidden: HiddenFields, budget: Budget) -> list[CutOff]:
     inventory = side.whole.inventory
     cut = np.zeros_like(side.visible)
     through: defaultdict[str, list[str]] = defaultdict(list)
     for kind, path, reached in inventory.references(side.visible, inventory.everything() & ~side.visible):
         budget.tick()
-        if not hiding_point(hidden, kind, path):
+        if not hidden.hidden_prefix(kind, path):
             cut |= reached
             for target_type in inventory.counts(reached):
                 through[target_type].append(".".join((kind, *path[:-1])))
     return [CutOff(kind, count, sorted(through[kind])) for kind, count in inventory.counts(cut).most_common()]
 
 
-def _unmatched(hidden: Hiding, offered: Contents, budget: Budget) -> Iterator[tuple[str, str]]:
+def _unmatched(hidden: Mapping[str, Sequence[str]], offered: Contents, budget: Budget) -> Iterator[tuple[str, str]]:
+    """The hidden fields that would remove nothing from any document."""
     for kind, rules in hidden.items():
-        known = set(budget.paced(chain(*offered.paths.values()) if kind == "*" else offered.paths.get(kind, ())))
-        known |= {path[-1:] for path in known if kind == "*"}
-        yield from ((kind, ".".join(rule)) for rule in rules if rule not in known)
+        fields = [(of, path) for of, paths in offered.paths.items() if kind in ("*", of) for path in paths]
+        for rule in dict.fromkeys(rules):
+            if not any(starmap(HiddenFields({kind: [rule]}).hidden_prefix, budget.paced(fields))):
+                yield kind, rule

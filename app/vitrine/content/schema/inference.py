@@ -23,14 +23,14 @@ MAX_DOCUMENT_FIELDS = 5000
 MAX_CONCLUSIONS = 256
 BATCH = 128
 BYTES_PER_DOCUMENT = 120
+BYTES_PER_CONCLUSION = 16_000  # a query of up to 10,000 characters and its warnings, or an overview
 BYTES_PER_TYPE = 50_000
 
 
 class Backlog(Generic[T]):
-    """A running count, and the documents that it has yet to take in.
+    """A running count, and the added and removed documents that are not in it yet.
 
-    It is whole between batches, so calls that need it at the same time share the work, and one that is cancelled
-    wastes none.
+    It is consistent after each batch, so concurrent calls share the work, and a cancelled call loses none of it.
     """
 
     def __init__(self, total: T, documents: Iterable[Document]) -> None:
@@ -45,7 +45,7 @@ class Backlog(Generic[T]):
         return twin
 
     def settled(self, count: Callable[[T, list[Document], int], None], budget: Budget) -> T | None:
-        """None where the count must start afresh."""
+        """The count, brought up to date. None if it must be made again from all the documents."""
         while (waiting := self.added or self.removed) and not self._lost:
             batch = waiting[-BATCH:]
             del waiting[-BATCH:]
@@ -83,7 +83,7 @@ class Collection:
             if backlog := self._backlogs.get(name):
                 side(backlog).append(document)
                 if len(backlog.removed) > len(self.documents) // 2 + BATCH:
-                    del self._backlogs[name]  # starting afresh is now the cheaper, and frees the old documents
+                    del self._backlogs[name]  # counting again is now cheaper, and frees the old documents
 
     def keys(self, budget: Budget) -> Tally:
         def count(keys: Tally, batch: list[Document], sign: int) -> None:
@@ -113,25 +113,29 @@ class Collection:
 
 
 class Inference:
-    """A summary of a dataset. Whatever is read from it depends on the present documents alone."""
+    """The summary behind a Schema. It gives the same answers whatever writes led to the present documents."""
 
     def __init__(self) -> None:
         self._directory = Directory()
         self._conclusions: LRUCache[Hashable, Any] | None = None
         self.collections: dict[str, Collection] = {}
-        self.workers = 0  # the calls that are examining fields; a copy made meanwhile would have to do it all again
+        self.workers = 0  # calls now counting fields; the engine waits for them before it makes a copy
 
     @property
     def conclusions(self) -> LRUCache[Hashable, Any]:
-        """What readers have worked out from the present documents. It is emptied by any change."""
+        """A cache for what tools derive from the schema, such as warnings. Any write empties it."""
         if self._conclusions is None:
             self._conclusions = LRUCache(MAX_CONCLUSIONS)
         return self._conclusions
 
     @property
     def size(self) -> int:
-        """About how many bytes it holds. Fields are examined after it is weighed, so this allows for them."""
-        return BYTES_PER_DOCUMENT * len(self._directory.types) + BYTES_PER_TYPE * len(self.collections)
+        """About how many bytes it holds, with an allowance for each type's fields and each cached conclusion."""
+        return (
+            BYTES_PER_DOCUMENT * len(self._directory.types)
+            + BYTES_PER_TYPE * len(self.collections)
+            + BYTES_PER_CONCLUSION * len(self._conclusions or ())
+        )
 
     def copy(self) -> "Inference":
         """For the next revision, while calls still read this one. It shares the documents, and keeps the counts."""

@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 
 class Directory:
-    """The type of each document, and the reference fields to tell when one comes or goes."""
+    """The type of each document by id. It updates every Links when a document is added or removed."""
 
     def __init__(self) -> None:
         self.types: dict[str, str] = {}
@@ -41,7 +41,7 @@ class Links:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self.ids: Counter[str] = Counter()
-        self.reached: Counter[str | None] = Counter()  # different ids by their document's type; None has no document
+        self.reached: Counter[str | None] = Counter()  # distinct targets by type; None counts the missing ones
         directory.watchers.add(self)
 
     def __deepcopy__(self, copies: dict[int, Any]) -> "Links":

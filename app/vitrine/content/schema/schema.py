@@ -44,7 +44,7 @@ class DocumentType:
 
 @dataclass
 class Schema:
-    """Fields are examined as they are first read, which may take a while. So read them only within `study`."""
+    """A field is counted when it is first read, which may be slow. Read fields inside `study`."""
 
     inference: Inference
     declared: Declared | None
@@ -73,20 +73,20 @@ class Schema:
             self.inference.workers -= 1
 
     async def concluded(self, question: Hashable, read: Callable[[], T]) -> T:
-        """Like `study`, but once for each state of the documents."""
+        """Like `study`, but the result is cached under `question` until the next write."""
         answers: list[T] = self.remembered(question, [])
         if not answers:
             answers[:] = [await self.study(read)]
         return answers[0]
 
     def remembered(self, question: Hashable, first: T) -> T:
-        """What was first given for this question since the documents last changed."""
+        """The value cached under `question` since the last write. If there is none, `first` becomes it."""
         kept: T = self.inference.conclusions.setdefault((question, self.declared), first)
         return kept
 
     @cached_property
     def budget(self) -> Budget:
-        """Without a deadline: the work is bounded by the content, and what is done is kept."""
+        """It has no deadline, since the content bounds the work and the counts are kept for later calls."""
         return Budget(pause=pause)
 
     @cached_property

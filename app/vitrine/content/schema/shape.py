@@ -1,7 +1,7 @@
-"""What the values at one place in a type have been like.
+"""The kinds, strings and nested fields of the values at one path of a type.
 
 Everything here is a count, so taking values away undoes adding them, in any order. Values are counted a batch at a
-time, which leaves most of the looping to the interpreter's own containers.
+time, so that most of the looping happens inside built-in containers, which is faster.
 """
 
 import re

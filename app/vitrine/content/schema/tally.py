@@ -6,14 +6,14 @@ SPARE = 64
 
 
 class CountLostError(Exception):
-    """A tally no longer knows whether it is crowded, so its values must be counted afresh."""
+    """A tally no longer knows whether it is crowded, so its values must be counted again."""
 
 
 class Tally:
-    """Exact up to `limit` different names. Past that it only has to prove that there are more.
+    """Counts exactly up to `limit` different names. Past that it is `crowded`, and its counts must not be shown.
 
-    So it keeps a few spare names as witnesses, whose counts are lower bounds, and forgets the rest. Which ones it keeps
-    depends on the order of arrival, and must never be shown.
+    A crowded tally keeps only SPARE more names, enough to know that it is still crowded after some are removed. Which
+    ones it keeps depends on the order of writes.
     """
 
     __slots__ = ("_limit", "counts", "exact")
