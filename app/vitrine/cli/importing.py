@@ -43,6 +43,7 @@ def command(
     from vitrine.cli.setups import find_setup
     from vitrine.database.database import Database
     from vitrine.sources.files import stream_documents
+    from vitrine.sources.files.sanity_exports import data_file
     from vitrine.sources.importing import check_dataset_name, import_documents
 
     check_dataset_name(dataset)
@@ -57,13 +58,16 @@ def command(
         return
     if follow or api_url is not None:
         raise UserError("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file")
-    name = "standard input" if file == "-" else file
-    with _opened(file) as stream:
-        documents = stream_documents(stream, name, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/"))
-        if file != "-":
-            documents = _of_finished_file(documents, Path(file))
+    path = None if file == "-" else data_file(Path(file))
+    name = str(path or "standard input")
+    with _opened(path) as stream:
+        documents = stream_documents(
+            stream, name, path=path, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/")
+        )
+        if path:
+            documents = _of_finished_file(documents, path)
         first = list(islice(documents, 1))
-        # An export that fails upstream of a pipe looks like this, and must neither wipe the dataset nor pass for done.
+        # A command that fails before a pipe writes nothing. That must not empty the dataset, or count as a success.
         if not first and not allow_empty:
             raise UserError(f"{name}: has no documents, as a failed export has. If that is right, add --allow-empty.")
         database, local = Database(settings.database), stream.seekable()
@@ -90,12 +94,12 @@ def _report(dataset: str, outcome: "Outcome") -> None:
 
 
 @contextmanager
-def _opened(file: str) -> Iterator[IO[bytes]]:
-    """The file, with a progress bar on a terminal. A pipe has no size, so its bar only counts."""
-    if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
+def _opened(path: Path | None) -> Iterator[IO[bytes]]:
+    """The file, or else standard input, with a progress bar on a terminal. For a pipe, the bar only counts bytes."""
+    if not path and (sys.stdin is None or sys.stdin.isatty()):
         raise UserError("- reads standard input, and nothing is piped into it")
     try:
-        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+        with path.open("rb") if path else sys.stdin.buffer as stream:
             if not sys.stderr.isatty():
                 yield stream
                 return
@@ -111,4 +115,4 @@ def _opened(file: str) -> Iterator[IO[bytes]]:
                     bar.tasks[0].total = None
                 yield reader
     except OSError as error:
-        raise UserError(f"{file}: {error.strerror}") from error
+        raise UserError(f"{path or 'standard input'}: {error.strerror}") from error

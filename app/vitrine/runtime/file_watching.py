@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -18,17 +18,32 @@ T = TypeVar("T")
 CLOCK_TICK_NS = 2_000_000_000
 ATTEMPTS = 3
 
-Stamp = tuple[int, int, int, int]
+Stamp = tuple[int, ...]
+"""For each watched path: its two times, its size and its inode."""
+
 _stamp_of = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 
 
 def _is_recent(stamp: Stamp) -> bool:
-    return any(abs(time.time_ns() - moment) <= CLOCK_TICK_NS for moment in stamp[:2])
+    return any(abs(time.time_ns() - moment) <= CLOCK_TICK_NS for moment in stamp[0::4] + stamp[1::4])
+
+
+def _hash(path: Path) -> bytes:
+    if path.is_dir():
+        return repr(sorted(path.iterdir())).encode()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 class WatchedFile(Generic[T]):
-    def __init__(self, path: Path, load: Callable[[Path], T], *, wait_for_quiet: bool = False) -> None:
-        """`wait_for_quiet` is for a file that scripts append to. With it, `get` may block for some seconds."""
+    def __init__(
+        self, path: Path, load: Callable[[Path], T], *, companions: Sequence[Path] = (), wait_for_quiet: bool = False
+    ) -> None:
+        """`companions` are other paths that `load` reads if they exist.
+
+        `wait_for_quiet` is for a file that scripts append to. With it, `get` may block for some seconds.
+        """
+        self._companions = companions
         self._wait_for_quiet = wait_for_quiet
         self._path = path
         self._name = str(path)
@@ -39,7 +54,7 @@ class WatchedFile(Generic[T]):
         self._outcome: T | UserError = UserError()
 
     def peek(self) -> T | None:
-        """The value, if one `stat` shows that there is nothing to read."""
+        """The value, if `stat` alone shows that there is nothing to read."""
         outcome = self._outcome if self._is_current() else None
         return None if isinstance(outcome, UserError) else outcome
 
@@ -94,10 +109,10 @@ class WatchedFile(Generic[T]):
         return True
 
     def _stamp(self) -> Stamp:
-        return _stamp_of(os.stat(self._name))  # noqa: PTH116 - every call does this, and a Path adds half again
+        stamp: Stamp = _stamp_of(os.stat(self._name))  # noqa: PTH116 - on every call's path, and Path.stat is slower
+        for path in filter(Path.exists, self._companions):
+            stamp += _stamp_of(path.stat())
+        return stamp
 
     def _hash(self) -> bytes:
-        if self._path.is_dir():
-            return repr(sorted(self._path.iterdir())).encode()
-        with self._path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+        return b"".join(map(_hash, [self._path, *filter(Path.exists, self._companions)]))

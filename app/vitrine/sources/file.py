@@ -7,11 +7,13 @@ from pydantic import Field
 
 from vitrine.content.perspectives import Perspectives
 from vitrine.database.database import Database, Revisions
+from vitrine.runtime.errors import UserError
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.settings.config import Limits
 from vitrine.settings.sources import DeclaredSchema, SearchLanguage, SourceSettings
 from vitrine.settings.values import BaseUrl, LocalPath
 from vitrine.sources.files import read_documents
+from vitrine.sources.files.sanity_exports import asset_paths, data_file
 from vitrine.sources.local import LocalSource
 
 
@@ -32,10 +34,13 @@ class FileSource(LocalSource):
         super().__init__(limits, settings.declared_schema)
 
         def load(path: Path) -> Perspectives:
+            if path.is_dir():  # it is watched as a folder, so changes to a data.ndjson that came later would be missed
+                raise UserError(f"{path}: is a folder that had no data.ndjson when the gateway started")
             documents = read_documents(path, mapping=settings.map, assets_url=settings.assets_url)
             return Perspectives(documents, settings.language)
 
-        self._file = WatchedFile(settings.file, load, wait_for_quiet=True)
+        file = data_file(settings.file)
+        self._file = WatchedFile(file, load, companions=asset_paths(file), wait_for_quiet=True)
 
     async def held(self, revisions: Revisions) -> Perspectives | None:
         return self._file.peek()

@@ -1,4 +1,4 @@
-"""Looks through gzip and tar to the records inside, as a stream, by what the bytes are and not by the file's name."""
+"""Reads the records inside gzip and tar files, as a stream. A file's first bytes tell its format."""
 
 import gzip
 import io
@@ -9,9 +9,10 @@ from pathlib import PurePosixPath
 from typing import IO, Any, cast
 
 from vitrine.runtime.errors import UserError
-from vitrine.sources.files.assets import EXPORTED_NAME, Assets
+from vitrine.sources.files.assets import Assets
 from vitrine.sources.files.cms_exports import use_the_connector
-from vitrine.sources.files.records import Record, parse_json, read_records
+from vitrine.sources.files.records import Record, read_records
+from vitrine.sources.files.sanity_exports import ASSET_FOLDERS, DETAILS_FILE, read_asset_details
 
 TAR_HEADER_BYTES = 512
 DAMAGE = (EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error)
@@ -55,12 +56,12 @@ def _export(stream: IO[bytes], name: str, assets: Assets) -> Iterator[tuple[str,
         for member in filter(tarfile.TarInfo.isfile, archive):
             path = PurePosixPath(member.name)
             file = cast(IO[bytes], archive.extractfile(member))
-            if path.parent.name in ("images", "files") and EXPORTED_NAME.fullmatch(path.name):
-                assets.add(path.parent.name.removesuffix("s"), path.name)
+            if path.parent.name in ASSET_FOLDERS:
+                assets.add_exported_file(path.parent.name, path.name)
             elif path.parent.name in ("schemas", "entities") and path.suffix == ".jsonl":
                 raise use_the_connector(name, "Strapi")
-            elif path.name == "assets.json":
-                assets.details = _asset_details(file, f"{name}/{path.name}")
+            elif path.name == DETAILS_FILE:
+                read_asset_details(file.read(), f"{name}/{path.name}", assets)
             elif path.suffix.lower() == ".ndjson" and not path.name.startswith("."):
                 if found:
                     raise UserError(f"{name}: has more than one .ndjson file, so it is not one export")
@@ -70,10 +71,3 @@ def _export(stream: IO[bytes], name: str, assets: Assets) -> Iterator[tuple[str,
         raise UserError(f"{name}: has no data.ndjson, so it is not a Sanity export")
     while stream.read(1 << 16):  # gzip checks its sum only at the end
         pass
-
-
-def _asset_details(file: IO[bytes], name: str) -> dict[str, Any]:
-    details = parse_json(file.read().strip() or b"{}", name)
-    if not isinstance(details, dict) or not all(isinstance(entry, dict) for entry in details.values()):
-        raise UserError(f"{name}:1: must be one object, with an object for each asset")
-    return details

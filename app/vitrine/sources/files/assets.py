@@ -44,12 +44,18 @@ class Assets:
             document["url"] = location
         return str(self._documents.setdefault(document["_id"], document)["_id"])
 
+    def add_exported_file(self, folder: str, name: str) -> None:
+        """For a file in an export's images/ or files/. Those that the exporter did not name are ignored."""
+        if EXPORTED_NAME.fullmatch(name):
+            self.add(folder.removesuffix("s"), name)
+
     def documents(self) -> Iterator[Document]:
         known = {_details_key(document) for document in self._documents.values()}
-        for key in self.details.keys() - known:
-            self._add_unused(key)
+        details = {key if key in known else _original_key(key, entry): entry for key, entry in self.details.items()}
+        for key in sorted(details.keys() - known):
+            self._add_unused(key, details[key])
         for document in self._documents.values():
-            yield document | self.details.get(_details_key(document), {}) | {"_id": document["_id"]}
+            yield document | details.get(_details_key(document), {}) | {"_id": document["_id"]}
 
     def _exported(self, kind: str, name: re.Match[str]) -> dict[str, Any]:
         sha1, width, height = name.group(1, 2, 3)
@@ -68,10 +74,9 @@ class Assets:
             document["url"] = f"{prefix}/{stem}.{extension}"
         return document
 
-    def _add_unused(self, key: str) -> None:
+    def _add_unused(self, key: str, entry: dict[str, Any]) -> None:
         """An asset that no document uses and whose file was left out: its entry still gives the exporter's name."""
         kind, _, sha1 = key.partition("-")
-        entry = self.details[key]
         size = (entry.get("metadata") or {}).get("dimensions") or {}
         stem = f"{sha1}-{size['width']}x{size['height']}" if {"width", "height"} <= size.keys() else sha1
         suffix = PurePosixPath(str(entry.get("originalFilename"))).suffix.lower().replace(".jpeg", ".jpg")
@@ -93,6 +98,12 @@ def _document(kind: str, document_id: str, asset_id: str, extension: str) -> dic
         "extension": extension,
         "mimeType": mimetypes.guess_type(f"asset.{extension}")[0] or "application/octet-stream",
     }
+
+
+def _original_key(key: str, entry: dict[str, Any]) -> str:
+    """The exporter keys an entry by the hash of what it downloaded. An asset's id has the hash of what was uploaded,
+    which differs where Sanity changed the file, as it does in cleaning an SVG."""
+    return f"{key.partition('-')[0]}-{entry['sha1hash']}" if entry.get("sha1hash") else key
 
 
 def _details_key(document: dict[str, Any]) -> str:

@@ -10,31 +10,38 @@ from vitrine.sources.files.archives import DAMAGE, unpack
 from vitrine.sources.files.assets import Assets
 from vitrine.sources.files.cms_exports import with_exports_converted
 from vitrine.sources.files.records import MAX_DEPTH, Place, Record, is_too_deep
+from vitrine.sources.files.sanity_exports import data_file, read_unpacked_assets, with_responses_unwrapped
 from vitrine_groq import Budget, Dataset, Document, QueryError
 
 
 def read_documents(path: Path, *, mapping: str | None = None, assets_url: str | None = None) -> Iterator[Document]:
+    """`path` may also be the folder of an unpacked Sanity export."""
+    path = data_file(path)
     try:
         with path.open("rb") as file:
             if not file.peek(1):
                 raise UserError(f"{path}:1: is empty, as a failed or unfinished export is. For no documents, write []")
-            yield from stream_documents(file, str(path), mapping=mapping, assets_url=assets_url)
+            yield from stream_documents(file, str(path), path=path, mapping=mapping, assets_url=assets_url)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
 
 
 def stream_documents(
-    file: IO[bytes], name: str, *, mapping: str | None = None, assets_url: str | None = None
+    file: IO[bytes], name: str, *, path: Path | None = None, mapping: str | None = None, assets_url: str | None = None
 ) -> Iterator[Document]:
-    """Each document once, with a string `_id`. A UserError may come at any point, the very end included."""
+    """Each document once, with a string `_id`. A UserError may come at any point, the very end included.
+
+    `path` is where the stream is from, if it is a file, so that an unpacked export's assets are found beside it.
+    """
     assets = Assets(assets_url)
     places: dict[str, Place] = {}
     try:
         for origin, records in unpack(file, name, assets):
             prefix = f"{origin}:" if mapping is None else f"{origin}: the map's result, row "
-            converted = (
-                with_exports_converted(records, origin) if mapping is None else _mapped(records, mapping, origin)
-            )
+            if mapping is None:
+                converted = with_exports_converted(with_responses_unwrapped(records, origin), origin)
+            else:
+                converted = _mapped(records, mapping, origin)
             for place, record in converted:
                 if fault := _fault(record, places):
                     raise UserError(f"{prefix}{place}: {fault}")
@@ -42,6 +49,8 @@ def stream_documents(
                 yield record
     except DAMAGE as error:
         raise UserError(f"{name}: is cut short or damaged ({error})") from error
+    if path:
+        read_unpacked_assets(path, assets)
     yield from (asset for asset in assets.documents() if asset["_id"] not in places)
 
 

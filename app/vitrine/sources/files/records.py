@@ -34,7 +34,7 @@ class Element:
         return str(text.count("\n", 0, start) + self.first_line)
 
 
-Place = int | Element
+Place = int | str | Element
 Record = tuple[Place, Any]
 
 

@@ -46,6 +46,10 @@ FORMS = {
     "windows.JSON": BOM + b"\r\n" + ARRAY.replace(b"\n", b"\r\n"),
     "a.json.gz": gzip.compress(json.dumps(DOCUMENTS).encode()),
     "a.tar.gz": export(**{"._data.ndjson": b"\0", "data.ndjson": NDJSON, "assets.json": b"{}"}),
+    "query response.json": json.dumps({"query": "*", "result": DOCUMENTS, "ms": 3}).encode(),
+    "indented response.json": json.dumps({"result": DOCUMENTS}, indent=2).encode(),
+    "document response.json": json.dumps({"documents": DOCUMENTS, "omitted": []}).encode(),
+    "pages.ndjson": NDJSON.replace(b"\n", b'\n{"nextCursor": "abc"}\n', 1) + b'{"nextCursor": ""}',
     "unzipped by a browser.tar": gzip.decompress(export(**{"data.ndjson": NDJSON})),
 }
 
@@ -74,6 +78,8 @@ FAULTS = [
     ("a.ndjson.gz", gzip.compress(NDJSON)[:-12], "cut short"),
     ("a.ndjson", b"", "a.ndjson:1: is empty"),
     ("a.ndjson", NDJSON.replace(b"\n", b"\r"), "a.ndjson:1: its lines end in CR alone"),
+    ("a.ndjson", NDJSON + b'{"nextCursor": "abc"}', "a.ndjson:3: ends with a cursor"),
+    ("a.json", b'{"result": [{"_id": "a"}, {"title": "x"}]}', "a.json:1: item 2: has no _id"),
     ("a.zip", b"PK\x03\x04...", "zip archive"),
 ]
 
