@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vitrine.settings.config import Role
-from vitrine.settings.stores.history import Generation
+from vitrine.settings.history import Generation
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from vitrine.auth.oauth.resources import ACCESS_PREFIX, Resources
 from vitrine.auth.stored_tokens import StoredTokens
 from vitrine.database.database import Database, Revisions
 from vitrine.settings.config import OAuthSettings, Settings, TokenSettings
+from vitrine.settings.history import History
 from vitrine.settings.stores.base import EndpointStore
-from vitrine.settings.stores.history import History
 
 if TYPE_CHECKING:
     from vitrine.auth.oauth.provider import IdentityProvider

@@ -12,7 +12,7 @@ import typer
 from vitrine.cli.listing import moment, print_table
 from vitrine.cli.options import Config
 from vitrine.runtime.errors import Conflict, UserError
-from vitrine.settings.stores.history import Change, History
+from vitrine.settings.history import Change, History
 
 if TYPE_CHECKING:
     from vitrine.service.gateway import Gateway

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from vitrine.settings import expressions
+from vitrine.settings.history import FIRST_GENERATION, Generation
 from vitrine.settings.perspective import check_perspective
-from vitrine.settings.stores.history import FIRST_GENERATION, Generation
 from vitrine.settings.values import matching
 from vitrine.settings.yaml_files import Section, YamlFile
 

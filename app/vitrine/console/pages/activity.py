@@ -10,7 +10,7 @@ from vitrine.console.access import EditorPage
 from vitrine.console.charts import Chart
 from vitrine.console.guard import console_router
 from vitrine.observability.activity import timeline, troubles
-from vitrine.settings.stores.history import History
+from vitrine.settings.history import History
 
 router = console_router()
 

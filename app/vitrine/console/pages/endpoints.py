@@ -13,7 +13,7 @@ from vitrine.runtime.errors import Conflict, Forbidden, UserError
 from vitrine.service.name_check import check_names
 from vitrine.settings.endpoint import Endpoint
 from vitrine.settings.endpoint_name import NAME, NAME_RULE
-from vitrine.settings.stores.history import DeletedEndpoint, History
+from vitrine.settings.history import DeletedEndpoint, History
 from vitrine.settings.yaml_files import Misconfigured
 
 router = console_router()

@@ -9,7 +9,7 @@ from vitrine.console.draft import Draft, difference
 from vitrine.console.guard import console_router
 from vitrine.console.page import NotFound, Page
 from vitrine.console.review import review
-from vitrine.settings.stores.history import Change, History
+from vitrine.settings.history import Change, History
 
 PAGE_VERSIONS = 20
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from vitrine.database.database import Revisions
-from vitrine.settings.stores.history import FIRST_GENERATION, Change, Generation
+from vitrine.settings.history import FIRST_GENERATION, Change, Generation
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from vitrine.database.revisions import ENDPOINTS, Revisions
 from vitrine.database.tables import endpoint_versions as versions
 from vitrine.runtime.errors import Conflict
 from vitrine.settings.endpoint_name import NAME
+from vitrine.settings.history import Change, History
 from vitrine.settings.stores.base import Definition
-from vitrine.settings.stores.history import Change, History
 
 _EVER_DELETED = sa.select(versions.c.name).where(versions.c.text.is_(None)).distinct()
 

@@ -13,8 +13,8 @@ from pydantic import TypeAdapter
 from vitrine.database.database import Revisions
 from vitrine.runtime.errors import Conflict, Unavailable, UserError
 from vitrine.runtime.file_watching import WatchedFile
+from vitrine.settings.history import Change, History
 from vitrine.settings.stores.base import Definition
-from vitrine.settings.stores.history import Change, History
 from vitrine.settings.yaml_files import read_text
 
 
