@@ -6,3 +6,7 @@ perspective: published
 # groqFilter: _type in ["product", "faq"]
 # hiddenFields:
 #   "*": [internalNotes]
+
+# Hidden unless asked for: documents with a dot in their id, and assets that no visible document uses.
+# privateIds: ["product.*"]
+# assets: all

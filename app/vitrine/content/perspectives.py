@@ -2,19 +2,15 @@
 
 import weakref
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-
-from cachetools import LRUCache
 
 from vitrine.content.boundary import ASSET_TYPES, is_private, shown, shown_id
 from vitrine.content.interning import sharing_strings
 from vitrine.content.view import Scope
-from vitrine.runtime.errors import BadSetting
 from vitrine.runtime.garbage_collection import free_gradually, loading
 from vitrine_groq import Budget, Dataset, Document
 
-MAX_CHECKED_SCOPES = 1024
 MAX_PERSPECTIVES = 16  # releases come and go, so the oldest is dropped, and built again if it is asked for
 
 
@@ -27,8 +23,6 @@ class Perspectives:
         weakref.finalize(self, free_gradually, self._stored).atexit = False
         self._language = language
         self._datasets: dict[str, Dataset] = {}
-        # The misspelling in each scope that was checked since the last change, or None.
-        self.slips: LRUCache[Hashable, BadSetting | None] = LRUCache(MAX_CHECKED_SCOPES)
         self._has_private_ids = self._has_assets = False  # once true, they stay true
 
     def __contains__(self, perspective: str) -> bool:
@@ -72,7 +66,6 @@ class Perspectives:
             changed = self._shown(perspective, budget.paced([*written, *deletes]))
             gone = [document_id for document_id, document in changed.items() if document is None]
             self._datasets[perspective] = dataset.apply(list(filter(None, changed.values())), gone, budget)
-        self.slips = LRUCache(MAX_CHECKED_SCOPES)
 
     def _shown(self, perspective: str, stored_ids: Iterable[str]) -> dict[str, Document | None]:
         ids = (shown_id(stored_id, perspective) for stored_id in stored_ids)

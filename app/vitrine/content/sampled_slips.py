@@ -5,17 +5,16 @@ from collections.abc import Hashable
 
 from cachetools import TTLCache
 
-from vitrine.content.slips import Slip, find_slips, names_key
+from vitrine.content.slips import MAX_CHECKED_SCOPES, Slip, find_slips, names_key
 from vitrine.content.view import Scope, View
 from vitrine.runtime.errors import EndpointClosed
 
 RECHECK_SECONDS = 60
-MAX_SCOPES = 1024
 
 
 class SampledSlipCheck:
     def __init__(self) -> None:
-        self._found: TTLCache[Hashable, list[Slip]] = TTLCache(MAX_SCOPES, RECHECK_SECONDS)
+        self._found: TTLCache[Hashable, list[Slip]] = TTLCache(MAX_CHECKED_SCOPES, RECHECK_SECONDS)
         self._checking = asyncio.Lock()
 
     async def refuse_slips(self, whole: View, scope: Scope) -> None:

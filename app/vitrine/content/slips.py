@@ -17,6 +17,8 @@ from vitrine.runtime.errors import BadSetting
 from vitrine.settings.spelling import is_one_slip
 from vitrine_groq import parse, syntax
 
+MAX_CHECKED_SCOPES = 1024  # whose outcome a source remembers
+
 
 @dataclass(frozen=True)
 class Slip:

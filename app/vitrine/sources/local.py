@@ -3,21 +3,23 @@
 import asyncio
 import weakref
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
+
 from vitrine.content.boundary import restricted
 from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema import read_declared
-from vitrine.content.slips import find_slips, names_key
+from vitrine.content.slips import MAX_CHECKED_SCOPES, find_slips, names_key
 from vitrine.content.source import Source
 from vitrine.content.view import Scope
-from vitrine.runtime.errors import EndpointClosed
+from vitrine.runtime.errors import BadSetting, EndpointClosed
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch, require_extra
@@ -41,6 +43,8 @@ class LocalSource(Source):
         self._seconds = limits.query_seconds
         self._declared = WatchedFile(declared_schema, read_declared) if declared_schema else None
         self._updating = asyncio.Lock()
+        # Each checked scope's misspelling, or None. A write makes a new Dataset, which is checked again.
+        self._slips = weakref.WeakKeyDictionary[Dataset, LRUCache[Hashable, BadSetting | None]]()
         self._builds = BackgroundBuilds()
         self._latest: Callable[[], Perspectives | None] = lambda: None  # a weak reference
         self.semantic: SemanticSearch | None = None  # the gateway's, which all its sources share
@@ -60,7 +64,7 @@ class LocalSource(Source):
 
     async def check_names(self, scope: Scope, revisions: "Revisions") -> None:
         held = await self._current(scope.perspective, revisions)
-        await self._refuse_slips(held, scope)
+        await self._refuse_slips(held.dataset(scope.perspective), scope)
 
     def cache_bytes(self) -> dict[str, int]:
         return held.cache_bytes() if (held := self._latest()) else {}
@@ -74,7 +78,7 @@ class LocalSource(Source):
         dataset = held.dataset(scope.perspective)
         scope, now = held.simplified(scope), datetime.now(UTC)
         with dataset.reading():
-            await self._refuse_slips(held, scope)
+            await self._refuse_slips(dataset, scope)
             shown = restricted(dataset, scope, now)
             similarity = await self._similarity(dataset, scope, now) if scope.semantic_search else None
             try:
@@ -91,13 +95,14 @@ class LocalSource(Source):
         # Shielded, so that a client who gives up does not throw away a long load, or leave it running unlocked.
         return await asyncio.shield(self._update(perspective, revisions))
 
-    async def _refuse_slips(self, held: Perspectives, scope: Scope) -> None:
+    async def _refuse_slips(self, whole: Dataset, scope: Scope) -> None:
         """Uses the whole source's schema, which all endpoints share and which follows each write by delta."""
         if scope.absent_names is None:
             return
-        known, key = held.slips, names_key(scope)  # a write during the check replaces `held.slips`
+        if (known := self._slips.get(whole)) is None:
+            known = self._slips[whole] = LRUCache(MAX_CHECKED_SCOPES)
+        key = names_key(scope)
         if key not in known:
-            whole = held.dataset(scope.perspective)
             with whole.reading():
                 schema = await LocalView(whole, Scope(scope.perspective), datetime.now(UTC), self._seconds).schema()
                 slips = await find_slips(schema, scope)

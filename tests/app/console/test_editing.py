@@ -267,6 +267,24 @@ def test_a_widening_is_named_though_no_count_changes(site, before, after, expose
     assert page.text("exposes").removeprefix("This change newly exposes ") == exposed
 
 
+def test_the_preview_says_what_is_withheld_and_counts_what_lifting_that_exposes(tmp_path):
+    post = {"_id": "post", "_type": "post", "contract": {"_ref": "scan"}}
+    documents = [post, {"_id": "user.1", "_type": "subscriber"}, {"_id": "scan", "_type": "cms.asset"}]
+    before = {"sources": ["content"], "hiddenFields": {"post": ["contract"]}}
+    with editing(shop(tmp_path, documents, before)) as (editor, _):
+        shown = editor.open("/endpoints/default").text("preview")
+        assert all(part in shown for part in ("1 of 3", "1 subscriber", "privateIds", "1 cms.asset", "assets: all"))
+        for change, exposed in [
+            ({"privateIds": ["user.*"]}, "1 subscriber"),
+            ({"privateIds": ["later.*"]}, "private documents whose id matches later.*"),
+            ({"groqFilter": '_type == "subscriber"'}, "1 subscriber"),
+            ({"assets": "all"}, "1 cms.asset"),
+            ({"hiddenFields": {}}, "1 cms.asset"),
+            ({"absentNames": ["cost"]}, "Stops checking whether cost"),
+        ]:
+            assert exposed in editor.preview(YAML, text=json.dumps(before | change)).text("exposes"), change
+
+
 def test_instructions_pasted_with_no_break_spaces_are_saved(site):
     pasted = "Soyez bref.\n\xa0\nNote:\xa0citez la FAQ."
     with editing(site) as (editor, agent):
