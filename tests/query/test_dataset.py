@@ -215,7 +215,7 @@ def test_a_half_built_index_is_never_read_and_catches_up_with_a_change():
 
             def tick(self):
                 self.ticks += 1
-                if self.ticks == 20:
+                if self.ticks == 12:
                     other()
 
         return root.query("count(*[n == 1])", budget=Interrupted())

@@ -123,7 +123,7 @@ def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped
     watched = WatchedParams(params)
     program = Program(make_plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
     program.is_for_these_params = bool(watched.read)
-    if not watched.read and (size := max(len(text), program.nodes) + 20) <= CACHED_CHARACTERS:
+    if not watched.read and (size := max(len(text), program.nodes) + 20) <= cache.maxsize:
         with _cache_lock:
             cache[text, looped] = program, size
     return program

@@ -3,7 +3,7 @@
 from bisect import bisect_left, insort
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from copy import copy
-from itertools import chain
+from itertools import chain, islice
 from sys import getsizeof
 from typing import Any, Self
 
@@ -15,9 +15,9 @@ from vitrine_groq.values import RANKS, Path, Value, equality_key
 
 NULL = equality_key(None)
 _NO_ARRAY = ()
-_BYTES_PER_TERM = 72  # an empty list of ids, and a place among the sorted terms
+_BYTES_PER_TERM = 80  # an empty list of ids, and a place among the sorted terms
 _BYTES_PER_ID = 9
-_IDS_PER_STEP = 64
+_IDS_PER_STEP = 128
 _TERMS_PER_STEP = 512
 
 Terms = Collection[Hashable]
@@ -43,20 +43,24 @@ class Postings:
         raise NotImplementedError
 
     def load(self, ids: Sequence[str], analyzed: list[Terms]) -> Steps:
-        postings, count = self._postings, 0
-        for document_id, terms in zip(ids, analyzed, strict=True):
-            for term in terms:
+        postings = self._postings
+        total = sum(map(len, analyzed))
+        pairs: Iterator[tuple[Hashable, str]]
+        if total == len(ids) and all(analyzed):  # One term each, as in a ValueIndex.
+            pairs = zip(chain.from_iterable(analyzed), ids, strict=True)
+        else:
+            pairs = ((term, name) for name, terms in zip(ids, analyzed, strict=True) for term in terms)
+        self._bytes += _BYTES_PER_ID * total
+        for _ in range(0, total, _IDS_PER_STEP):
+            new_terms = []
+            for term, document_id in islice(pairs, _IDS_PER_STEP):
                 if term in postings:
                     postings[term].append(document_id)
                 else:
                     postings[term] = [document_id]
-                    self._bytes += _BYTES_PER_TERM + getsizeof(term)
-                count += 1
-                if count == _IDS_PER_STEP:
-                    self._bytes += _BYTES_PER_ID * count
-                    count = 0
-                    yield
-        self._bytes += _BYTES_PER_ID * count
+                    new_terms.append(term)
+            self._bytes += _size_of_terms(new_terms)
+            yield
 
     def finish(self) -> Steps:
         """Turns the lists into tuples, which are smaller and which the garbage collector learns to skip."""
@@ -100,12 +104,17 @@ class Postings:
 
     def _add_term(self, term: Hashable, document_id: str) -> None:
         self._postings[term] = (document_id,)
-        self._bytes += _BYTES_PER_TERM + getsizeof(term)
+        self._bytes += _size_of_terms([term])
 
     def _remove_term(self, term: Hashable) -> None:
         del self._postings[term]
         self._owned.discard(term)
-        self._bytes -= _BYTES_PER_TERM + getsizeof(term)
+        self._bytes -= _size_of_terms([term])
+
+
+def _size_of_terms(terms: list[Hashable]) -> int:
+    """A string counts in full even if a document shares it, since a key such as `a + b` makes new ones."""
+    return _BYTES_PER_TERM * len(terms) + sum([term.__sizeof__() for term in terms])
 
 
 class ValueIndex(Postings):

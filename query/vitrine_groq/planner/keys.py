@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from vitrine_groq import syntax as s
 from vitrine_groq.functions import FUNCTIONS
-from vitrine_groq.planner.plan import Given, Once
+from vitrine_groq.planner.plan import Given, Once, is_leaf
 
 MOST_KEY_NODES = 32
 MOST_PLAIN_TESTS = 100
@@ -63,24 +63,24 @@ def search_of(node: s.Node) -> s.Node | None:
     return None
 
 
-def builds_values(expression: s.Node) -> bool:
-    """Whether evaluating it may make long strings or arrays, and not only read and compare the document's own."""
-    return any(type(part) in _BUILDERS for part in s.walk(expression))
+def builds_values(node: s.Node) -> bool:
+    """Whether evaluating it for a document may make long strings or arrays, and not only read and compare values."""
+    if type(node) in _BUILDERS:
+        return True
+    return not is_leaf(node) and type(node) not in (Given, Once) and any(map(builds_values, s.children(node)))
 
 
 def repeats_a_field(key: s.Node) -> bool:
-    """Whether it may hold the same text several times, as `body + body` does, and so outgrow the document."""
-    if not any(type(part) in (s.Arithmetic, s.Array) for part in s.walk(key)):
-        return False
-    paths = sorted(_field_paths(key))
-    return any(longer[: len(path)] == path for path, longer in pairwise(paths))
+    """Whether it reads the same text twice, as `body + body` does, and so may be larger than the document."""
+    return any(longer[: len(path)] == path for path, longer in pairwise(sorted(field_paths(key))))
 
 
-def _field_paths(node: s.Node) -> list[tuple[str, ...]]:
+def field_paths(node: s.Node) -> list[tuple[str, ...]]:
+    """Where each read of the document starts. A bare `@` has an empty path."""
     names: tuple[str, ...] = ()
     while type(node) is s.Attribute:
         names, node = (node.name, *names), node.base
-    return [names] if type(node) is s.This else [path for child in s.children(node) for path in _field_paths(child)]
+    return [names] if type(node) is s.This else [path for child in s.children(node) for path in field_paths(child)]
 
 
 def needs_this(call: s.Call) -> bool:

@@ -1,8 +1,9 @@
 """A cache, bounded in bytes, of structures that are computed from the documents and kept up to date with writes."""
 
-from collections import OrderedDict
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
+from itertools import count
+from operator import attrgetter
 from sys import getsizeof
 from threading import RLock
 from typing import Any
@@ -38,6 +39,7 @@ class _Entry:
     callers: list[int] = field(default_factory=list)
     """The revision of each caller that is working on the build."""
     requests: int = 0
+    last_used: int = 0
     size: int = 0
     key_size: int = 0
 
@@ -52,18 +54,20 @@ class Cache:
     def __init__(self, history: History, readers: Container[int], lock: RLock) -> None:
         self.capacity = self.size = 0
         self._history, self._readers, self._lock = history, readers, lock
-        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._entries: dict[Hashable, _Entry] = {}
+        self._clock = count()
         self._unfinished: dict[Hashable, _Entry] = {}
 
     def get(self, key: Hashable, revision: int, recipe: Recipe, budget: Budget) -> Any:
         """The structure at a revision, which the caller must be reading. None if it outgrew the recipe's limit."""
-        with self._lock:
-            entry = self._entries.get(key)
-            if entry is not None and entry.build is None and entry.revision in (revision, None):
-                self._entries.move_to_end(key)
+        entry = self._entries.get(key)
+        if entry is not None and entry.build is None:
+            # This needs no lock, since a finished structure is not changed while its revision has a reader.
+            if entry.revision == revision or entry.revision is None:
+                entry.last_used = next(self._clock)
                 return entry.structure
-        if entry is not None and entry.build is None and entry.revision != revision and entry.structure is not None:
-            self._let_others_finish(entry, revision, recipe, budget)
+            if entry.structure is not None and entry.revision in self._readers:
+                self._let_others_finish(entry, revision, recipe, budget)
         while True:
             with self._lock:
                 entry = self._find(key, revision, recipe)
@@ -94,7 +98,7 @@ class Cache:
     def continue_a_build(self, budget: Budget) -> None:
         """Does one batch of the unfinished shared build that most callers have asked for."""
         with self._lock:
-            entry = max(self._unfinished.values(), key=lambda each: each.requests, default=None)
+            entry = max(self._unfinished.values(), key=attrgetter("requests"), default=None)
             if entry is None or (build := entry.build) is None or (recipe := entry.recipe) is None:
                 return
         try:
@@ -152,6 +156,7 @@ class Cache:
         if replaced := self._entries.get(entry.key):
             self._drop(replaced)
         self._entries[entry.key] = entry
+        entry.last_used = next(self._clock)
         if entry.recipe and entry.recipe.is_shared and type(entry.key) is not _Earlier:
             self._unfinished[entry.key] = entry
         self._weigh(entry)
@@ -209,7 +214,7 @@ class Cache:
             if self._unfinished.get(entry.key) is entry:
                 del self._unfinished[entry.key]
         if self._entries.get(entry.key) is entry:
-            self._entries.move_to_end(entry.key)
+            entry.last_used = next(self._clock)
             self._weigh(entry)
 
     def _let_others_finish(self, entry: _Entry, revision: int, recipe: Recipe, budget: Budget) -> None:
@@ -224,11 +229,12 @@ class Cache:
         entry.size += growth
         self.size += growth
         if growth > 0 and self.size > self.capacity:
-            largest = max(self._entries.values(), key=lambda each: each.size)
-            while self.size - largest.size > self.capacity:
-                self._drop(next(iter(self._entries.values())))
-                if not largest.size:
-                    largest = max(self._entries.values(), key=lambda each: each.size)
+            while self.size - max(map(attrgetter("size"), self._entries.values())) > self.capacity:
+                # Several at a time, so that many small entries are not sorted again for each new one.
+                for oldest in sorted(self._entries.values(), key=attrgetter("last_used"))[
+                    : len(self._entries) // 32 + 1
+                ]:
+                    self._drop(oldest)
 
     def _drop(self, entry: _Entry) -> None:
         if self._entries.get(entry.key) is entry:

@@ -1,6 +1,6 @@
 """What the engine needs from a store of documents and indexes. `memory.py` is the implementation in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol
 
 from vitrine_groq.budget import Budget
@@ -35,7 +35,7 @@ class Storage(Protocol):
     def ids(self, budget: Budget) -> Sequence[str]:
         """All the ids, in ascending order."""
 
-    def ids_among(self, ids: Iterable[str], type_name: str | None, budget: Budget) -> list[str]:
+    def ids_among(self, ids: Collection[str], type_name: str | None, budget: Budget) -> list[str]:
         """In ascending order, those of these distinct ids that have a document, and of the type if one is given."""
 
     def index(self, spec: IndexSpec, recipe: Recipe, budget: Budget) -> Any:

@@ -1,7 +1,7 @@
 """Documents in memory. Indexes are built on first use, and kept in a cache."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from math import isqrt
 from typing import Any
@@ -60,13 +60,12 @@ class MemoryStorage:
             self._ids = self._sorted_ids(budget)
         return self._ids
 
-    def ids_among(self, ids: Iterable[str], type_name: str | None, budget: Budget) -> list[str]:
-        found = [
-            name
-            for batch in budget.batches(ids, 1024)
-            for name, document in zip(batch, self.fetch(batch), strict=True)
-            if document is not None and type_name in (None, document.get("_type"))
-        ]
+    def ids_among(self, ids: Collection[str], type_name: str | None, budget: Budget) -> list[str]:
+        found: list[str] = []
+        for batch in budget.batches(ids, 1024) if len(ids) > 1024 else [list(ids)]:
+            for name, document in zip(batch, self.fetch(batch), strict=True):
+                if document is not None and (type_name is None or type_name == document.get("_type")):
+                    found.append(name)
         return paced_sort(found, budget) if len(found) > 1 else found
 
     def index(self, spec: IndexSpec, recipe: Recipe, budget: Budget) -> Any:
@@ -108,7 +107,8 @@ class MemoryStorage:
             replaced = [(name, old) for name, old in zip(ids, self.fetch(ids), strict=True) if old is not latest[name]]
             before += replaced
             after += [(name, latest[name]) for name, _ in replaced]
-            size += _BYTES_PER_CHANGE * len(replaced) + deep_size([old for _, old in replaced], budget)
+            unshared = [_unshared(old, latest[name] or {}) for name, old in replaced if old]
+            size += _BYTES_PER_CHANGE * len(replaced) + deep_size(unshared, budget)
         return Write(before, after, size)
 
     def _sorted_ids(self, budget: Budget) -> list[str]:
@@ -138,3 +138,8 @@ class MemoryStorage:
         sample = self.fetch(self.ids(budget)[:: self._count // _SAMPLED_DOCUMENTS + 1])
         self.caches.resize(weigh(sample, budget) * self._count // max(len(sample), 1), self._count)
         self._sized_for = self._count
+
+
+def _unshared(old: Document, new: Document) -> Document:
+    """The old version, without the values that the new one holds too."""
+    return {name: None if value is new.get(name) else value for name, value in old.items()}

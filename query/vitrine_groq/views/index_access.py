@@ -86,9 +86,7 @@ class IndexAccess:
             if self._held_bytes > max_bytes:
                 return None
             is_proportional = kind is WordIndex and not repeats_a_field(key)
-            found = self._shared(self._view, IndexSpec(key, type_name, kind), inf if is_proportional else max_bytes)
-            self._held[name] = found, key  # Holding the key keeps its `id` from being reused.
-            self._held_bytes += found.size if found and not is_proportional else 0
+            self._hold(IndexSpec(key, type_name, kind), inf if is_proportional else max_bytes)
         index: AnyIndex | None = self._held[name][0]
         return index
 
@@ -102,7 +100,8 @@ class IndexAccess:
 
         view, spec = self._view, IndexSpec(key, None, WordIndex)
         if not repeats_a_field(key):
-            index = self.index(key, None, WordIndex) or self._shared(view, spec, inf)
+            held = self._held.get((id(key), None, WordIndex))
+            index = held[0] if held else self._hold(spec, inf)
         elif (index := self._own(spec)) is None:
             raise LimitError("The text to rank is too large to index. Give score() one `match` for each field.")
         summaries, name = view.storage.caches.summaries, (view.identity, Statistics, key)
@@ -110,6 +109,13 @@ class IndexAccess:
         corpus = statistics.corpus(index, self.visible, self._budget)
         summaries.reweigh(name)
         return index, corpus
+
+    def _hold(self, spec: IndexSpec, max_bytes: float) -> Any:
+        index = self._shared(self._view, spec, max_bytes)
+        self._held[id(spec.key), spec.type_name, spec.kind] = index, spec  # which keeps the `id` from being reused
+        if index is not None and max_bytes < inf:
+            self._held_bytes += index.size
+        return index
 
     def _shared(self, view: ReadableView, spec: IndexSpec, max_bytes: float) -> Any:
         """The index of the last view in the chain whose layer can change the key: most often, the storage's."""

@@ -13,10 +13,11 @@ from vitrine_groq.executor.batch_memory import MAX_BATCH_BYTES, within_batch_mem
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
 from vitrine_groq.executor.program import Program
 from vitrine_groq.indexes.interface import Index, IndexSpec, Steps
+from vitrine_groq.planner.keys import field_paths
 from vitrine_groq.storage.builds import Recipe, Sized
 from vitrine_groq.storage.history import Version
 from vitrine_groq.storage.sizes import copied_size
-from vitrine_groq.values import Document
+from vitrine_groq.values import Document, Value
 from vitrine_groq.views.interface import ReadableView
 
 
@@ -169,6 +170,19 @@ class IndexRecipe(_ViewRecipe):
     def finish(self, structure: Index) -> Steps:
         return structure.finish()
 
+    def affected(self, written: dict[str, Any], budget: Budget) -> Sequence[Version]:
+        """Most writes leave most keys as they were."""
+        paths = field_paths(self._spec.key)
+        if self.view.layers or not all(paths):
+            return list(written.items())
+        names = {"_type", *(path[0] for path in paths)}
+        return [
+            (document_id, old)
+            for ids in budget.batches(written)
+            for document_id, old, new in zip(ids, map(written.get, ids), self.view.storage.fetch(ids), strict=True)
+            if old is None or new is None or not all(_is_same(old.get(name), new.get(name)) for name in names)
+        ]
+
     def update(self, structure: Index, versions: Sequence[Version], budget: Budget) -> Steps | None:
         ids, type_name = [name for name, _ in versions], self._spec.type_name
         stored = [*(document for _, document in versions), *self.view.storage.fetch(ids)]
@@ -200,6 +214,10 @@ class IndexRecipe(_ViewRecipe):
     @cached_property
     def _key(self) -> Evaluator:
         return Program(self._spec.key, Budget()).evaluate
+
+
+def _is_same(old: Value, new: Value) -> bool:
+    return old is new or (type(old) is type(new) and type(old) in (str, int, float) and old == new)
 
 
 def _replace_in_index(index: Index, ids: list[str], olds: list[Any], news: list[Any]) -> Steps:

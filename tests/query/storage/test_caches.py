@@ -1,0 +1,141 @@
+"""What the caches hold is weighed truly, and is bounded whatever the queries and writes."""
+
+import gc
+import tracemalloc
+import weakref
+from contextlib import contextmanager
+
+import pytest
+
+from vitrine_groq import Budget, Dataset, LimitError
+from vitrine_groq.executor import batch_memory
+from vitrine_groq.storage import caches, memory
+
+KB, MB = 2**10, 2**20
+
+
+class Holder(dict):
+    """A summary that keeps every document, as a schema does."""
+
+    size = 0
+
+    def add(self, document):
+        self[document["_id"]] = document
+
+    def remove(self, document):
+        del self[document["_id"]]
+
+
+def articles(count=200, words=300):
+    return [
+        {
+            "_id": f"a{number:04}",
+            "_type": "article",
+            "n": number,
+            "tags": [f"t{number + step}" for step in range(5)],
+            "body": " ".join(f"w{number * step % 997}" for step in range(words)),
+            "blocks": [{"notes": "private", "link": {"_ref": f"a{step:04}"}} for step in range(10)],
+        }
+        for number in range(count)
+    ]
+
+
+@contextmanager
+def traced():
+    """Gives a function that tells how many bytes have been allocated and are still held, and the most there were."""
+    tracemalloc.start()
+    try:
+        yield tracemalloc.get_traced_memory
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.fixture
+def small_caches(monkeypatch):
+    monkeypatch.setattr(caches, "MIN_CACHE_BYTES", 512 * KB)
+    monkeypatch.setattr(caches, "MIN_HISTORY_BYTES", 512 * KB)
+    monkeypatch.setattr(memory, "MAX_REPLACED_BYTES", 512 * KB)
+    monkeypatch.setattr(batch_memory, "MAX_BATCH_BYTES", 128 * KB)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        '*[body + "😀" == "x"]',
+        '*[upper(body) > "x"]',
+        '*["t1" in tags]',
+        '*[references("a0001")]._id',
+        '* | score(body match text::query("w1 w2*"))[0...3]._id',
+        "count(*[n != 1].blocks)",
+    ],
+)
+def test_the_caches_weigh_about_what_they_really_hold(query):
+    Dataset(articles(3)).query(query)  # imports and compiles
+    view = Dataset(articles()).without({"*": ["notes"]})
+    with traced() as held:
+        view.query(query)
+        assert held()[0] * 0.8 < sum(view.cache_bytes().values()) < held()[0] * 2.5 + 20 * KB
+
+
+@pytest.mark.parametrize("copies", [1, 8])
+def test_indexes_of_computed_strings_take_bounded_memory(small_caches, copies):
+    view = Dataset(articles()).where("n < 3", trusted=True)
+    key = " + ".join(["body"] * copies)
+    wanted = view.get("a0002")["body"] * copies
+    with traced() as held:
+        for number in range(8):
+            assert view.query(f'*[{key} + "{number}" == $text]._id', {"text": f"{wanted}{number}"}) == ["a0002"]
+        assert held()[1] < 2 * view.cache_capacities()["indexes"]
+
+
+def test_one_query_holds_only_so_many_indexes(small_caches):
+    root = Dataset(articles())
+    query = "[" + ", ".join(f'count(*[body + "{number}" > "w0 w1"])' for number in range(30)) + "]"
+    with traced() as held:
+        assert len(set(root.query(query))) == 1
+        assert held()[1] < 2 * root.cache_capacities()["indexes"]
+
+
+def test_ranking_by_repeated_text_fails_only_for_what_the_view_shows(small_caches):
+    root = Dataset(articles())
+    query = f'* | score({" + ".join(["body"] * 12)} match text::query("w2"))[0...2]{{_id, _score}}'
+    with pytest.raises(LimitError, match="too large to index"):
+        root.query(query)
+    assert root.where("n < 3", trusted=True).query(query) == Dataset(articles(3)).query(query)
+
+
+def test_filters_over_one_view_share_its_copies_and_are_charged_for_them(small_caches):
+    view = Dataset(articles(50)).without({"*": ["notes"]})
+    first, *_, last = [view.where(f"n != {number}").summary("all", Holder) for number in range(1, 20)]
+    assert first["a0000"] is last["a0000"]
+    assert view.where("n != 1").summary("all", Holder) is not first
+    assert view.cache_bytes()["summaries"] < 2 * view.cache_capacities()["summaries"]
+
+
+def test_an_unused_entry_does_not_keep_old_versions(small_caches):
+    root = Dataset(articles(20))
+    root.summary("all", Holder)
+    root.query("*[n == 1]")
+    with traced() as held:
+        for number in range(200):
+            root = root.apply([{"_id": "page", "body": f"{number:4}" * 25 * KB}], [])
+        assert held()[0] < 2 * MB
+    assert root.summary("all", Holder)["page"] is root.get("page")
+
+
+def test_a_dataset_with_an_unfinished_build_is_freed_without_the_garbage_collector():
+    class Stopping(Budget):
+        def tick(self):
+            if root.has_unfinished_builds:
+                raise ConnectionError
+
+    root = Dataset(articles())
+    with pytest.raises(ConnectionError):
+        root.query("*[n == 1]", budget=Stopping())
+    storage = weakref.ref(root._view.storage)
+    gc.disable()
+    try:
+        root = None
+        assert storage() is None
+    finally:
+        gc.enable()
