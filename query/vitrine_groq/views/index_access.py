@@ -85,7 +85,7 @@ class IndexAccess:
             max_bytes = self._view.storage.caches.indexes.capacity // 2
             if self._held_bytes > max_bytes:
                 return None
-            is_proportional = kind is WordIndex and not repeats_a_field(key)
+            is_proportional = kind is ReferenceIndex or (kind is WordIndex and not repeats_a_field(key))
             self._hold(IndexSpec(key, type_name, kind), inf if is_proportional else max_bytes)
         index: AnyIndex | None = self._held[name][0]
         return index
