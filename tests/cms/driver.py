@@ -88,6 +88,10 @@ class Driver(ABC):
         token = self.source()["token"]
         return token[:-4] + ("1111" if token.endswith("0000") else "0000")
 
+    def webhook_headers(self, secret, body):
+        """With which the CMS would send this webhook."""
+        return {"Authorization": f"Bearer {secret}"}
+
     # Edits, made as an editor would. Each must work on an article in any state.
 
     @abstractmethod

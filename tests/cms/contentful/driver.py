@@ -67,3 +67,6 @@ class Contentful(Driver):
         self.space.put_type("event", field("name", "Symbol"))
         self.space.create("fair", "event", in_english(name="Fair"))
         return 'count(*[city == "Pune"]) == 2 && count(*[_type == "event" && name == "Fair"]) == 2'
+
+
+DRIVER = Contentful
