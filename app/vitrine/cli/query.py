@@ -89,14 +89,14 @@ async def _through_endpoint(
     explain: bool,
 ) -> Json:
     from vitrine.cli.setups import find_setup, local_grant
-    from vitrine.cli.sync import sync_now
+    from vitrine.cli.sync import sync_or_warn
     from vitrine.content.local_view import LocalView
 
     async with find_setup(config, address).gateway() as gateway:
         grant = await local_grant(gateway, name, {"perspective": perspective} if perspective else {})
         if grant.dataset is None:
             raise UserError(f"the endpoint {grant.endpoint.name} has no dataset to query")
-        await sync_now(gateway, grant.dataset)
+        await sync_or_warn(gateway, grant.dataset)
         async with gateway.sources[grant.dataset].open(grant.scope, gateway.database.revisions()) as view:
             if not explain:
                 return await view.query(groq, params)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vitrine.cli.options import Config
-from vitrine.runtime.errors import UserError, for_operator
+from vitrine.runtime.errors import Unavailable, UserError, for_operator
 
 if TYPE_CHECKING:
     from vitrine.cli.setups import Setup
@@ -74,6 +74,16 @@ async def _succeeds(gateway: "Gateway", name: str) -> bool:
         typer.echo(f"{name}: {for_operator(error)}", err=True)
         return False
     return True
+
+
+async def sync_or_warn(gateway: "Gateway", name: str) -> None:
+    """As in a gateway, a sync that fails is an error only once the mirror is too old to serve."""
+    try:
+        await sync_now(gateway, name)
+    except Unavailable as error:
+        if not await gateway.syncs.sources[name].is_fresh(gateway.database.revisions()):
+            raise
+        typer.echo(f"warning: answering from the last sync, since this one failed: {for_operator(error)}", err=True)
 
 
 async def sync_now(gateway: "Gateway", name: str) -> str | None:

@@ -108,25 +108,15 @@ class ListingConnector(Connector, Generic[C]):
         changed = {name for name in peeks if known.get(name, {}).get("signature") != signatures[name]}
 
         for name in known.keys() - peeks.keys():
-            await self.confirm_removed(name)
-            for key in await mirror.stamps(name):
-                mirror.remove(name, key)
+            await self._remove_collection(name, mirror)
             del known[name]
         mirror.schema = model.schema
 
-        # The newest entries go first, so that an edit is served without waiting for a listing.
-        for collection in collections:
-            peek, last = peeks[collection.name], known.get(collection.name, {})
-            if peek and "settles" in last and (collection.name in changed or last["settles"]):
-                await self._read(collection, peek.newest, {}, mirror)
-                last["settles"] = last["settles"] if began < last["settles"] else 0
-        await mirror.commit()
-
-        unexplained_request = mirror.requested and not changed
-        for collection in collections:
+        async def compare_if_due(collection: C) -> None:
             name, last = collection.name, known.setdefault(collection.name, {})
             related = {each: signatures[each] for each in (name, *collection.depends_on) if each in peeks}
             inputs = digest([mirror.version, collection.definition, related])
+            unexplained_request = mirror.requested and not changed
             due = unexplained_request or not 0 <= began - last.get("listed", 0) < RELIST_SECONDS
             if due or peeks[name] is None or last.get("inputs") != inputs:
                 last["inputs"] = None  # so that a sync that is killed part of the way lists it again
@@ -134,6 +124,19 @@ class ListingConnector(Connector, Generic[C]):
                 last |= {"inputs": inputs, "listed": began}
                 if name in changed:
                     last |= {"signature": signatures[name], "settles": time.time() + SETTLE_SECONDS}
+
+        # Three steps, so that an edit waits for no listing, and a withdrawal only for that of its own collection.
+        for collection in collections:
+            peek, last = peeks[collection.name], known.get(collection.name, {})
+            if peek and "settles" in last and (collection.name in changed or last["settles"]):
+                await self._read(collection, peek.newest, {}, mirror)
+                last["settles"] = last["settles"] if began < last["settles"] else 0
+        await mirror.commit()
+        for collection in (each for each in collections if each.name in changed):
+            await compare_if_due(collection)
+        await mirror.commit()
+        for collection in (each for each in collections if each.name not in changed):
+            await compare_if_due(collection)
 
     async def _peek_at_all(self, model: Model[C], known: Mapping[str, Any], mirror: Mirror) -> dict[str, Peek | None]:
         """By name, for each collection that the token may read."""
@@ -155,6 +158,11 @@ class ListingConnector(Connector, Generic[C]):
             log.warning("%s is left out of the mirror. %s", name, refusals[name])
         mirror.state["skipped"] = {name: str(refusal) for name, refusal in sorted(refusals.items())}
         return peeks
+
+    async def _remove_collection(self, name: str, mirror: Mirror) -> None:
+        await self.confirm_removed(name)
+        for key in await mirror.stamps(name):
+            mirror.remove(name, key)
 
     async def _compare(self, collection: C, mirror: Mirror) -> None:
         listed: dict[str, list[Any]] = defaultdict(list)

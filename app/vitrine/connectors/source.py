@@ -62,6 +62,10 @@ class CmsSource(DatasetSource):
         heartbeat = await revisions.of(heartbeat_key(self.dataset))
         return max(0, await revisions.of(CLOCK) - heartbeat) / 1000 if heartbeat else None
 
+    async def is_fresh(self, revisions: Revisions) -> bool:
+        lag = await self.lag(revisions)
+        return lag is not None and lag <= self.settings.max_lag_seconds
+
     async def left_out(self) -> list[str]:
         """The content types that the token may not read, each with the right that it lacks."""
         state = await self._column(_mirrors.state) or {}
@@ -70,7 +74,7 @@ class CmsSource(DatasetSource):
     @asynccontextmanager
     async def open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[View]:
         """Just after the gateway starts, a call gives the sync a moment to catch up before it fails."""
-        while time.monotonic() < self._starting_until and not self._is_fresh(await self.lag(revisions)):
+        while time.monotonic() < self._starting_until and not await self.is_fresh(revisions):
             if await self._column(_mirrors.error):
                 break
             await asyncio.sleep(POLL_SECONDS)
@@ -80,9 +84,8 @@ class CmsSource(DatasetSource):
             yield view
 
     async def held(self, revisions: Revisions) -> Perspectives | None:
-        lag = await self.lag(revisions)
-        if not self._is_fresh(lag):
-            raise await self._not_fresh(lag)
+        if not await self.is_fresh(revisions):
+            raise await self._not_fresh(await self.lag(revisions))
         return await super().held(revisions)
 
     async def catch_up(self) -> Perspectives:
@@ -92,9 +95,6 @@ class CmsSource(DatasetSource):
 
     async def _check_heartbeat(self, revisions: Revisions) -> None:
         """`held` has done so."""
-
-    def _is_fresh(self, lag: float | None) -> bool:
-        return lag is not None and lag <= self.settings.max_lag_seconds
 
     async def _not_fresh(self, lag: float | None) -> Unavailable:
         cms = self.settings.label
@@ -113,7 +113,8 @@ class CmsSource(DatasetSource):
 
 def mirror_name(settings: CmsSettings) -> str:
     """Another address or token may reach other content, so it gets a mirror of its own."""
-    return f"{MIRROR_PREFIX}{settings.kind}:{digest(settings.model_dump(mode='json', exclude=_NOT_CONTENT))}"
+    reach = settings.model_dump(mode="json", exclude=_NOT_CONTENT, exclude_defaults=True)
+    return f"{MIRROR_PREFIX}{settings.kind}:{digest(reach)}"
 
 
 @dataclass

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager, suppress
+import traceback
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager, suppress
 
 import sqlalchemy as sa
 
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2  # how often the database is asked for requests
 STANDBY_SECONDS = 1.0  # how often a process that is not syncing tries for the lease
 FIRST_PAUSE_SECONDS = 0.5
-MAX_PAUSE_SECONDS = 30
+MAX_PAUSE_SECONDS = 15
 MAX_RETRY_AFTER_SECONDS = 3600
 FAILURES_BEFORE_HANDOVER = 5  # in a row; another replica may have a better connection to the CMS
 
@@ -65,6 +66,7 @@ class Sync:
         self._lease = Lease(database, dataset)
         self._mirror: Mirror | None = None
         self._requests_seen = 0
+        self._failures = 0  # in a row
 
     async def once(self, *, heartbeat: bool = True) -> Outcome | None:
         """Brings the mirror up to date. If another process is syncing it, has that one do so, and returns None."""
@@ -81,33 +83,38 @@ class Sync:
     async def run(self) -> None:
         """Syncs whenever no other process does, until it is cancelled."""
         while True:
-            try:
-                acquired = await self._lease.acquire()
-            except Unavailable as outage:
-                self._observer.failed(outage, STANDBY_SECONDS)
-                acquired = False
-            if acquired:
-                with suppress(LeaseLost):
-                    async with self._holding() as connector:
+            async with AsyncExitStack() as holding:
+                try:
+                    acquired = await self._lease.acquire()
+                    connector = await holding.enter_async_context(self._holding()) if acquired else None
+                except UserError as error:
+                    await self._pause_after(error)
+                    continue
+                if connector:
+                    with suppress(LeaseLost):
                         await self._run_rounds(connector)
             await asyncio.sleep(STANDBY_SECONDS)
 
     async def _run_rounds(self, connector: Connector) -> None:
-        failures = 0
-        while failures < FAILURES_BEFORE_HANDOVER:
+        while True:
             began = time.monotonic()
             try:
                 self._observer.synced(await self._round(connector))
-                failures = 0
+                self._failures = 0
                 await self._wait_for_change(connector, began + self._seconds - time.monotonic())
             except LeaseLost:
                 raise
             except UserError as error:
-                asked = min(error.retry_after, MAX_RETRY_AFTER_SECONDS) if isinstance(error, ApiError) else 0
-                pause = max(asked, min(FIRST_PAUSE_SECONDS * 2**failures, MAX_PAUSE_SECONDS))
-                failures += 1
-                self._observer.failed(error, pause)
-                await asyncio.sleep(pause)
+                await self._pause_after(error)
+                if self._failures % FAILURES_BEFORE_HANDOVER == 0:
+                    return
+
+    async def _pause_after(self, error: UserError) -> None:
+        asked = min(error.retry_after, MAX_RETRY_AFTER_SECONDS) if isinstance(error, ApiError) else 0
+        pause = max(asked, min(FIRST_PAUSE_SECONDS * 2 ** min(self._failures, 16), MAX_PAUSE_SECONDS))
+        self._failures += 1
+        self._observer.failed(error, pause)
+        await asyncio.sleep(pause)
 
     async def _round(self, connector: Connector, *, heartbeat: bool = True) -> Outcome:
         began = time.monotonic()
@@ -116,9 +123,10 @@ class Sync:
         mirror.requested = self._requests_seen != mirror.state.get("requests", 0)
         mirror.outcome = Outcome(0, 0, 0)
         try:
-            complete_at = await self._call(connector, mirror) or began
-            mirror.state["requests"] = self._requests_seen
-            await mirror.commit(age=(lambda: time.monotonic() - complete_at) if heartbeat else None)
+            with _as_user_error():
+                complete_at = await connector.sync(mirror) or began
+                mirror.state["requests"] = self._requests_seen
+                await mirror.commit(age=(lambda: time.monotonic() - complete_at) if heartbeat else None)
         except UserError as error:
             cause = for_operator(error)
             with suppress(Unavailable):
@@ -126,17 +134,6 @@ class Sync:
             raise
         self._mirror = mirror  # not after a failure, when its state may be ahead of what was committed
         return mirror.outcome
-
-    async def _call(self, connector: Connector, mirror: Mirror) -> float | None:
-        try:
-            return await connector.sync(mirror)
-        except UserError:
-            raise
-        except Exception as error:  # an unexpected reply must not end a server's sync
-            log.debug("The connector failed", exc_info=True)
-            failure = Unavailable("The CMS sent a reply that the connector cannot read.")
-            failure.detail = f"{type(error).__name__}: {error}"[:300]
-            raise failure from error
 
     def _open_mirror(self, connection: sa.Connection) -> Mirror:
         query = sa.select(_mirrors.state, _mirrors.declared_schema).filter_by(dataset=self._dataset)
@@ -192,6 +189,20 @@ class Sync:
     async def _request_total(self) -> int:
         rows = await self._database.fetch(sa.select(_requests.total).filter_by(dataset=self._dataset), {})
         return int(rows[0].total) if rows else 0
+
+
+@contextmanager
+def _as_user_error() -> Iterator[None]:
+    """An unexpected reply fails one round. It must not end a server's sync."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        failure = Unavailable("The CMS sent a reply that the connector cannot read.")
+        failure.detail = f"{type(error).__name__} in {place.name}: {error}"[:300]
+        raise failure from error
 
 
 async def request_sync(database: Database, dataset: str) -> None:

@@ -47,6 +47,14 @@ async def test_a_deleted_tag_is_unlinked_from_posts_whose_times_did_not_change(c
     assert [each.get("tag") for each in mirrored(database).values()] == [None, None, None]
 
 
+async def test_a_deletion_is_written_before_the_collections_that_refer_to_it_are_read(cms, sync, database):
+    cms.delete("tag", "t")
+    tag_was_there = []
+    cms.before_read = lambda keys: "a" in keys and tag_was_there.append("tag:t" in mirrored(database))
+    await sync.once()
+    assert tag_was_there == [False]
+
+
 async def test_an_entry_that_paging_skips_is_kept_and_a_deleted_one_is_not(cms, sync, database):
     cms.unlisted = {"a"}
     cms.delete("post", "b")

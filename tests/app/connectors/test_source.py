@@ -79,6 +79,8 @@ def test_calls_fail_past_the_greatest_lag_and_only_the_operator_is_told_why(cms,
     run("sync", "--once")
     cms.forbidden = {"post"}
     assert "lacks a right: read post" in run("sync", "--once")
+    answer = run("query", POSTS)
+    assert "warning: answering from the last sync" in answer and answer.endswith("3\n")
     with site.in_process() as agent:
         assert agent.query(POSTS) == 3
         age_mirrors(site, 8000)
@@ -86,6 +88,7 @@ def test_calls_fail_past_the_greatest_lag_and_only_the_operator_is_told_why(cms,
         assert failed and "so its content is not served" in text and "post" not in text
         metrics = agent.http.get("/metrics", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"}).text
         assert 'vitrine_source_lag_seconds{source="content"} 80' in metrics
+    assert run("query", POSTS) == "The source's Memory token lacks a right: read post."
     assert "BROKEN  source content\n    The source's Memory token lacks a right: read post" in run("check")
 
 

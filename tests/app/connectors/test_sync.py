@@ -125,3 +125,21 @@ async def test_only_mirrors_that_are_old_and_not_configured_are_dropped(cms, dat
     await drop_abandoned_mirrors(database, ["mirror:configured"])
     names = ["mirror:old", "mirror:configured", "imported", "mirror:recent"]
     assert [len(mirrored(database, name)) for name in names] == [0, 4, 4, 4]
+
+
+async def test_neither_a_connector_that_cannot_start_nor_a_document_that_cannot_be_stored_ends_the_sync(cms, database):
+    failures = []
+
+    class Recording(Observer):
+        def failed(self, error, pause):
+            failures.append(str(error))
+            cms.save("post", "a", title=object() if len(failures) == 1 else "Storable")
+
+    def connect():
+        if not failures:
+            raise Unavailable("Not yet.")
+        return cms
+
+    async with running(Sync(connect, database, DATASET, Recording("memory"), 60)):
+        await until(lambda: len(mirrored(database)) == 4)
+    assert failures == ["Not yet.", "The CMS sent a reply that the connector cannot read."]
