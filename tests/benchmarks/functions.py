@@ -118,17 +118,19 @@ def pairs():
 
 
 def longest_pause(dataset, query, seconds):
-    """It includes freeing what the query built."""
-    longest, resumed = 0, thread_time()
+    """The query is stopped after `seconds` of processor time. Freeing what it has built counts too."""
+    began = resumed = thread_time()
+    longest = 0
 
     def pause():
         nonlocal longest, resumed
         longest, resumed = max(longest, thread_time() - resumed), thread_time()
+        if resumed - began > seconds:
+            raise TimeoutError
 
-    with deferring_full_collections, suppress(LimitError):
-        dataset.query(query, budget=Budget(seconds, pause))
-    pause()
-    return longest * 1000
+    with deferring_full_collections, suppress(LimitError, TimeoutError):
+        dataset.query(query, budget=Budget(pause=pause))
+    return max(longest, thread_time() - resumed) * 1000
 
 
 def main():

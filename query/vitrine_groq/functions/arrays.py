@@ -1,11 +1,14 @@
 """`array::`"""
 
+from collections.abc import Hashable
+from itertools import filterfalse
+
 from vitrine_groq.budget import Budget, text_bytes
 from vitrine_groq.functions.registry import ITEM_BYTES, function
 from vitrine_groq.key_sets import key_sets
 from vitrine_groq.values import Value, equality_key, to_text
 
-_KEY_BYTES = 100  # what a dict takes for each entry at most, just after it has grown
+_KEY_BYTES = 128  # about the most that a set takes for each member, while it grows
 
 
 @function("array::join", 2, needs=("budget",))
@@ -39,20 +42,23 @@ def unique(budget: Budget, items: Value) -> Value:
     """Keeps the first of each, in order."""
     if type(items) is not list:
         return None
-    kept: dict[object, Value] = {}
+    kept: list[Value] = []
+    seen: set[Hashable] = set()
     mark = budget.built
     for batch in budget.batches_to_compare(items, 4096):
-        before = len(kept)
+        known = len(seen)
         if set(map(type, batch)) == {str}:
-            kept.update({text: text for text in dict.fromkeys(batch)})
+            kept += filterfalse(seen.__contains__, distinct := dict.fromkeys(batch))
+            seen.update(distinct)
         else:
-            for item in batch:
-                key = equality_key(item)
-                kept.setdefault(object() if key is None else key, item)
-        budget.spend(_KEY_BYTES * (len(kept) - before))
+            for item, key in zip(batch, map(equality_key, batch), strict=True):
+                if key is None or key not in seen:
+                    kept.append(item)
+                    seen.add(key)
+        budget.spend(_KEY_BYTES * (len(seen) - known))
     budget.built = mark
     budget.spend(ITEM_BYTES * len(kept))
-    return list(kept.values())
+    return kept
 
 
 @function("array::intersects", 2, needs=("budget",))

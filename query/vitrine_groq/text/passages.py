@@ -28,7 +28,12 @@ def each_passage(value: Any, names: set[str], tick: Callable[[], None]) -> Itera
         if isinstance(item, str):
             yield item
         elif isinstance(item, list):
-            pending += item[::-1]
+            if len(item) <= _VALUES_PER_TICK:
+                pending += item[::-1]
+            else:  # in parts, since copying all of a very long array would take too long between two ticks
+                for start in reversed(range(0, len(item), _VALUES_PER_TICK)):
+                    tick()
+                    pending.append(item[start : start + _VALUES_PER_TICK])
         elif isinstance(item, dict):
             spans = item.get("children")
             if item.get("_type") == "block" and isinstance(spans, list):
