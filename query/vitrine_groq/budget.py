@@ -19,6 +19,7 @@ MAX_ARRAY_LENGTH = 4_000_000
 LONG_TEXT = 2**18  # Comparing or hashing this many characters takes about a millisecond at most.
 PAUSE_INTERVAL_SECONDS = 0.002
 REPORT_STEP_BYTES = 2**18
+FREED_AT_ONCE_BYTES = 32 * 2**20  # Freeing this much of small values takes about 20 ms.
 BATCH = 128
 
 # About what CPython takes for each.
@@ -47,7 +48,7 @@ class Budget:
 
     __slots__ = (
         "_deadline", "_held_apart", "_kept", "_next_check", "_next_report", "_pause", "_report", "_reported",
-        "_started", "built", "limit", "memory", "seconds", "spent",
+        "_started", "built", "limit", "memory", "retained", "seconds", "spent",
     )  # fmt: skip
 
     def __init__(
@@ -66,6 +67,7 @@ class Budget:
         self.spent = 0  # All that was ever built.
         self._kept = self._held_apart = self._reported = 0
         self._next_report = memory if memory < REPORT_STEP_BYTES else REPORT_STEP_BYTES
+        self.retained: list[tuple[int, object]] = []  # See `retain`. Each batch comes with the bytes held by then.
         self._report = report_memory
         self._pause = pause
         self._started = now - seconds_used
@@ -89,6 +91,9 @@ class Budget:
             return
         if monotonic() >= self._deadline:
             raise TimeLimitError(f"The query ran past its limit of {self.seconds:g} seconds. Narrow it with a filter.")
+        until = monotonic() + PAUSE_INTERVAL_SECONDS
+        while self._retains_garbage() and monotonic() < until:
+            self.retained.pop()
         if self._reported:
             self._report_held()
         if self._pause is not None:
@@ -144,6 +149,15 @@ class Budget:
             self._report_held()
         self.tick()
 
+    def retain(self, batch: object) -> None:
+        """Once the query has built much, keeps each further batch of values alive, so that it is freed by itself.
+
+        Otherwise dropping one large array would free millions of values in one step. A batch is let go between ticks,
+        after `built` has been set back past it. The budget's owner may empty `retained` gradually at the end.
+        """
+        if self._kept + self.built > FREED_AT_ONCE_BYTES:
+            self._retain(batch)
+
     def keep_since(self, mark: int) -> None:
         """What was built since `built` was `mark` stays to the end of the query, whoever sets `built` back."""
         kept, self.built = self.built - mark, mark
@@ -158,10 +172,23 @@ class Budget:
         """
         return _Apart(self, memory, reported)
 
+    @property
+    def _held(self) -> int:
+        return self._kept + self.built + self._held_apart
+
+    def _retains_garbage(self) -> bool:
+        return bool(self.retained) and self.retained[-1][0] > self._held
+
+    def _retain(self, batch: object) -> None:
+        while self._retains_garbage():
+            self.retained.pop()
+            self.tick()
+        self.retained.append((self._held, batch))
+
     def _report_held(self) -> None:
         self._next_report = min(self.built + REPORT_STEP_BYTES, self.memory)
         if self._report:
-            self._reported = self._kept + self.built + self._held_apart
+            self._reported = self._held
             self._report(self._reported)
 
     def _hold_apart(self, size: int) -> None:
@@ -178,9 +205,16 @@ class _Apart(Budget):
         self.built = self.spent = self._kept = self._held_apart = 0
         self._next_report = min(memory, REPORT_STEP_BYTES)
         self._report = self._clock._hold_apart if reported else None
+        if reported:
+            self._clock._held_apart = 0  # what the one before held
 
     def tick(self) -> None:
         self._clock.tick()
 
     def give_way(self) -> bool:
         return self._clock.give_way()
+
+    def _retain(self, batch: object) -> None:
+        if self._report:
+            self._clock._held_apart = self._held
+            self._clock._retain(batch)

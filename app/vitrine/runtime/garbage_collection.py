@@ -12,7 +12,7 @@ from typing import Any
 
 RARE_FULL_COLLECTION = 20_000  # collections of the middle generation between two full ones; Python's default is 10
 LOADING_SWITCH_SECONDS = 0.0005  # how long a loading thread may keep the event loop waiting for the GIL
-FREEING_DELAY_SECONDS = 0.1
+FREEING_DELAY_SECONDS = 0.05
 
 _USUAL_THRESHOLDS = gc.get_threshold()
 _USUAL_SWITCH_SECONDS = sys.getswitchinterval()
@@ -65,14 +65,15 @@ def freeze_imports() -> None:
     gc.freeze()
 
 
-def free_gradually(documents: dict[str, Any]) -> None:
-    """Empties the dict in a thread. Dropping it would free every document in one step that cannot be interrupted."""
+def free_gradually(values: dict[str, Any] | list[Any]) -> None:
+    """Empties the container in a thread. Dropping it would free all its values in one uninterruptible step."""
 
     def empty() -> None:
-        while documents:
-            documents.popitem()
+        pop = values.popitem if isinstance(values, dict) else values.pop
+        while values:
+            pop()
 
-    # The delay lets others that hold the same documents let go first. Whoever is last is the one that frees them.
+    # The delay lets others that hold the same values let go first. Whoever is last is the one that frees them.
     timer = threading.Timer(FREEING_DELAY_SECONDS, empty)
     timer.daemon = True
     timer.start()

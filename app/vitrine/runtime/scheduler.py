@@ -18,7 +18,7 @@ from greenlet import getcurrent, greenlet
 
 from vitrine.runtime.admission import AdmissionQueue
 from vitrine.runtime.errors import Busy
-from vitrine.runtime.garbage_collection import deferring_full_collections
+from vitrine.runtime.garbage_collection import deferring_full_collections, free_gradually
 from vitrine.runtime.query_memory import QueryMemory
 from vitrine_groq.budget import MAX_BUILT_BYTES, REPORT_STEP_BYTES, Budget
 from vitrine_groq.nesting import weigh
@@ -94,8 +94,11 @@ class ScheduledCall:
         if self.is_evicted:
             raise Busy("memory", 1)
 
-    def linger(self) -> None:
-        """Notes that the call will not end at once, so that what it holds counts, its arguments included."""
+    def linger(self) -> ExitStack:
+        """Notes that the call will not end at once, so that what it holds counts, its arguments included.
+
+        Returns what is closed when the call ends.
+        """
         if self._cleanup is None:
             self._cleanup = ExitStack()
             self._cleanup.enter_context(deferring_full_collections)
@@ -103,6 +106,7 @@ class ScheduledCall:
             self._argument_bytes = weigh([self._arguments], Budget(), value_bytes=ARGUMENT_VALUE_BYTES)
             if self._argument_bytes > REPORT_STEP_BYTES:
                 self.hold(0)
+        return self._cleanup
 
     def evict(self) -> None:
         self.is_evicted = True
@@ -147,6 +151,8 @@ async def within_deadline(work: Callable[[Budget], T], seconds: float) -> T:
     finally:
         if call and scheduled.budget:
             call.seconds_used = scheduled.budget.seconds_used
+            if scheduled.budget.retained:
+                call.linger().callback(free_gradually, scheduled.budget.retained)
 
 
 def separate_budget(seconds: float) -> Budget:

@@ -146,7 +146,9 @@ def each_element(
     batches = growing_batches(elements, size, run.budget, min(WARY_GROWTH * size, BATCH))
     for batch in batches if len(elements) > size else filter(None, [elements]):
         run.budget.tick()
-        values += evaluate(Frame(run, batch, frame, partial(owners_of, len(values), len(batch)), is_scope))
+        results = evaluate(Frame(run, batch, frame, partial(owners_of, len(values), len(batch)), is_scope))
+        run.budget.retain(results)
+        values += results
     return values
 
 

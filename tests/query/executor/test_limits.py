@@ -141,3 +141,14 @@ def test_large_shapes_are_compared_unless_too_many_of_their_edges_lie_together()
     assert DATASET.query(query, {"outer": ring(20_000, 40, 40), "inner": ring(200, 39, 38)}) is True
     with pytest.raises(LimitError, match="Simplify the shapes"):
         DATASET.query(query, {"outer": ring(20_000, 40, 1), "inner": {"lat": 0, "lng": 0}})
+
+
+def test_the_batches_of_a_large_array_are_retained_only_while_it_is_in_use(monkeypatch):
+    monkeypatch.setattr("vitrine_groq.budget.FREED_AT_ONCE_BYTES", 2**16)
+    budget = Budget()
+    assert len(DATASET.query("*{n}", budget=budget)) == 2000
+    assert len(budget.retained) > 1
+
+    budget = Budget()
+    DATASET.query('*[0...50]{"n": count(*{n, "outer": ^.n}[n != outer] + [])}', budget=budget)
+    assert sum(len(batch) for _, batch in budget.retained) < 20 * 2000
