@@ -19,7 +19,7 @@ from vitrine.sources.sanity.client import Client
 RENEW_SECONDS = 25 * 60
 OVERLAP_SECONDS = 10  # for the old connection to deliver what happened before the new one was welcomed
 WELCOME_SECONDS = 30
-RESUME_PAUSE_SECONDS = 0.25
+RESUME_PAUSES = (0.25, 1, 3, 10)  # the seconds before each attempt to resume
 REPEAT_SECONDS = 120  # how long an event is remembered, so that the other connection's copy is recognised
 
 
@@ -72,9 +72,15 @@ class Listener:
         cause = ended.reading.result()
         if not isinstance(cause, Disconnected) or ended.events.last_id is None:
             raise cause
-        await asyncio.sleep(RESUME_PAUSE_SECONDS)
-        if await self._connect(ended.events.last_id) != "welcomeback":
-            raise Unavailable("Sanity could not resume the listener.")
+        for pause in RESUME_PAUSES:
+            await asyncio.sleep(pause)
+            try:
+                if await self._connect(ended.events.last_id) == "welcomeback":
+                    return
+                raise Unavailable("Sanity could not resume the listener.")
+            except Disconnected:
+                self._connections.pop()
+        raise cause
 
     async def _overlap(self, current: "_Connection") -> None:
         await self._connect(None)

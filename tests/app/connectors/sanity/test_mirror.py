@@ -159,6 +159,19 @@ async def test_an_event_that_comes_twice_does_not_pass_for_the_rest_of_its_trans
 
 
 @pytest.mark.anyio
+async def test_a_short_network_outage_costs_no_export(httpx_mock, database, mirror, monkeypatch):
+    monkeypatch.setattr(listener, "RESUME_PAUSES", (0, 0))
+    httpx_mock.add_response(url=LISTEN, stream=Script(WELCOME, b"id: 7\n" + event(None, BOB), httpx.ReadError("cut")))
+    httpx_mock.add_response(url=EXPORT, content=lines(ADA))
+    httpx_mock.add_exception(httpx.ConnectError("no route"), url=LISTEN)
+    resumed = Script(b"event: welcomeback\ndata: {}\n\n", event(ADA, None), GOODBYE)
+    httpx_mock.add_response(url=LISTEN, match_headers={"Last-Event-ID": "7"}, stream=resumed)
+    with pytest.raises(Refused, match="forcefully closed"):
+        await mirror.follow()
+    assert (stored(database), len(mirror.exports)) == ([BOB], 1)
+
+
+@pytest.mark.anyio
 async def test_a_listener_that_cannot_be_resumed_costs_one_export(lake, database):
     lake.control(documents=[ADA], resumable=False)
     async with following(lake, database) as mirror:
