@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from vitrine.cli.addresses import is_cms_address
 from vitrine.cli.options import Config
 from vitrine.cli.warnings import warn_unless_served
 from vitrine.runtime.errors import UserError
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 
 
 def command(
-    file: Annotated[str, typer.Argument(help="A content file, - for standard input, or sanity://PROJECT.DATASET.")],
+    file: Annotated[
+        str, typer.Argument(help="A content file, - for standard input, sanity://PROJECT.DATASET, or a CMS's address.")
+    ],
     dataset: Annotated[str, typer.Option(help="The dataset to write, which is created if it is new.")],
     replace: Annotated[bool, typer.Option("--replace", help="Also delete the documents that the file lacks.")] = False,
     mapping: Annotated[
@@ -42,40 +45,51 @@ def command(
     """Write a file's documents to a dataset in the database: all of them, or on any failure none."""
     from vitrine.cli.setups import find_setup
     from vitrine.database.database import Database
-    from vitrine.sources.files import stream_documents
-    from vitrine.sources.files.sanity_exports import data_file
     from vitrine.sources.importing import check_dataset_name, import_documents
 
     check_dataset_name(dataset)
     settings = find_setup(config).settings
+    if is_cms_address(file) and (mapping is not None or assets_url is not None):
+        raise UserError("--map and --assets-url apply to a file, and not to sanity:// or another CMS")
     if file.startswith("sanity://"):
         from vitrine.cli.mirroring import mirror
 
-        if mapping is not None or assets_url is not None:
-            raise UserError("--map and --assets-url apply to a file, and not to sanity://")
         allowed = {"allow_empty": allow_empty, "allow_shrink": allow_shrink}
         mirror(file, dataset, settings, api_url=api_url, follow=follow, report=partial(_report, dataset), **allowed)
         return
     if follow or api_url is not None:
-        raise UserError("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file")
-    path = None if file == "-" else data_file(Path(file))
-    name = str(path or "standard input")
-    with _opened(path) as stream:
-        documents = stream_documents(
-            stream, name, path=path, mapping=mapping, assets_url=assets_url and assets_url.rstrip("/")
-        )
-        if path:
-            documents = _of_finished_file(documents, path)
+        raise UserError("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file or another CMS")
+    with _documents(file, mapping, assets_url) as (documents, local):
         first = list(islice(documents, 1))
         # A command that fails before a pipe writes nothing. That must not empty the dataset, or count as a success.
         if not first and not allow_empty:
+            name = "standard input" if file == "-" else file
             raise UserError(f"{name}: has no documents, as a failed export has. If that is right, add --allow-empty.")
-        database, local = Database(settings.database), stream.seekable()
+        database = Database(settings.database)
         outcome = import_documents(
             database, dataset, chain(first, documents), replace=replace, allow_shrink=allow_shrink, local=local
         )
     _report(dataset, outcome)
     warn_unless_served("dataset", dataset, settings)
+
+
+@contextmanager
+def _documents(file: str, mapping: str | None, assets_url: str | None) -> "Iterator[tuple[Iterator[Document], bool]]":
+    """Also says whether they come without waiting, which those from a pipe do not."""
+    from vitrine.sources.files import stream_documents
+    from vitrine.sources.files.sanity_exports import data_file
+
+    if is_cms_address(file):
+        from vitrine.cli.mirroring import cms_documents
+
+        with cms_documents(file) as documents:
+            yield documents, True
+        return
+    path = None if file == "-" else data_file(Path(file))
+    with _opened(path) as stream:
+        name, assets_url = str(path or "standard input"), assets_url and assets_url.rstrip("/")
+        documents = stream_documents(stream, name, path=path, mapping=mapping, assets_url=assets_url)
+        yield _of_finished_file(documents, path) if path else documents, stream.seekable()
 
 
 def _of_finished_file(documents: "Iterator[Document]", path: Path) -> "Iterator[Document]":

@@ -1,23 +1,29 @@
-"""vitrine import sanity://PROJECT.DATASET"""
+"""`vitrine import` from a CMS: sanity://PROJECT.DATASET, or the address of one that has a connector."""
 
 import asyncio
 import logging
 import os
 import re
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, contextmanager
+from functools import partial
+from tempfile import TemporaryDirectory
 
 import typer
 
+from vitrine.cli.addresses import source_at
 from vitrine.connectors.sanity.connector import ROUND_SECONDS, SanityConnector
 from vitrine.connectors.sync import Observer, Sync
 from vitrine.database.database import Database
 from vitrine.runtime.errors import Unavailable, UserError, for_operator
 from vitrine.settings.config import Settings
+from vitrine.settings.sources import source_class
 from vitrine.sources.api_client import Refused
 from vitrine.sources.importing import Outcome
 from vitrine.sources.sanity.client import Client
 from vitrine.sources.sanity.source import SanitySettings
+from vitrine.sources.stored_documents import read_dataset
+from vitrine_groq import Document
 
 
 class Follower(Observer):
@@ -33,6 +39,21 @@ class Follower(Observer):
         if isinstance(error, Refused) or not isinstance(error, Unavailable):
             raise error
         self.show(f"{for_operator(error)} Catching up.")
+
+
+@contextmanager
+def cms_documents(address: str) -> Iterator[Iterator[Document]]:
+    """All that the CMS has now. They go through a temporary mirror, so that a failed sync imports nothing."""
+    source = source_at(address)
+    connect = partial(source_class(source.kind).connector, source)
+    with TemporaryDirectory() as folder:
+        database = Database(f"sqlite:///{folder}/mirror.db")
+        try:
+            asyncio.run(Sync(connect, database, "cms", Follower(address), 0).once(heartbeat=False))
+            with database.snapshot() as snapshot:
+                yield iter(read_dataset(snapshot, "cms")[1])
+        finally:
+            database.engine.dispose()
 
 
 def mirror(

@@ -29,7 +29,7 @@ def _add(builder: PortableTextBuilder, node: Node, resolve: Resolve) -> None:
     data = node.get("data") or {}
     target = resolve(data["target"]) if "target" in data else {}
     match node.get("nodeType"):
-        case "text":
+        case _ if "value" in node:
             marks = (_MARKS.get(mark.get("type")) for mark in node.get("marks") or ())
             builder.text(node.get("value") or "", *filter(None, marks))
         case "hr":
