@@ -58,7 +58,10 @@ class EndpointSettings(Section):
     instructions: Annotated[str, AfterValidator(_instructions)] = Field(
         "", max_length=MAX_INSTRUCTIONS, description="What the agent is told first."
     )
-    perspective: Perspective = Field("published", description="`published`, `drafts`, `raw` or a release's id.")
+    perspective: Perspective = Field(
+        "published",
+        description="`published`, `drafts`, `raw`, a release's id, or a stack such as `summer,spring,drafts`.",
+    )
     allow_perspectives: tuple[Perspective, ...] = Field((), description="Others that a caller may ask for.")
     groq_filter: Annotated[str, AfterValidator(expressions.check_filter)] | None = Field(
         None, description="Keeps a document only where it gives `true`."
