@@ -18,6 +18,8 @@ SOURCE_KINDS = {
     "file": "vitrine.sources.file:FileSource",
     "dataset": "vitrine.sources.dataset:DatasetSource",
     "sanity": "vitrine.sources.sanity.source:SanitySource",
+    "wordpress": "vitrine.connectors.wordpress.connector:WordPressSource",
+    "ghost": "vitrine.connectors.ghost.connector:GhostSource",
     "knowledgeBase": "vitrine.sources.knowledge_base:KnowledgeBaseSource",
     "contentful": "vitrine.connectors.contentful:ContentfulSource",
     "strapi": "vitrine.connectors.strapi.connector:StrapiSource",

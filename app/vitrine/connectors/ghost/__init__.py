@@ -1,0 +1,1 @@
+"""Ghost, through its Content API or its Admin API."""

@@ -1,0 +1,49 @@
+"""A client of Ghost's Content API or Admin API. The form of the key says which."""
+
+import time
+from collections.abc import Generator
+from typing import Any
+
+import httpx
+import jwt
+
+from vitrine.sources.api_client import ApiClient, Params, numbered_pages
+
+Rows = list[dict[str, Any]]
+
+PAGE_SIZE = 100  # the most that Ghost gives
+TOKEN_SECONDS = 300  # the longest that Ghost accepts
+
+
+class GhostApi(ApiClient):
+    def __init__(self, site_url: str, key: str) -> None:
+        key_id, _, secret = key.rpartition(":")
+        self.is_admin = bool(key_id)
+        base_url = f"{site_url}/ghost/api/{'admin' if self.is_admin else 'content'}"
+        super().__init__("Ghost", base_url, auth=_AdminKey(key_id, secret) if key_id else None, secrets=[secret])
+        self._key_params = {} if self.is_admin else {"key": key}
+
+    async def page(self, resource: str, params: Params) -> tuple[Rows, int]:
+        """The rows, and the total over all pages."""
+        query = {"limit": PAGE_SIZE, **params, **self._key_params}
+        reply = await self.get(f"/{resource}/", query, right=f"to browse {resource}")
+        return reply[resource], reply["meta"]["pagination"]["total"]
+
+    async def all_rows(self, resource: str, params: Params) -> Rows:
+        async def numbered(number: int) -> tuple[Rows, int]:
+            rows, total = await self.page(resource, {**params, "order": "id asc", "page": number})
+            return rows, -(-total // PAGE_SIZE)
+
+        return await numbered_pages(numbered)
+
+
+class _AdminKey(httpx.Auth):
+    def __init__(self, key_id: str, secret: str) -> None:
+        self._key_id, self._secret = key_id, bytes.fromhex(secret)
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        now = int(time.time())
+        claims = {"iat": now, "exp": now + TOKEN_SECONDS, "aud": "/admin/"}
+        token = jwt.encode(claims, self._secret, "HS256", headers={"kid": self._key_id})
+        request.headers["Authorization"] = f"Ghost {token}"
+        yield request

@@ -1,0 +1,1 @@
+"""WordPress, through its REST API. `sources/wordpress_documents.py` makes the documents."""
