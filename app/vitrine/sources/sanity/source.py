@@ -83,12 +83,16 @@ class SanitySource(Source):
         self._client = Client(settings.sanity, settings.token, settings.api_url)
         self._is_cdn = ".apicdn." in (settings.api_url or "").lower()
         self._slip_check = SampledSlipCheck()
+        self._has_token = settings.token is not None
         self._seconds = limits.query_seconds
         self._declared = WatchedFile(settings.declared_schema, read_declared) if settings.declared_schema else None
 
     def check(self, endpoint: EndpointSettings) -> None:
         if self._is_cdn:
             raise BadSetting("the source's apiUrl is Sanity's CDN, which serves withdrawn content", "sources")
+        if not self._has_token and {endpoint.perspective, *endpoint.allow_perspectives} != {"published"}:
+            setting = "allowPerspectives" if endpoint.perspective == "published" else "perspective"
+            raise BadSetting("needs a token on the source: without one, Sanity shows only published documents", setting)
         super().check(endpoint)
         scope = Scope.of(endpoint)
         _check_query("*", {}, scope, "groqFilter")

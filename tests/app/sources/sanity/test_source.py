@@ -92,6 +92,13 @@ def test_what_cannot_be_guaranteed_closes_the_endpoint(lake, site, setting, advi
     assert advice in " ".join((checked.stdout + checked.stderr).split())
 
 
+@pytest.mark.parametrize("setting", [{"perspective": "drafts"}, {"allowPerspectives": ["spring"]}])
+def test_unpublished_content_cannot_be_asked_for_without_a_token(lake, tmp_path, setting):
+    source = {"sanity": "project.production", "apiUrl": lake.url}
+    with Site(tmp_path, endpoint=setting, sources={"content": source}).in_process() as agent:
+        assert agent.post("tools/list").status_code == 503
+
+
 def test_the_cdn_is_refused(tmp_path):
     source = {"sanity": "project.production", "apiUrl": "https://project.apicdn.sanity.io"}
     with Site(tmp_path, sources={"content": source}).in_process() as agent:
