@@ -75,7 +75,8 @@ def restricted(dataset: Dataset, scope: Scope, now: datetime) -> Dataset:
     if scope.groq_filter is not None:
         dataset = dataset.where(scope.groq_filter, {"claims": dict(scope.claims)}, now=now, trusted=True)
     if condition := private_id_condition(scope):
-        dataset = dataset.where(condition, trusted=True)
+        # No index answers a select(). This keeps nearly everything, so the filter's index should find the ids.
+        dataset = dataset.where(f"select({condition} => true)", trusted=True)
     if scope.hidden_fields:
         dataset = dataset.without(scope.hidden_fields)
     dataset = _without_unused_assets(dataset, scope)

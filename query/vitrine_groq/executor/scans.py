@@ -124,7 +124,7 @@ class Scanner:
             self._others
             or route.id_filters
             or len(route.answered) < len(self._plain)
-            or row.run.indexes.may_list_hidden
+            or row.run.indexes.may_list_hidden_of(search.type_name)
         ):
             return len(list(islice(self._matching(route, row), self._limit)))
         total = sum(map(len, route.groups))

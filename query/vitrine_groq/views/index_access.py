@@ -64,6 +64,14 @@ class IndexAccess:
         ids = {value for value in self._budget.paced(values) if type(value) is str}
         return self._view.storage.ids_among(ids, type_name, self._budget)
 
+    def may_list_hidden_of(self, type_name: str | None) -> bool:
+        """Like `may_list_hidden`, for ids that are all of one type."""
+        return any(
+            type_name is None or layer.dropped_types is None or type_name in layer.dropped_types
+            for layer in self._view.layers
+            if layer.drops_documents
+        )
+
     def visible(self, ids: Sequence[str]) -> Sequence[str]:
         """Those of these ids of stored documents that the view shows."""
         if not self.may_list_hidden:

@@ -1,6 +1,6 @@
 """What a layer is, and what a layer or an index may ask of the view that it reads."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol, Self, TypeVar
 
@@ -24,6 +24,8 @@ class Layer:
     """
 
     drops_documents = False
+    dropped_types: Collection[str] | None = None
+    """The only types whose documents it may drop, or None for any."""
     fields: frozenset[str] = frozenset()
     """The names of the fields that it may remove or set, at any depth."""
     adds_fields = False

@@ -28,7 +28,7 @@ class OnlyReferenced(Layer):
     knows_dependents = True
 
     def __init__(self, types: Collection[str]) -> None:
-        self._types = tuple(sorted(types))  # not a set, since a `_type` may be an array
+        self.dropped_types = self._types = tuple(sorted(types))  # not a set, since a `_type` may be an array
 
     @property
     def identity(self) -> str:

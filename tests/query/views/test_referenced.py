@@ -77,4 +77,12 @@ def test_queries_and_summaries_follow_any_writes(seed):
             expected += {use["_ref"] for use in live[name]["uses"]} & live.keys() - set(expected)
         view = root.where("live", trusted=True).without({"*": ["secret"]}).only_referenced(["asset"])
         assert view.query("*._id") == sorted(expected)
+        unfiltered = root.only_referenced(["asset"])
+        for query in (
+            '*[_type == "page"]',
+            '*[_type == "asset"]',
+            '*[_type in ["asset", "page"] && live == true]',
+            "*",
+        ):
+            assert unfiltered.query(f"count({query})") == len(unfiltered.query(query))
         assert view.summary("ids", Ids).ids == set(expected)
