@@ -14,7 +14,7 @@ from vitrine_groq.storage.memory import MemoryStorage
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Json
 from vitrine_groq.views.interface import Layer
-from vitrine_groq.views.layers import Adding, Where, Without
+from vitrine_groq.views.layers import Adding, Where, WhereTyped, Without
 from vitrine_groq.views.recipes import AnySummary
 from vitrine_groq.views.referenced import OnlyReferenced
 from vitrine_groq.views.view import View
@@ -96,6 +96,10 @@ class Dataset:
         Say `trusted` if its author may see the whole root. It is then evaluated only on documents that a query needs.
         """
         return self._with_layer(Where(predicate, params or {}, now, trusted))
+
+    def where_typed(self, types: Collection[str], predicate: str) -> "Dataset":
+        """A trusted `where` that keeps documents of all other types untested, so indexes can still count those."""
+        return self._with_layer(WhereTyped(predicate, types))
 
     def without(self, fields: Mapping[str, Sequence[str]]) -> "Dataset":
         """Hides dotted paths, listed by type or under "*". A bare name under "*" is hidden at any depth."""

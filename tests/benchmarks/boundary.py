@@ -8,7 +8,7 @@ import json
 import sys
 import time
 from dataclasses import replace
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from tests.benchmarks.corpus import movies
 from tests.needs import shared
@@ -73,7 +73,7 @@ async def main(count):
         for poster in posters[:20]:
             source.perspectives.apply([film | {"poster": {"_ref": poster}}], [])
             runs.append([await cpu_seconds(source, scope) for scope in scopes])
-        after = [sum(side) / len(side) for side in zip(*runs, strict=True)]
+        after = list(map(median, zip(*runs, strict=True)))
         print(f"  schema after a write    {after[0] * 1000:8.3f} ms {after[1] * 1000:8.3f} ms")
 
 

@@ -72,7 +72,7 @@ def _on_file(file: Path, scope: Scope, groq: str, params: dict[str, Json], expla
 
     perspectives = Perspectives(read_documents(file))
     whole, scope, now = perspectives.dataset(scope.perspective), perspectives.simplified(scope), datetime.now(UTC)
-    dataset = restricted(whole, scope, now)
+    dataset = restricted(whole, scope, now, perspectives.private_types)
     if private_id_condition(scope) and (private := cast(list[Document], whole.query(private_documents_query(scope)))):
         example = shlex.quote(example_pattern(private))
         typer.echo(f"{describe_private(private)} To show some, add --private-ids {example} ('*' shows all).", err=True)

@@ -1,6 +1,6 @@
 """The boundary: the steps that make a View of stored documents. Each sees only what the step before left."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
 
@@ -67,16 +67,19 @@ def _in_perspective(stored: Mapping[str, Document], perspective: str, document_i
     return None if published is None else {**published, "_originalId": document_id}
 
 
-def restricted(dataset: Dataset, scope: Scope, now: datetime) -> Dataset:
+def restricted(dataset: Dataset, scope: Scope, now: datetime, private_types: Collection[str] | None = None) -> Dataset:
     """Steps 3 to 7. The claims go to the endpoint's filter alone, and no text is ever joined to another.
 
     The filter comes before private ids are dropped, so that a private document can still withhold a public one.
+    `private_types`, which only saves time, must include the type of every private document.
     """
     if scope.groq_filter is not None:
         dataset = dataset.where(scope.groq_filter, {"claims": dict(scope.claims)}, now=now, trusted=True)
     if condition := private_id_condition(scope):
-        # No index answers a select(). This keeps nearly everything, so the filter's index should find the ids.
-        dataset = dataset.where(f"select({condition} => true)", trusted=True)
+        if private_types is None:
+            dataset = dataset.where(condition, trusted=True)
+        else:
+            dataset = dataset.where_typed(private_types, condition)
     if scope.hidden_fields:
         dataset = dataset.without(scope.hidden_fields)
     dataset = _without_unused_assets(dataset, scope)

@@ -23,7 +23,9 @@ class Perspectives:
         weakref.finalize(self, free_gradually, self._stored).atexit = False
         self._language = language
         self._datasets: dict[str, Dataset] = {}
-        self._has_private_ids = self._has_assets = False  # once true, they stay true
+        # Of every document that was ever shown, so neither shrinks.
+        self.private_types: frozenset[str] = frozenset()
+        self._has_assets = False
 
     def __contains__(self, perspective: str) -> bool:
         return perspective in self._datasets
@@ -51,7 +53,7 @@ class Perspectives:
         """
         return replace(
             scope,
-            private_ids=scope.private_ids if self._has_private_ids else ("*",),
+            private_ids=scope.private_ids if self.private_types else ("*",),
             assets=scope.assets if self._has_assets else "all",
         )
 
@@ -70,8 +72,8 @@ class Perspectives:
     def _shown(self, perspective: str, stored_ids: Iterable[str]) -> dict[str, Document | None]:
         ids = (shown_id(stored_id, perspective) for stored_id in stored_ids)
         documents = {document_id: shown(self._stored, perspective, document_id) for document_id in ids}
-        if any(is_private(key) for key, document in documents.items() if "." in key and document):
-            self._has_private_ids = True
+        dotted = (document for key, document in documents.items() if "." in key and is_private(key))
+        self.private_types |= {str(document.get("_type")) for document in dotted if document}
         if any(document.get("_type") in ASSET_TYPES for document in documents.values() if document):
             self._has_assets = True
         return documents

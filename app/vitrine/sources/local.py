@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,10 +78,11 @@ class LocalSource(Source):
         held = await self._current(scope.perspective, revisions)
         dataset = held.dataset(scope.perspective)
         scope, now = held.simplified(scope), datetime.now(UTC)
+        restrict = partial(restricted, dataset, now=now, private_types=held.private_types)
         with dataset.reading():
             await self._refuse_slips(dataset, scope)
-            shown = restricted(dataset, scope, now)
-            similarity = await self._similarity(dataset, scope, now) if scope.semantic_search else None
+            shown = restrict(scope)
+            similarity = await self._similarity(restrict, scope) if scope.semantic_search else None
             try:
                 yield LocalView(shown, scope, now, self._seconds, self._declared, similarity)
             finally:
@@ -110,9 +112,9 @@ class LocalSource(Source):
         if fault := known.get(key):
             raise EndpointClosed(fault)
 
-    async def _similarity(self, dataset: Dataset, scope: Scope, now: datetime) -> Similarity | None:
+    async def _similarity(self, restrict: Callable[[Scope], Dataset], scope: Scope) -> Similarity | None:
         # A caller's own filter only drops documents, so all callers share the embeddings of what it is given.
-        semantic, whole = self.semantic, restricted(dataset, replace(scope, narrowing=None), now)
+        semantic, whole = self.semantic, restrict(replace(scope, narrowing=None))
         return await cooperatively(lambda: semantic.over(whole, Budget(SUMMARY_SECONDS, pause))) if semantic else None
 
     async def _update(self, perspective: str, revisions: "Revisions") -> Perspectives:

@@ -1,6 +1,6 @@
 """The layers behind `Dataset.where`, `adding` and `without`."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -125,6 +125,31 @@ class Where(_Expression):
             else:
                 verdicts = evaluate(documents)
             return [each if verdict is True else None for each, verdict in zip(documents, verdicts, strict=True)]
+
+        return derive
+
+
+class WhereTyped(Where):
+    """Tests only the documents of some types, and those with no type's name. The rest are kept."""
+
+    def __init__(self, text: str, types: Collection[str]) -> None:
+        super().__init__(text, {}, None, trusted=True)
+        self.dropped_types = self._types = frozenset(types)
+        self._definition += repr(sorted(types))
+
+    def kept_ids(self, parent: ReadableView, budget: Budget) -> None:
+        return None
+
+    def open(self, parent: ReadableView, budget: Budget) -> Derive:
+        test, types = super().open(parent, budget), self._types
+
+        def derive(documents: list[Document]) -> list[Document | None]:
+            kept: list[Document | None] = list(documents)
+            kinds = enumerate([document.get("_type") for document in documents])
+            if places := [place for place, kind in kinds if type(kind) is not str or kind in types]:
+                for place, document in zip(places, test([documents[place] for place in places]), strict=True):
+                    kept[place] = document
+            return kept
 
         return derive
 

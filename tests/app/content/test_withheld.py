@@ -8,6 +8,8 @@ import pytest
 
 from tests.app.sources.sanity.lake import lake  # noqa: F401
 from tests.serving import Site, vitrine
+from vitrine.content.boundary import restricted
+from vitrine.content.perspectives import Perspectives
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting
 from vitrine.service.gateway import Gateway
@@ -79,6 +81,14 @@ def test_the_first_private_document_and_the_first_asset_are_withheld_as_they_arr
         assert agent.query("*._id") == ["a"]
         site.write_documents([{"_id": "a"}, {"_id": "b.1"}, {"_id": "c", "_type": "cms.asset"}])
         assert agent.query("*._id") == ["a"]
+
+
+def test_a_private_document_of_a_new_type_is_withheld_from_counts_too():
+    perspectives = Perspectives([{"_id": "a", "_type": "post"}, {"_id": "user.1", "_type": "user"}])
+    for written in [], [{"_id": "post.1", "_type": "post"}], [{"_id": "odd.1", "_type": ["post"]}, {"_id": "odd.2"}]:
+        perspectives.apply(written, [])
+        view = restricted(perspectives.dataset("raw"), Scope("raw", private_ids=()), None, perspectives.private_types)
+        assert view.query('[count(*), count(*[_type == "post"]), count(*[_type == "user"])]') == [1, 1, 0]
 
 
 def test_check_says_what_is_withheld_and_how_to_show_it(site):
