@@ -20,6 +20,8 @@ SOURCE_KINDS = {
     "sanity": "vitrine.sources.sanity.source:SanitySource",
     "wordpress": "vitrine.connectors.wordpress.connector:WordPressSource",
     "ghost": "vitrine.connectors.ghost.connector:GhostSource",
+    "directus": "vitrine.connectors.directus.connector:DirectusSource",
+    "payload": "vitrine.connectors.payload.connector:PayloadSource",
     "knowledgeBase": "vitrine.sources.knowledge_base:KnowledgeBaseSource",
     "contentful": "vitrine.connectors.contentful:ContentfulSource",
     "strapi": "vitrine.connectors.strapi.connector:StrapiSource",
