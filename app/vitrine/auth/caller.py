@@ -11,7 +11,7 @@ from vitrine.settings.history import Generation
 
 @dataclass(frozen=True)
 class Caller:
-    id: str  # the same on every replica, and for as long as the caller is the same: limits and jobs belong to it
+    id: str  # stable, and the same on every replica; rate limits and jobs are keyed by it
     name: str
     role: Role
     endpoints: frozenset[str]
@@ -31,13 +31,13 @@ class Caller:
 
     @property
     def label(self) -> str:
-        """For people to read. A token's id will not do, since it is made from its secret."""
+        """The caller's name in the audit log. Its `id` is not shown, since that is derived from its secret."""
         token = self.id if self.from_oauth else f"{self.id.partition(':')[0]}:{self.name}"
         return f"{token} via {self.client}" if self.client else token
 
 
 OPERATOR = Caller("local", "operator", "admin", frozenset({"*"}))
-"""Whoever runs a command can read the settings and the content anyway."""
+"""The caller of local commands. It has every right, since whoever runs them can read the settings and content."""
 
 
 def digest(secret: str) -> str:

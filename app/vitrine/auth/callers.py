@@ -55,13 +55,13 @@ class Callers:
         return self._provider is not None and secret.count(".") == 2
 
     async def by_digest(self, digest: str, revisions: Revisions) -> Caller | None:
-        """For a sign-in, which keeps the digest of its token and not the token."""
+        """For console sign-ins, which store only their token's digest."""
         return self._configured.get(digest) or await self.stored.by_digest(digest, revisions)
 
     async def current(self, caller: Caller, revisions: Revisions) -> Caller | None:
-        """An earlier caller with the rights that it has now, for work that outlives a call. None once it has none."""
+        """Looks a caller up again, for a job that outlives its call. None if its token has ended."""
         if caller.from_oauth:
-            # Only a new token could say more, and the issuer gives those to the client.
+            # Only the client can get a newer token from the issuer, so the old token's claims stand until it expires.
             return caller if self._provider and self._provider.accepts(caller) else None
         if caller.connection:
             server = self.authorization_server
@@ -74,7 +74,7 @@ class Callers:
 
 
 def _configured(token: TokenSettings) -> Caller:
-    # A new secret is how such a token is revoked, so it must not inherit the old one's jobs.
+    # Changing the secret revokes a configured token. The id changes with it, so the new token gets no old jobs.
     caller_id = f"config:{token.name}:{digest(token.secret)[:12]}"
     return Caller(caller_id, token.name, token.role, frozenset(token.endpoints), token.claims)
 

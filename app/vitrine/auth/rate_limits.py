@@ -41,8 +41,11 @@ class RateLimits:
         await self._enforce(self._calls, "calls", caller.id, spend=True)
 
     async def count_sign_in(self, address: str, *, succeeded: bool) -> None:
-        """Call it after checking the token and before telling the result. Past the limit a right guess is refused
-        like a wrong one, and guesses sent together cannot all slip under it."""
+        """Call this after checking the token, and before answering.
+
+        Past the limit it refuses a right token too, so the answer tells a guesser nothing. Counting after the check
+        means that guesses which are sent at the same moment cannot all pass before the first is counted.
+        """
         await self._enforce(self._sign_ins, "failed sign-ins", _network(address), spend=not succeeded)
 
     async def count_wrong_token(self, address: str) -> None:
@@ -107,7 +110,7 @@ def _storage(url: str | None) -> Storage:
 
 
 def _network(address: str) -> str:
-    """One IPv6 subscriber has a whole /64 to guess from."""
+    """The key to count an address under. One IPv6 subscriber has a whole /64, so that counts as one address."""
     try:
         parsed = ipaddress.IPv6Address(address)
     except ValueError:

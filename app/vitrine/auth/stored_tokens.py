@@ -21,7 +21,7 @@ from vitrine.settings.endpoint_name import NAME, NAME_RULE
 if TYPE_CHECKING:  # SQLAlchemy is imported where it is used, so that a gateway with no stored tokens does without
     from sqlalchemy import Connection
 
-PREFIX = "vitrine_"  # lets secret scanners find a leaked token, and spares the database any other bearer
+PREFIX = "vitrine_"  # lets secret scanners find a leaked token; one without it needs no database lookup
 ID_PREFIX = "stored:"
 MAX_LIFETIME_SECONDS = 100 * 365 * 86_400
 
@@ -47,7 +47,7 @@ class StoredToken:
 
     @cached_property
     def caller(self) -> Caller:
-        # Not by name: a new token that takes a revoked one's name must not inherit its jobs.
+        # The id comes from the digest, so that a new token with a revoked one's name does not inherit its jobs.
         endpoints = frozenset(self.endpoints)
         return Caller(
             _caller_id(self.digest),
@@ -62,7 +62,7 @@ class StoredToken:
 
 class StoredTokens:
     def __init__(self, database: Database, configured: Collection[str] = ()) -> None:
-        """`configured` names the tokens of vitrine.yaml. The audit log could not tell a namesake from one of them."""
+        """`configured` names the tokens of vitrine.yaml. A stored token may not take one of those names."""
         self._configured = configured
         self._database = database
         self._by_caller = Revised(database, TOKENS, _unrevoked)

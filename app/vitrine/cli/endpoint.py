@@ -48,7 +48,7 @@ def list_endpoints(config: Config = None) -> None:
         rows = [await row(gateway, name) for name in await gateway.endpoints.store.names()]
         print_table(["NAME", "VERSION", "SOURCES", "TITLE"], rows)
 
-    _with(config, run)
+    _with_gateway(config, run)
 
 
 @command.command()
@@ -63,7 +63,7 @@ def show(
         shown = await _existing(gateway, name) if version is None else _version(await _history(gateway, name), version)
         typer.echo(f"# endpoint {name}, version {shown.version}\n{shown.text}", nl=False)
 
-    _with(config, run)
+    _with_gateway(config, run)
 
 
 @command.command()
@@ -96,7 +96,7 @@ def apply(
             base = seen or (header[2] if header and header[1] == name else None)
             await _write(gateway, name, text, _version_of(present) if force else base, author)
 
-    _with(config, run)
+    _with_gateway(config, run)
 
 
 @command.command()
@@ -116,7 +116,7 @@ def history(
             sides = (old or "").splitlines(), (new.text or "").splitlines()
             typer.echo("\n".join(["", *difflib.unified_diff(*sides, "before", f"version {new.version}", lineterm="")]))
 
-    _with(config, run)
+    _with_gateway(config, run)
 
 
 @command.command()
@@ -145,7 +145,7 @@ def rollback(
             base = None
         await _write(gateway, name, saved.text, base, author, restores=None if saved in own else wanted)
 
-    _with(config, run)
+    _with_gateway(config, run)
 
 
 @command.command()
@@ -157,10 +157,10 @@ def delete(name: str, seen: Seen = None, author: Author = "operator", config: Co
         await _write(gateway, name, None, seen or present.version, author)
         typer.echo(f"To bring it back: vitrine endpoint rollback {name}", err=True)
 
-    _with(config, run)
+    _with_gateway(config, run)
 
 
-def _with(config: Path | None, action: "Callable[[Gateway], Awaitable[None]]") -> None:
+def _with_gateway(config: Path | None, action: "Callable[[Gateway], Awaitable[None]]") -> None:
     from vitrine.cli.setups import find_setup
 
     async def run() -> None:

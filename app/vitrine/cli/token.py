@@ -49,7 +49,7 @@ def create(
         with suppress(UserError):  # the token is made, whether or not the endpoints can be read from here
             warn_of_missing_endpoints(name, endpoint, await gateway.endpoints.store.names())
 
-    _with(config, run)
+    _with_gateway(config, run)
 
 
 @command.command("list")
@@ -68,18 +68,18 @@ def list_tokens(config: Config = None) -> None:
     async def run(gateway: "Gateway") -> list[list[str]]:
         return [await row(gateway, token) for token in await gateway.callers.stored.all()]
 
-    rows = _with(config, run)
+    rows = _with_gateway(config, run)
     print_table(["NAME", "STATUS", "ROLE", "ENDPOINTS", "CREATED", "EXPIRES", "CLAIMS"], rows)
 
 
 @command.command()
 def revoke(name: str, config: Config = None) -> None:
     """End a stored token, on every replica from its next call."""
-    _with(config, lambda gateway: gateway.callers.stored.revoke(name))
+    _with_gateway(config, lambda gateway: gateway.callers.stored.revoke(name))
     typer.echo(f"Revoked {name}.")
 
 
-def _with(config: Path | None, action: "Callable[[Gateway], Awaitable[T]]") -> T:
+def _with_gateway(config: Path | None, action: "Callable[[Gateway], Awaitable[T]]") -> T:
     from vitrine.cli.setups import find_setup
 
     async def run() -> T:

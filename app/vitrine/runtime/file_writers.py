@@ -25,7 +25,8 @@ def is_being_written(path: Path, *, wait: bool) -> bool:
         return False
     if has_writer := _has_open_writer(path, before.st_dev):
         return True
-    # A write sets both times. A rename, or a copy that keeps its original's times, then moves only the second.
+    # A write sets both times. A rename, or a copy that keeps its original's times, then moves only the second,
+    # unless it comes within the same tick of the kernel's clock.
     if not wait or before.st_ctime_ns > before.st_mtime_ns:
         return False
     period = BLIND_QUIET_SECONDS if has_writer is None else QUIET_SECONDS

@@ -33,7 +33,7 @@ _DIFFERENT = """
 _MERGE = """
     INSERT INTO documents (dataset, id, document) SELECT :dataset, id, {document} {rows}
     ON CONFLICT (dataset, id) DO UPDATE SET document = excluded.document"""
-_LACKING = "SELECT id FROM documents WHERE dataset = :dataset EXCEPT SELECT id FROM staged"
+_MISSING_IDS = "SELECT id FROM documents WHERE dataset = :dataset EXCEPT SELECT id FROM staged"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def refuse_shrink(name: str, stored: int, deleted: int, unit: str = "documents")
 
 
 def check_dataset_name(name: str) -> str:
-    """Users' names have no colon, which leaves those that do for knowledge bases."""
+    """A colon is not allowed: names that have one are reserved for Vitrine's own datasets."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
         raise UserError(
             "A dataset's name is letters, digits, _, . and -, at most 64, and starts with a letter or digit."
@@ -78,12 +78,13 @@ def import_documents(
     """Upserts documents of distinct ids in one transaction. `replace` also deletes all others.
 
     Without `allow_shrink`, a replacement that would delete more than half of the dataset raises ShrinkRefused.
-    `complete_at`, a monotonic time, sets a mirror's heartbeat in the same transaction; other replacements end it.
-    `local` says that the documents come without waiting, so SQLite's one write lock may be held while they do.
+    `complete_at` is the monotonic time at which a mirror was complete, and is stored as its heartbeat. A replacement
+    without it removes the heartbeat, since the dataset is then no mirror.
+    `local` says that the documents come from a local file, so SQLite's one write lock may be held while it is read.
     """
     with database.transaction(sqlite_begin="BEGIN IMMEDIATE" if local else "BEGIN DEFERRED") as connection:
         rows = _rows(dataset, documents)
-        if (local or _is_pg(connection)) and _is_empty_once_claimed(connection, dataset):
+        if (local or _is_postgresql(connection)) and _lock_and_check_empty(connection, dataset):
             outcome = _fill(connection, dataset, rows)
         else:
             outcome = _reconcile(connection, dataset, rows, replace=replace, allow_shrink=allow_shrink)
@@ -113,7 +114,7 @@ def record_heartbeat(connection: sa.Connection, dataset: str, age: float = 0) ->
     """Records that a mirror was complete `age` seconds ago, by the database's clock, which every gateway reads."""
     now = (
         connection.scalar(sa.text("SELECT date_part('epoch', clock_timestamp())"))
-        if _is_pg(connection)
+        if _is_postgresql(connection)
         else time.time()
     )
     beat = {"revision": int((now - age) * 1000)}
@@ -121,7 +122,7 @@ def record_heartbeat(connection: sa.Connection, dataset: str, age: float = 0) ->
     connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_=beat))
 
 
-def _is_pg(connection: sa.Connection) -> bool:
+def _is_postgresql(connection: sa.Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
@@ -133,17 +134,17 @@ def _rows(dataset: str, documents: Iterable[Document]) -> Iterator[Row]:
         yield dataset, id, orjson.dumps(document).decode()
 
 
-def _is_empty_once_claimed(connection: sa.Connection, dataset: str) -> bool:
-    """Waits for other imports of the dataset, since two replacements at once would leave a mixture."""
-    if _is_pg(connection):
+def _lock_and_check_empty(connection: sa.Connection, dataset: str) -> bool:
+    """Takes the dataset's import lock first, since two replacements at once would leave a mixture."""
+    if _is_postgresql(connection):
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(dataset_key(dataset)))))
     return not connection.scalar(sa.select(sa.exists().where(tables.documents.c.dataset == dataset)))
 
 
 def _fill(connection: sa.Connection, dataset: str, rows: Iterator[Row]) -> Outcome:
-    """With nothing to compare them with, rows go straight in."""
+    """Inserts into an empty dataset, where there is nothing to compare the rows with."""
     try:
-        with _noted_whole(connection, dataset):
+        with _logged_as_full_change(connection, dataset):
             count = _load(connection, "documents", rows)
     except connection.dialect.loaded_dbapi.IntegrityError:
         raise Conflict(f"Another writer added one of these ids to {dataset} meanwhile. Import again.") from None
@@ -154,15 +155,15 @@ def _reconcile(
     connection: sa.Connection, dataset: str, rows: Iterator[Row], *, replace: bool, allow_shrink: bool
 ) -> Outcome:
     """Rows go to a temporary table first, so that a slow producer keeps no other writer waiting."""
-    collation = 'COLLATE "C"' if _is_pg(connection) else ""
+    collation = 'COLLATE "C"' if _is_postgresql(connection) else ""
     connection.exec_driver_sql(f"CREATE TEMPORARY TABLE staged (dataset text, id text {collation}, document text)")
     read = _load(connection, "staged", rows)
-    whole = not read  # which gives a dataset with no documents a revision, to tell it from a misspelt name
-    if not _is_pg(connection):
+    whole = not read  # an empty import still gives the dataset a revision, to tell it from a misspelt name
+    if not _is_postgresql(connection):
         connection.exec_driver_sql("DELETE FROM pending_changes WHERE false")  # takes the write lock before any read
-        whole = whole or _is_beyond_delta(connection, dataset, replace=replace)
-    with _noted_whole(connection, dataset) if whole else nullcontext():
-        deleted = _delete_lacking(connection, dataset) if replace else 0
+        whole = whole or _changes_exceed_delta(connection, dataset, replace=replace)
+    with _logged_as_full_change(connection, dataset) if whole else nullcontext():
+        deleted = _delete_missing(connection, dataset) if replace else 0
         if deleted and not allow_shrink:  # raising rolls the deletion back
             refuse_shrink(dataset, deleted + _count(connection, dataset), deleted)
         written = _merge(connection, dataset)
@@ -171,10 +172,10 @@ def _reconcile(
 
 
 def _load(connection: sa.Connection, table: str, rows: Iterator[Row]) -> int:
-    """Through each driver's quickest path. On SQLite, many rows to a statement beat `executemany`."""
+    """Bulk inserts: COPY on PostgreSQL, and on SQLite many rows to a statement, which beats `executemany`."""
     cursor: Any = connection.connection.cursor()
     target = f"{table} (dataset, id, document)"
-    if _is_pg(connection):
+    if _is_postgresql(connection):
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
@@ -187,16 +188,16 @@ def _load(connection: sa.Connection, table: str, rows: Iterator[Row]) -> int:
 
 
 @contextmanager
-def _noted_whole(connection: sa.Connection, dataset: str) -> Iterator[None]:
-    """Notes that anything may have changed. While that is pending, SQLite's triggers do not log each row."""
+def _logged_as_full_change(connection: sa.Connection, dataset: str) -> Iterator[None]:
+    """Logs the writes within as one change to the whole dataset, so that gateways reload it and no row is logged."""
     connection.execute(tables.pending_changes.insert().values(name=dataset_key(dataset)))
     yield
-    if not _is_pg(connection):
+    if not _is_postgresql(connection):
         connection.execute(tables.pending_changes.delete())  # which publishes it, as PostgreSQL's commit does
 
 
-def _is_beyond_delta(connection: sa.Connection, dataset: str, *, replace: bool) -> bool:
-    touched = f"SELECT id {_DIFFERENT}" + (f" UNION ALL SELECT id FROM ({_LACKING})" if replace else "")
+def _changes_exceed_delta(connection: sa.Connection, dataset: str, *, replace: bool) -> bool:
+    touched = f"SELECT id {_DIFFERENT}" + (f" UNION ALL SELECT id FROM ({_MISSING_IDS})" if replace else "")
     query = sa.text(f"SELECT 1 FROM ({touched}) LIMIT 1 OFFSET {MAX_DELTA}")
     return bool(connection.scalar(query, {"dataset": dataset}))
 
@@ -205,11 +206,11 @@ def _count(connection: sa.Connection, dataset: str) -> int:
     return connection.execute(sa.select(sa.func.count()).where(tables.documents.c.dataset == dataset)).scalar_one()
 
 
-def _delete_lacking(connection: sa.Connection, dataset: str) -> int:
-    delete = sa.text(f"DELETE FROM documents WHERE dataset = :dataset AND id IN ({_LACKING})")
+def _delete_missing(connection: sa.Connection, dataset: str) -> int:
+    delete = sa.text(f"DELETE FROM documents WHERE dataset = :dataset AND id IN ({_MISSING_IDS})")
     return connection.execute(delete, {"dataset": dataset}).rowcount
 
 
 def _merge(connection: sa.Connection, dataset: str) -> int:
-    merge = _MERGE.format(document="document::json" if _is_pg(connection) else "document", rows=_DIFFERENT)
+    merge = _MERGE.format(document="document::json" if _is_postgresql(connection) else "document", rows=_DIFFERENT)
     return connection.execute(sa.text(merge), {"dataset": dataset}).rowcount

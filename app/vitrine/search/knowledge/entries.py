@@ -9,5 +9,5 @@ def dataset_name(knowledge_base: str) -> str:
 
 
 def entry_id(path: str) -> str:
-    """Not the path itself: a file named `drafts.old.md` or `secrets.api.md` is served like any other."""
+    """A hash of the path, so that a file named `drafts.old.md` does not get an id that the boundary hides."""
     return hashlib.sha256(path.encode()).hexdigest()[:32]

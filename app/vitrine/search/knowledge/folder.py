@@ -18,7 +18,7 @@ from vitrine.search.knowledge.publishing import PublishingRules
 from vitrine.search.knowledge.sections import sections
 from vitrine_groq import Document
 
-_FORMAT = 3  # raise it when the same file would give other entries
+_FORMAT = 3  # raise it when a conversion changes, so that the next `index` converts every file again
 
 
 @dataclass
@@ -46,7 +46,7 @@ def read_folder(folder: Path, previous: Iterable[Document] = ()) -> FolderScan:
             data = _content(folder, source)
             if hashlib.sha256(data).digest() != published[source]:  # it may have become a draft
                 raise ValueError("it changed while the folder was being read")
-            # A section's name gives way to a file's, so the files below are part of what decides the entries.
+            # A section is renamed if a file has its path, so the names of those files belong in the digest too.
             digest = hashlib.sha256(f"{_FORMAT} {sorted(below[path])}".encode() + data).hexdigest()
             entries = known.pop(source, [])
             if entries and all(entry.get("digest") == digest for entry in entries):

@@ -75,7 +75,7 @@ class Assets:
         return document
 
     def _add_unused(self, key: str, entry: dict[str, Any]) -> None:
-        """An asset that no document uses and whose file was left out: its entry still gives the exporter's name."""
+        """Adds an asset that only assets.json mentions, under the file name that the exporter would have given it."""
         kind, _, sha1 = key.partition("-")
         size = (entry.get("metadata") or {}).get("dimensions") or {}
         stem = f"{sha1}-{size['width']}x{size['height']}" if {"width", "height"} <= size.keys() else sha1
@@ -84,7 +84,7 @@ class Assets:
 
 
 def _foreign(kind: str, location: str, name: str) -> dict[str, Any]:
-    """A seed file may point anywhere. Its bytes are never fetched, so the address stands in for them in the id."""
+    """An asset that the exporter did not name. Its bytes are never fetched, so its id hashes its address instead."""
     digest = hashlib.sha1(location.encode(), usedforsecurity=False).hexdigest()
     extension = PurePosixPath(name).suffix.removeprefix(".").lower() or "bin"
     return _document(kind, f"{kind}-{digest}-{extension}", digest, extension) | {"originalFilename": name}
