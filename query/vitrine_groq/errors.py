@@ -37,7 +37,7 @@ class IndexNotReadyError(TimeLimitError):
 
 
 class Invalid(Exception):
-    """A fault at an offset, found by code that does not hold the text. The parser makes a QueryError of it."""
+    """An error at an offset, raised by parser code that lacks the query's text. `parse` turns it into a QueryError."""
 
     def __init__(self, message: str, offset: int) -> None:
         super().__init__(message)

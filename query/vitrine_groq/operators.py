@@ -1,4 +1,4 @@
-"""The operators, on single values. `match` is in query/text/."""
+"""The operators, on single values. `match` is in `text/matching.py`."""
 
 import math
 import operator

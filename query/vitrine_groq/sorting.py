@@ -1,4 +1,4 @@
-"""Stable sorting that ticks, however much there is to sort."""
+"""A stable sort that can pause: it calls `Budget.tick` often, however long the list."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ MOST_AT_ONCE = 8192
 def paced_sort(
     items: Sequence[T], budget: Budget, key: Callable[[T], Any] | None = None, *, reverse: bool = False
 ) -> list[T]:
-    """Like `sorted`. A long list is first dealt into buckets, between keys sampled from it."""
+    """Like `sorted`. A long list is first split into buckets at keys sampled from it."""
     budget.tick()
     if len(items) <= MOST_AT_ONCE:
         return sorted(items, key=key, reverse=reverse)  # type: ignore[type-var,arg-type]

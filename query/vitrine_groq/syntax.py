@@ -1,6 +1,6 @@
 """The syntax tree.
 
-The parser has settled all that the text leaves to context: what a bracket means, which traversals map over an array,
+The parser has resolved all that depends on context: what a bracket means, which traversals map over an array,
 and the names of bare attributes. Parentheses are gone and custom functions are inlined.
 
 Nodes are never changed once built. They are not `frozen` only because that would triple the cost of building one.
@@ -18,7 +18,7 @@ KEYWORDS = {"null": None, "true": True, "false": False}
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def node(cls: type[N]) -> type[N]:
-    """All that dataclass would write besides `__init__` is shared instead, since writing it delays every start."""
+    """Makes a node class a dataclass. It inherits `__eq__` and `__repr__`, since generating them slows start-up."""
     cls.__doc__ = cls.__doc__ or cls.__name__
     cls = dataclass(slots=True, eq=False, repr=False)(cls)
     cls._contents = attrgetter("__class__", *cls.__match_args__)
@@ -221,7 +221,7 @@ class Select(Node):
 
 @node
 class Call(Node):
-    """`name` is a key of `query.functions.FUNCTIONS`: `count`, `pt::text`; never `global::count`."""
+    """`name` is a key of `functions.FUNCTIONS`: `count`, `pt::text`; never `global::count`."""
 
     name: str
     arguments: tuple[Node, ...]

@@ -1,4 +1,4 @@
-"""Values that are simply there to be read: constants, scopes, attributes, elements and referenced documents."""
+"""Nodes that read a value and build nothing: constants, scopes, attributes, elements and referenced documents."""
 
 from itertools import repeat
 
@@ -40,7 +40,7 @@ def _current(node: Node, compile: Compiler) -> Evaluator:
 
 @compiles(Parent)
 def _parent(node: Parent, compile: Compiler) -> Evaluator:
-    compile.outside += 1
+    compile.outer_reads += 1
     return lambda frame: frame.ancestors(node.levels)
 
 

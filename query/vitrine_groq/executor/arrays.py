@@ -13,7 +13,7 @@ from vitrine_groq.values import Value
 # Arrays with more elements than this between them are taken one array at a time.
 MOST_ELEMENTS_TOGETHER = 32_768
 # Where a row may build something large, batches start small and grow only so far, and only while they build little.
-WARY_BATCH, WARY_GROWTH, BATCH_BYTES = 8, 8, 2**19
+SMALL_BATCH, SMALL_BATCH_GROWTH, BATCH_BYTES = 8, 8, 2**19
 
 Traverse = Callable[[Frame, list[list[Value]]], list[Value]]
 
@@ -63,7 +63,7 @@ def _slice(node: Slice, compile: Compiler) -> Evaluator:
 @compiles(Filter)
 def _filter(node: Filter, compile: Compiler) -> Evaluator:
     test, size = with_first_batch(compile.test, node.predicate, compile)
-    test = discarding(test)
+    test = releasing_memory(test)
 
     def keep(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
         verdicts = frame.run.budget.paced(each_element(frame, arrays, test, size=size), MOST_ELEMENTS_TOGETHER)
@@ -143,7 +143,7 @@ def each_element(
 
     run = frame.run
     values: list[Value] = []
-    batches = growing_batches(elements, size, run.budget, min(WARY_GROWTH * size, BATCH))
+    batches = growing_batches(elements, size, run.budget, min(SMALL_BATCH_GROWTH * size, BATCH))
     for batch in batches if len(elements) > size else filter(None, [elements]):
         run.budget.tick()
         results = evaluate(Frame(run, batch, frame, partial(owners_of, len(values), len(batch)), is_scope))
@@ -155,7 +155,7 @@ def each_element(
 def growing_batches(
     items: Iterable[Value], first: int | None, budget: Budget, most: int = BATCH
 ) -> Iterator[list[Value]]:
-    """They grow, but shrink when the work on one builds much, since that is all held at once."""
+    """Batches that grow from `first` to `most` items, but shrink after one whose processing took much memory."""
     remaining = iter(items)
     size = min(first or most, most)
     while batch := list(islice(remaining, size)):
@@ -165,23 +165,23 @@ def growing_batches(
 
 
 def with_first_batch(how: Callable[[Node], Evaluator], node: Node, compile: Compiler) -> tuple[Evaluator, int]:
-    """The node compiled, and how many rows to try it on first."""
-    outside = compile.outside
+    """The compiled node, and the size of its first batch: small if one row could build something large."""
+    outside = compile.outer_reads
     evaluate = how(node)
-    return evaluate, WARY_BATCH if compile.outside > outside else BATCH
+    return evaluate, SMALL_BATCH if compile.outer_reads > outside else BATCH
 
 
-def discarding(evaluate: Evaluator) -> Evaluator:
-    """For an evaluator whose values hold on to nothing: what it built on the way no longer counts."""
+def releasing_memory(evaluate: Evaluator) -> Evaluator:
+    """Wraps an evaluator that gives only numbers or booleans, so that the memory it used stops being counted."""
 
-    def forgetful(frame: Frame) -> list[Value]:
+    def releasing(frame: Frame) -> list[Value]:
         budget = frame.run.budget
         mark = budget.built
         values = evaluate(frame)
         budget.built = mark
         return values
 
-    return forgetful
+    return releasing
 
 
 def _charge(arrays: list[list[Value]], budget: Budget) -> None:

@@ -29,10 +29,10 @@ class Compiler:
     """Compiles one tree, and notes what running it involves."""
 
     def __init__(self, budget: Budget) -> None:
-        self.invariants: list[Constant] = []
+        self.invariants: list[Constant] = []  # the Once nodes, compiled
         self.nodes = 0
         self.scans = 0
-        self.outside = 0
+        self.outer_reads = 0
         """How many nodes take a value from outside their row, which may be as large as the whole dataset."""
         self.longest_key = 0
         self.dereferences = False
@@ -60,7 +60,7 @@ class Compiler:
         if type(node) is Literal:
             value = node.value
             return lambda frame: value
-        self.outside += type(node) in (Given, Once)
+        self.outer_reads += type(node) in (Given, Once)
         if type(node) is Parameter:
             name = node.name
             self.parameters.add(name)
@@ -70,7 +70,7 @@ class Compiler:
         return self._once(node) if type(node) is Once else None
 
     def slot(self) -> int:
-        """A key of its own in `Run.constants`."""
+        """A new key for `Run.constants`."""
         self._slots += 1
         return self._slots
 
@@ -87,7 +87,7 @@ class Compiler:
             return run.constants[slot]
 
         self.dereferences |= self.scans > scans
-        self.scans = scans  # Only those that run again for each row count.
+        self.scans = scans  # A scan inside a Once runs one time, so it is not counted as a sub-query of each row.
         self.invariants.append(once)
         return once
 

@@ -29,7 +29,7 @@ class Run:
     now: datetime
     similarity: Similarity | None = None
     constants: dict[Hashable, Any] = field(default_factory=dict)
-    """What evaluators work out once and keep, each under its own slot."""
+    """Values that evaluators compute once in a run, each under a key from `Compiler.slot`."""
     given: dict[int, Value] = field(default_factory=dict)
     """The values of the Given nodes of the scans under way."""
     copies_documents: bool = False
@@ -67,7 +67,7 @@ class Frame:
     values: list[Value]
     outer: "Frame | None" = None
     owners: Callable[[], Sequence[int]] | None = None
-    """Each row's position in `outer`, worked out only if `^` asks. None if it is the row's own position."""
+    """Gives the position in `outer` of each row's parent row. Called only for `^`. None if they are the same."""
     is_scope: bool = True
 
     def subset(self, rows: Sequence[int]) -> "Frame":
@@ -103,7 +103,7 @@ class Frame:
         return values
 
 
-# Gives one value for each row. Nobody changes the list that it returns, which may be the frame's own.
+# Gives one value for each row. Callers must not change the list, which may be the frame's own `values`.
 Evaluator = Callable[[Frame], list[Value]]
 
 

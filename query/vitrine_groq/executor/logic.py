@@ -44,7 +44,7 @@ def _connective(node: And | Or, compile: Compiler) -> Evaluator:
 @compiles(And, as_test=True)
 @compiles(Or, as_test=True)
 def _connective_test(node: And | Or, compile: Compiler) -> Evaluator:
-    """Quicker, since it need not tell false from null."""
+    """`&&` or `||` as a condition. That is quicker, since false and null need not be told apart."""
     tests = [compile.test(operand) for operand in node.operands]
     decisive = type(node) is Or
 

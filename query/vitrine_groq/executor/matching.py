@@ -19,8 +19,8 @@ _UNSEEN = object()
 
 def compile_match(node: Comparison, compile: Compiler) -> Evaluator:
     search = search_of(node)
-    analyse: Callable[[Value, Run], Keywords | Pattern] = keywords_in if search else pattern_in
-    left, right = compile(node.left), analysed(search or node.right, analyse, compile)
+    analyze: Callable[[Value, Run], Keywords | Pattern] = keywords_in if search else pattern_in
+    left, right = compile(node.left), analyzed(search or node.right, analyze, compile)
 
     def evaluate(frame: Frame) -> list[Value]:
         budget = frame.run.budget
@@ -37,8 +37,8 @@ def pattern_in(value: Value, run: Run) -> Pattern:
     return pattern_of(value, run.budget)
 
 
-def analysed(node: Node, analyse: Callable[[Value, Run], T], compile: Compiler) -> Callable[[Frame], Iterator[T]]:
-    """Each row's right side. Rows that share a value, as they mostly do, share its analysis."""
+def analyzed(node: Node, analyze: Callable[[Value, Run], T], compile: Compiler) -> Callable[[Frame], Iterator[T]]:
+    """The right side of `match` for each row, as a pattern or keywords. The same value is analyzed only once."""
     evaluate, slot = compile(node), compile.slot()
 
     def each(frame: Frame) -> Iterator[T]:
@@ -47,7 +47,7 @@ def analysed(node: Node, analyse: Callable[[Value, Run], T], compile: Compiler) 
         for value in evaluate(frame):
             if value is not last:
                 run.budget.tick()
-                last, analysis = run.constants[slot] = value, analyse(value, run)
+                last, analysis = run.constants[slot] = value, analyze(value, run)
             yield analysis
 
     return each

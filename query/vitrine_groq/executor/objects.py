@@ -14,7 +14,7 @@ from vitrine_groq.values import Document, Value
 Writer = Callable[[Frame, list[Document]], None]
 
 _FIELDS_A_TICK = 64
-# Most objects are this small, and a display makes one twice as fast as assignments do.
+# Most objects are this small, and a dict literal makes one twice as fast as assignments do.
 _BUILDERS: dict[int, Callable[..., list[Value]]] = {
     1: lambda a, xs: [{a: x} for x in xs],
     2: lambda a, b, xs, ys: [{a: x, b: y} for x, y in zip(xs, ys, strict=True)],

@@ -46,7 +46,7 @@ def sort(frame: Frame, items: list[Value], keys: list[Key], limit: int | None = 
         return items[:limit]
     budget = frame.run.budget
     if limit is not None and len(items) > 4 * limit:
-        items = _contenders(frame, items, keys, limit)
+        items = _top_candidates(frame, items, keys, limit)
     order: Sequence[int] = range(len(items))
     for evaluate, descending in reversed(keys):  # Stable sorts, from the last key to the first.
         order = paced_sort(order, budget, _column(frame, items, evaluate).__getitem__, reverse=descending)
@@ -84,8 +84,8 @@ def are_exact(numbers: Iterable[Value]) -> bool:
     return max(map(abs, filter(None, numbers)), default=0) < MAX_EXACT_INTEGER
 
 
-def _contenders(frame: Frame, items: list[Value], keys: list[Key], limit: int) -> list[Value]:
-    """Few of the items, still in their order, and among them the first `limit`. Later keys only settle ties."""
+def _top_candidates(frame: Frame, items: list[Value], keys: list[Key], limit: int) -> list[Value]:
+    """A few of the items, in their original order, that include the first `limit` in sorted order."""
     budget = frame.run.budget
     sure: list[int] = []
     tied: Sequence[int] = range(len(items))
@@ -103,7 +103,7 @@ def _contenders(frame: Frame, items: list[Value], keys: list[Key], limit: int) -
 
 
 def _nth(column: list[Value], count: int, descending: bool, budget: Budget) -> Value:
-    """The last of the first `count` keys."""
+    """The key that would be in place `count` if the column were sorted."""
     precedes = gt if descending else lt
     best: list[Value] = []
     for batch in budget.batches(column, max(BATCH, count)):

@@ -22,16 +22,16 @@ from vitrine_groq.planner.plan import Scan
 from vitrine_groq.syntax import Element, Node, Slice
 from vitrine_groq.values import Json, Value, to_json
 
-# Compiled queries take a few hundred bytes for each character.
+# A compiled query takes up to about 750 bytes for each character, so the cache holds 45 MB at most.
 CACHED_CHARACTERS = 60_000
 
 
 class Program:
-    """It holds no parameter's value and nothing of a dataset, so one serves any number of runs at once."""
+    """A compiled query. It holds no parameter values and no documents, so any number of runs can use it at once."""
 
     def __init__(self, node: Node, budget: Budget) -> None:
         self.plan = node
-        self.is_for_these_params = False  # True where the parser read one, and then it is not cached.
+        self.is_for_these_params = False  # True if the parser read a parameter's value. It is not cached then.
         compiler = Compiler(budget)
         self.evaluate = compiler(node)
         self.invariants = compiler.invariants
@@ -67,7 +67,7 @@ class Program:
         if _gives_documents(self.plan):
             return values
         budget = run.budget
-        # A key that the query brings may be of any length, and is taken to be on one value in four.
+        # A key written in the query or a parameter can be very long. Assume that one value in four has the longest.
         key = max(self._longest_key, longest_key([run.params[name] for name in self.parameters]))
         if budget.limit < weigh(values, budget, budget.limit, max(VALUE_BYTES, key // 4)):
             raise LimitError(
@@ -82,7 +82,7 @@ def _gives_documents(node: Node) -> bool:
 
 @contextmanager
 def within_stack() -> Iterator[None]:
-    """The parser bounds the depth of a query, but not that of the values which it meets."""
+    """Turns a stack overflow into a LimitError. The parser bounds a query's depth, but not that of the data."""
     try:
         yield
     except RecursionError:

@@ -7,7 +7,7 @@ from itertools import chain, compress, islice, starmap
 from typing import Any
 
 from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES
-from vitrine_groq.executor.arrays import WARY_BATCH, WARY_GROWTH, discarding, growing_batches
+from vitrine_groq.executor.arrays import SMALL_BATCH, SMALL_BATCH_GROWTH, growing_batches, releasing_memory
 from vitrine_groq.executor.batch_memory import in_halves
 from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame, Run
@@ -16,7 +16,7 @@ from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex
 from vitrine_groq.planner.keys import builds_values
 from vitrine_groq.planner.lookups.base import Search
 from vitrine_groq.planner.plan import Count, Given, Scan
-from vitrine_groq.planner.routes import FEW, Route, Routes
+from vitrine_groq.planner.routes import FEW_IDS, Route, Routes
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.syntax import ArrayCoerce, Everything, Node, children
 from vitrine_groq.values import Document, Value
@@ -40,14 +40,15 @@ def _scan(node: Everything | Scan, compile: Compiler) -> Evaluator:
 @compiles(Count)
 def _count(node: Count, compile: Compiler) -> Evaluator:
     scanner = Scanner(node.scan, compile)
-    return discarding(lambda frame: list(starmap(scanner.count, scanner.starts(frame))))
+    return releasing_memory(lambda frame: list(starmap(scanner.count, scanner.starts(frame))))
 
 
 class Scanner:
-    """A `row` is the frame of one row, which is the scan's `^`.
+    """Finds the documents of one Scan. In its methods, `row` is a frame of one row: the scan's `^`.
 
-    The plain conditions come first, unmetered, on whichever candidates the route gives. From there on nothing depends
-    on the route, not even where a batch ends, so the memory that a query counts cannot tell of hidden documents.
+    A route gives candidates, which depend on the indexes and so on hidden documents. They are first tested against the
+    plain conditions, which cannot fail and count no memory. What passes is the same on any route. Only then do the
+    other conditions run, so neither an error nor the memory counted can reveal a hidden document.
     """
 
     def __init__(self, scan: Scan, compile: Compiler) -> None:
@@ -56,17 +57,17 @@ class Scanner:
         scans = compile.scans
         self._given = [(id(node), compile(node.value)) for node in _givens(scan.conditions)]
         self._plain = [_plain_test(condition, compile) for condition in routes.plain]
-        self._others = [discarding(compile.test(condition)) for condition in routes.others]
+        self._others = [releasing_memory(compile.test(condition)) for condition in routes.others]
         self._has_subqueries = compile.scans > scans
         self._keys = compile_keys(routes.order, compile)
         self._needs_rows = bool(self._others or self._keys)
         compile.scans += 1
-        compile.outside += 1
+        compile.outer_reads += 1
 
     def starts(self, frame: Frame) -> Iterator[tuple[Frame, Search]]:
-        """Sets the values that the conditions are given, for one row after another."""
+        """Starts the scan for each row in turn, by setting the values of its Given nodes."""
         run, count = frame.run, len(frame.values)
-        if count > 1 and self._has_subqueries:  # Each row's values may be large.
+        if count > 1 and self._has_subqueries:  # A sub-query's values may be large, so hold one row's at a time.
             for row in frame.rows():
                 yield from self.starts(row)
             return
@@ -88,7 +89,7 @@ class Scanner:
         return self.found(row, self.start(row))
 
     def streamed(self, row: Frame) -> Iterable[Document]:
-        """Like `documents`. Where those are copies, it sorts their ids, and so never holds them all."""
+        """Like `documents`, for exports. Where the view copies documents, it sorts ids so as not to hold every copy."""
         run, search = row.run, self.start(row)
         if not (self._keys and self._limit is None and run.copies_documents and run.indexes.has_unique_ids):
             return self.found(row, search)
@@ -98,7 +99,7 @@ class Scanner:
         return chain.from_iterable(batches)
 
     def among(self, ids: Sequence[str], row: Frame) -> Iterable[Document]:
-        """Those of these documents that meet the conditions, once the scan has started."""
+        """The documents with these ids that meet the conditions. Call `start` first."""
         return self._matching(Route([ids]), row)
 
     def found(self, row: Frame, search: Search) -> Iterable[Document]:
@@ -112,7 +113,7 @@ class Scanner:
         found = self._matching(self.routes.choose(search), row)
         if not self.routes.needs_sorting(search):
             return found if self._limit is None else islice(found, self._limit)
-        # Where a route may skip documents, the sort keys are plain too.
+        # With a limit on the route, how many documents are sorted depends on the route, so that must count no memory.
         frame = row if self.routes.limit is None else Frame(row.run.unmetered(), row.values)
         if self._from_end and self._limit:
             return sort(frame, list(found), self._keys)[-self._limit :]
@@ -134,15 +135,15 @@ class Scanner:
         found: Iterable[Document]
         if route.walks:
             found = chain.from_iterable(self._walked(route, row.run))
-        elif len(ids := next(iter(route.groups))) <= FEW:
+        elif len(ids := next(iter(route.groups))) <= FEW_IDS:
             found = self._tested(route, row.run, ids)
         else:
-            batches = growing_batches(ids, self._limit and max(self._limit, FEW), row.run.unmetered().budget)
+            batches = growing_batches(ids, self._limit and max(self._limit, FEW_IDS), row.run.unmetered().budget)
             found = chain.from_iterable(map(partial(self._tested, route, row.run), batches))
-        return chain.from_iterable(self._tested_further(found, row)) if self._others else found
+        return chain.from_iterable(self._tested_by_others(found, row)) if self._others else found
 
     def _tested(self, route: Route, run: Run, ids: Sequence[str]) -> list[Document]:
-        """The documents with these ids that the dataset has and that meet the plain conditions."""
+        """The documents with these ids that the view shows and that meet the plain conditions."""
         run.budget.tick()
         for id_filter in route.id_filters:
             ids = list(filter(id_filter.__contains__, ids))
@@ -154,20 +155,20 @@ class Scanner:
                 documents = list(compress(documents, test(Frame(run.unmetered(), documents))))
         return documents
 
-    def _tested_further(self, found: Iterable[Document], row: Frame) -> Iterator[list[Document]]:
-        first = min(self._limit or WARY_BATCH, WARY_BATCH)
-        for documents in growing_batches(found, first, row.run.budget, WARY_BATCH * WARY_GROWTH):
+    def _tested_by_others(self, found: Iterable[Document], row: Frame) -> Iterator[list[Document]]:
+        first = min(self._limit or SMALL_BATCH, SMALL_BATCH)
+        for documents in growing_batches(found, first, row.run.budget, SMALL_BATCH * SMALL_BATCH_GROWTH):
             for test in self._others:
                 row.run.budget.tick()
                 documents = documents and list(compress(documents, test(row.enter(documents))))
             yield documents
 
     def _walked(self, route: Route, run: Run) -> Iterator[list[Document]]:
-        """Enough documents, from the start of the order, to hold the first few whatever the later sort keys say."""
+        """Documents in the first sort key's order, up to the limit and the end of any tie that later keys break."""
         missing = size = self._limit or 0
         groups = iter(route.groups)
         while missing > 0 and (stretch := _take_groups(groups, size)):
-            for ids in growing_batches(chain(*stretch), max(size, FEW), run.unmetered().budget):
+            for ids in growing_batches(chain(*stretch), max(size, FEW_IDS), run.unmetered().budget):
                 yield (documents := self._tested(route, run, ids))
                 missing -= len(documents)
                 if missing <= 0 and len(self._keys) == 1 and not self._from_end:

@@ -9,10 +9,10 @@ from typing import Literal
 
 from vitrine_groq import syntax as s
 from vitrine_groq.errors import QueryError
-from vitrine_groq.executor.arrays import discarding, each_element
+from vitrine_groq.executor.arrays import each_element, releasing_memory
 from vitrine_groq.executor.dispatch import Compiler
 from vitrine_groq.executor.frame import Evaluator, Frame
-from vitrine_groq.executor.matching import analysed, keywords_in, pattern_in
+from vitrine_groq.executor.matching import analyzed, keywords_in, pattern_in
 from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.keys import FIXED, is_key, is_plain, search_of
 from vitrine_groq.planner.lookups.words import word_index
@@ -30,7 +30,7 @@ class TermScorer:
 
     points: Callable[[list[Document]], Points]
     top: Callable[[int], tuple[list[str], float]] | None = None
-    """The ids of at least so many of the best documents, and the most that any other can earn."""
+    """Given a count: the ids of at least that many of the best documents, and the most that any other can earn."""
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class ScoreTerm:
 
 
 def compile_term(node: s.Node, compile: Compiler, *, on_documents: bool) -> ScoreTerm:
-    """`on_documents` says that the rows are the dataset's documents, so that its indexes speak for them."""
+    """`on_documents` says that the rows are the view's own documents, so that its indexes can be used."""
     match node:
         case s.Comparison("match", text, pattern):
             key = text if on_documents and is_key(text) else None
@@ -65,11 +65,11 @@ def compile_term(node: s.Node, compile: Compiler, *, on_documents: bool) -> Scor
 
 
 def for_each(row: Frame, evaluate: Evaluator) -> Callable[[list[Document]], list[Value]]:
-    return lambda documents: each_element(row, [documents], discarding(evaluate))
+    return lambda documents: each_element(row, [documents], releasing_memory(evaluate))
 
 
 def _plain_match(text: s.Node, right: s.Node, key: s.Node | None, compile: Compiler) -> Callable[[Frame], TermScorer]:
-    values, patterns = compile(text), analysed(right, pattern_in, compile)
+    values, patterns = compile(text), analyzed(right, pattern_in, compile)
 
     def evaluate(frame: Frame) -> list[Value]:
         budget = frame.run.budget
@@ -114,7 +114,7 @@ def _keywords(text: Evaluator, search: Callable[[Frame], Value], key: s.Node | N
 
 
 def _bm25_of_rows(text: Evaluator, keywords: Keywords, row: Frame, documents: list[Document]) -> Points:
-    """BM25 for text that no lasting index can hold. The rows being ranked are the whole collection."""
+    """BM25 for text that is no index key, such as `author->name`. The statistics come from the rows being ranked."""
     from vitrine_groq.indexes.bm25 import Corpus, scores_of
 
     budget, index = row.run.budget, WordIndex()
@@ -138,7 +138,7 @@ def _bm25_of_rows(text: Evaluator, keywords: Keywords, row: Frame, documents: li
 def _with_phrases_checked(
     points: Points, documents: list[Document], text: Evaluator, keywords: Keywords, row: Frame
 ) -> Points:
-    """Takes the points from texts whose words are not in the order that the phrases ask for."""
+    """Gives 0 to the documents that have a phrase's words but not the phrase, which the index cannot tell."""
     if not keywords.has_phrases:
         return points
     test = for_each(row, lambda frame: [keywords.matches(value, row.run.budget) for value in text(frame)])

@@ -20,12 +20,12 @@ from vitrine_groq.planner.rules.rank_best import Ranked
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.values import NUMBERS, Document, Value
 
-# Gives a term's points for each row, from each term's.
+# Gives each row's points for an expression such as `a || boost(b, 2)`, from one column of points for each term.
 Formula = Callable[[Sequence[Points]], Points]
 
 _KEEPS_ROWS = (s.Filter, s.Slice, s.ArrayCoerce, s.Order, Top, s.Score)
 _DEPTH_GROWTH = 8
-_MAX_TERMS_AT_ONCE = 32  # terms whose points are held at once without counting as the query's memory
+_MAX_TERMS_AT_ONCE = 32  # for the search for the best rows, which holds the points of all terms and counts no memory
 _ROWS_AT_ONCE = 2048
 
 
@@ -53,7 +53,7 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
     scanner = Scanner(scan, compile)
 
     def best(row: Frame) -> list[Value]:
-        # Which documents are tried depends on the index, and so on hidden ones. The query must not sense that.
+        # Which documents are tried depends on the index, and so on hidden ones. So trying them counts no memory.
         unmetered = replace(row, run=row.run.unmetered())
         scorers = list(terms.start(unmetered)) if terms.are_plain and not scanner.routes.others else []
         if not scorers or not all(scorer.top for scorer in scorers):
@@ -69,10 +69,10 @@ class _Terms:
         self._terms: list[ScoreTerm] = []
         self.formula = self._formula(s.Or(tuple(terms)))
         self.are_plain = len(self._terms) <= _MAX_TERMS_AT_ONCE and all(term.is_plain for term in self._terms)
-        self._fuses = {"keyword", "semantic"} <= {term.scale for term in self._terms}
+        self._mixes_scales = {"keyword", "semantic"} <= {term.scale for term in self._terms}
 
     def start(self, row: Frame) -> Iterator[TermScorer]:
-        """One at a time, since each may hold a score for every document."""
+        """Starts the terms one at a time, since each may hold a score for every document."""
         return (term.start(row) for term in self._terms)
 
     def scores(self, scorers: Iterable[TermScorer], rows: list[Document], budget: Budget) -> list[float]:
@@ -80,7 +80,7 @@ class _Terms:
         for scorer in scorers:
             budget.spend(ENTRY_BYTES * len(rows))
             columns.append(scorer.points(rows))
-        if self._fuses:
+        if self._mixes_scales:
             self._put_on_one_scale(columns, budget)
         scores: list[float] = []
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -90,7 +90,7 @@ class _Terms:
         return scores
 
     def _put_on_one_scale(self, columns: list[Points], budget: Budget) -> None:
-        """Stretches each kind over 0 to 1. BM25 has no upper bound, and cosines may all lie close together."""
+        """Scales keyword and semantic points to 0..1 each. BM25 has no upper bound, and cosines lie close together."""
         for scale in ("keyword", "semantic"):
             places = [place for place, term in enumerate(self._terms) if term.scale == scale]
             for place in places if scale == "semantic" else ():
@@ -133,7 +133,7 @@ def _amount(node: s.Node, compile: Compiler) -> ScoreTerm:
         if type(node) not in FIXED:
             return TermScorer(for_each(row, numbers))
         (amount,) = numbers(row.enter([None]))
-        # Under a negative boost more points make a lower score, so the best of each term are no guide.
+        # Under a negative boost more points make a lower score, so a term's top documents are not the best.
         return TermScorer(lambda rows: [amount] * len(rows), (lambda count: ([], amount)) if amount >= 0 else None)
 
     return ScoreTerm(start, type(node) in FIXED)
@@ -142,9 +142,9 @@ def _amount(node: s.Node, compile: Compiler) -> ScoreTerm:
 def _top_candidates(
     scanner: Scanner, terms: _Terms, scorers: list[TermScorer], wanted: Ranked, row: Frame
 ) -> tuple[list[Document], list[float]]:
-    """Documents of the scan, in its order and with their scores, among which are all the wanted ones.
+    """Some of the scan's documents, in id order and with their scores. They include all that `wanted` asks for.
 
-    This is Fagin's threshold algorithm: it scores each term's top, and asks for more of them until enough
+    This is Fagin's threshold algorithm: it scores each term's top documents, and asks for more of them until enough
     have a score that no other document could reach.
     """
     budget, limit = row.run.budget, wanted.limit or 0
@@ -202,5 +202,5 @@ def _add_if_earned(points: float, amount: float) -> float:
 
 
 def _finite(score: float) -> float:
-    """Also 0 for 0.0, as JSON writes it."""
+    """0 for a score that is not finite. 0.0 also becomes 0, so that it is written without a fraction."""
     return score if score and isfinite(score) else 0

@@ -2,7 +2,7 @@
 
 The word index may be shared with other views, and hold documents that this one hides. Every statistic is counted
 here from the visible rows alone, in integers, and scores are summed row by row in the order of the query's terms.
-So a score is the same to the last bit whatever else is in the index.
+So a score is the same to the last bit whatever else the index holds.
 """
 
 import math
@@ -25,7 +25,7 @@ K1 = 1.5
 B = 0.75
 
 _ABSENT = np.float32("inf")  # the length of a hidden or empty row, which makes its every weight zero
-_SETS = 512
+_MIN_SETS = 512
 _BYTES_PER_TERM, _BYTES_PER_ROW = 400, 12
 
 Rows = NDArray[np.intp]
@@ -136,7 +136,7 @@ def best(scores: Scores, count: int) -> tuple[list[int], float]:
     if len(scores) > count:
         # Of any count + 1 disjoint sets of rows, the worst maximum is at most the score in place count + 1.
         # So partitioning the maxima, a small array, finds a floor with few rows above it.
-        sets = min(len(scores), max(_SETS, 4 * count))
+        sets = min(len(scores), max(_MIN_SETS, 4 * count))
         maxima = scores[: len(scores) // sets * sets].reshape(-1, sets).max(axis=0)
         maxima.partition(sets - count - 1)
         floor = maxima[sets - count - 1]

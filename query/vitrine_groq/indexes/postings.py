@@ -206,11 +206,12 @@ def equality_keys(values: list[Value], budget: Budget) -> set[Hashable]:
 
 
 def literal_start(path: Path) -> str:
-    """What every id that matches starts with."""
+    """The prefix of every id that matches the path."""
     return path.pattern.partition("*")[0]
 
 
 def union(postings: Iterable[Sequence[str]], budget: Budget, *, ordered: bool = True) -> Sequence[str]:
+    """The distinct ids of several ascending lists: ascending too, if `ordered`."""
     filled = list(filter(None, budget.paced(postings)))
     if len(filled) <= 1:
         return filled[0] if filled else ()

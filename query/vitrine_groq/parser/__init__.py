@@ -57,7 +57,7 @@ def _read(state: ParseState) -> Node:
     tree: Node = automaton.run(lexer.tokens(state))
     if state.definitions is not None:
         tree = Inliner(state).inline(tree)
-    # No token adds three levels, so a short query is spared the walk.
+    # A token adds fewer than three levels, so a short query cannot be too deep.
     if state.definitions is not None or state.token_count * 3 > MAX_DEPTH:
         check_depth(tree, state.text)
     if state.has_ranking:

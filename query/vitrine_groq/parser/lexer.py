@@ -16,7 +16,7 @@ _CHARACTERS_PER_TICK = 256
 
 
 class ParseState:
-    """One parse: its input, and what it has learnt so far. The parser itself is shared and holds nothing."""
+    """The input and state of one parse. The lexer and the automaton are shared, and hold no state."""
 
     __slots__ = ("definitions", "has_ranking", "local", "params", "text", "tick", "token_count")
 

@@ -1,4 +1,4 @@
-"""Settles a run of traversal steps: which of them apply to an array, and which to each of its elements."""
+"""Builds the tree for steps such as `.a[0]->b`, deciding which apply to an array and which to each element."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -57,7 +57,7 @@ class _Explainer:
             case Once(value):
                 return s.Call("once", (value,))
             case rank_best.Ranked():
-                return rank_best.spelled_out(node)
+                return rank_best.as_syntax(node)
             case Count(scan):
                 return s.Call("count", (scan,))
             case Top(base, keys, limit):

@@ -1,7 +1,8 @@
-"""Which expressions may be indexed, and which conditions may be tested in any order.
+"""Which expressions are keys, and which conditions are plain.
 
-Both must be unable to fail, and to build more than a small multiple of a document. They run on documents that are
-chosen with the help of the root's indexes, so an error from one could tell of hidden content.
+A *key* is an expression that may be indexed. A *plain* condition may be tested on any candidates, in any order. Both
+run on documents that shared indexes select, hidden ones included, so an error from one could reveal hidden content.
+They are therefore limited to expressions that cannot fail, and that build at most a small multiple of a document.
 """
 
 from itertools import islice, pairwise
@@ -19,7 +20,7 @@ FIXED = frozenset({s.Literal, s.Parameter, Given})
 
 _LOOPS = frozenset({s.Map, s.FlatMap, s.Filter})
 _BUILDERS = frozenset({s.Arithmetic, s.Call})
-_HARMLESS = _LOOPS | {
+_KEY_NODES = _LOOPS | {
     *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once),
     *(s.Arithmetic, s.Sign, s.Select, s.Pair, s.And, s.Or, s.Not, s.InRange),
 }
@@ -30,7 +31,7 @@ def is_key(expression: s.Node) -> bool:
     if type(expression) is s.Attribute and type(expression.base) is s.This:
         return True
     parts = _parts(expression)
-    return any(type(part) is s.This for part in parts) and all(map(_is_harmless, parts))
+    return any(type(part) is s.This for part in parts) and all(map(_is_allowed_in_key, parts))
 
 
 def is_plain(condition: s.Node) -> bool:
@@ -84,14 +85,15 @@ def field_paths(node: s.Node) -> list[tuple[str, ...]]:
 
 
 def needs_this(call: s.Call) -> bool:
-    """Whether it reads `@` without being given it. boost() and the text:: functions, which are not listed, do."""
+    """Whether it reads `@` without being given it. boost() and text::*, which are not in FUNCTIONS, do."""
     return call.name not in FUNCTIONS or "this" in FUNCTIONS[call.name].needs
 
 
 def names_read(key: s.Node) -> set[str]:
     """The names of the fields that a key depends on, at any depth.
 
-    An index does not look inside objects, except that the index of `@` holds its references.
+    For `@` this is `_ref`, as its index holds references. The two kinds of index that look inside objects record
+    the further names themselves, and `IndexAccess` checks those.
     """
     if type(key) is s.This:
         return {"_ref"}
@@ -110,16 +112,16 @@ def _is_operand(expression: s.Node) -> bool:
     parts = _parts(expression)
     # A second loop could go over the arrays of referenced documents, and so multiply.
     loops = sum([type(part) in _LOOPS for part in parts])
-    return bool(parts) and loops <= 1 and all(type(part) is s.Dereference or _is_harmless(part) for part in parts)
+    return bool(parts) and loops <= 1 and all(type(part) is s.Dereference or _is_allowed_in_key(part) for part in parts)
 
 
 def _parts(expression: s.Node) -> list[s.Node]:
-    """Its nodes, or none if there are too many."""
+    """The expression's nodes, or an empty list if it has too many for a key."""
     parts = list(islice(s.walk(expression), MOST_KEY_NODES + 1))
     return parts if len(parts) <= MOST_KEY_NODES else []
 
 
-def _is_harmless(node: s.Node) -> bool:
+def _is_allowed_in_key(node: s.Node) -> bool:
     match node:
         case s.Literal(value):
             return type(value) is not str or len(value) <= LONGEST_KEY_STRING
@@ -127,4 +129,4 @@ def _is_harmless(node: s.Node) -> bool:
             return name in FUNCTIONS and FUNCTIONS[name].reads_fields is not None
         case s.Comparison(operator):
             return operator != "match"
-    return type(node) in _HARMLESS
+    return type(node) in _KEY_NODES

@@ -66,14 +66,14 @@ class Top(Node):
 
 @node
 class Once(Node):
-    """A value that depends on no scope, and is worked out when first needed."""
+    """A value that depends on no scope, and is computed when first needed."""
 
     value: Node
 
 
 @node
 class Given(Node):
-    """A value in a Scan's condition that is the same for each document. It is worked out when the scan starts."""
+    """A value in a Scan's condition that is the same for each document. It is computed when the scan starts."""
 
     value: Node
 
@@ -85,7 +85,7 @@ _LEAVES = frozenset({Literal, Parameter, This, Item, Parent})
 
 
 def is_leaf(part: Node) -> bool:
-    """Whether there is nothing in it to plan. Most of a query is like that."""
+    """Whether it is a constant or a bare field, which no rule rewrites. Most nodes are, so they are skipped early."""
     if type(part) is Entry:
         part = part.value
     return type(part) in _LEAVES or (type(part) is Attribute and type(part.base) in (This, Item))

@@ -1,4 +1,4 @@
-"""How a scan reaches its documents. The options are settled with the plan; the choice, each time that it runs."""
+"""Chooses which indexes a scan uses. The options are listed once for a plan, and compared each time that it runs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from vitrine_groq.planner.plan import Scan
 from vitrine_groq.syntax import Comparison, Node, SortKey
 
 # Testing this many documents is quicker than asking another index.
-FEW = 16
+FEW_IDS = 16
 MOST_LOOKUPS = 8
 # Costs for each id, where fetching a document and comparing one of its fields is 1.
 MERGE_COST, ID_FILTER_COST, WALK_COST = 1.0, 0.4, 2.0
@@ -21,6 +21,8 @@ MERGE_COST, ID_FILTER_COST, WALK_COST = 1.0, 0.4, 2.0
 
 @dataclass(slots=True)
 class Route:
+    """Where a scan gets its candidates from."""
+
     groups: Iterable[Sequence[str]]
     """The ids of the candidates: one ascending run, or, if `walks`, the groups that tie on the first sort key."""
     walks: bool = False
@@ -37,6 +39,8 @@ class _Option(NamedTuple):
 
 
 class Routes:
+    """The ways to run one Scan. It splits the conditions into `plain` ones (see `keys.py`) and `others`."""
+
     def __init__(self, scan: Scan) -> None:
         self.plain: list[Node] = []
         self.others: list[Node] = []
@@ -50,7 +54,8 @@ class Routes:
         """The position of the plain condition that names the type."""
         self.lookups = lookups_for(self.plain, skip=self.typed)[:MOST_LOOKUPS]
         self.order = scan.order
-        # The other conditions, and sort keys like them, must meet the same documents on any route.
+        # A route may stop at the limit only if all that runs on its candidates is plain. Anything else could fail, and
+        # so must meet the same documents on any route.
         self.limit = scan.limit if not self.others and all(is_key(key.value) for key in self.order) else None
         self._from_end = scan.from_end
         self.walk = None
@@ -61,14 +66,14 @@ class Routes:
         self._only = self.lookups[0][0] if is_one_lookup and not (self.others or self.order) else None
 
     def direct(self, search: Search) -> Sequence[str] | None:
-        """The ids, where one lookup is the whole answer and a short one. Most joins are, and need no weighing up."""
+        """The ids, if a single lookup answers the scan with a few. That is so for most joins, and skips `choose`."""
         if self._only is None or (search.type_name is None and self.type is not None):
             return None
         found = self._only.find(search)
-        if not (found and found.exact and found.count <= FEW):
+        if not (found and found.exact and found.count <= FEW_IDS):
             return None
         ids = union(found.postings(), search.budget)
-        return ids if len(ids) <= FEW else None  # the count was an estimate
+        return ids if len(ids) <= FEW_IDS else None  # the count was an estimate
 
     def needs_sorting(self, search: Search) -> bool:
         if not self.order:
@@ -79,7 +84,7 @@ class Routes:
         """The cheapest route. `ordered` is false where the candidates may come in any order."""
         ids = search.all_ids()
         options = self._options(search) if ids else []
-        if options and options[-1].found.count <= FEW:
+        if options and options[-1].found.count <= FEW_IDS:
             route = _through(options[-1], options, search, ordered)
         elif options or self.walk:
             route = self._cheapest(options, search, ordered)
@@ -98,7 +103,7 @@ class Routes:
         best = min(options, key=lambda option: option.found.count, default=None)
         tried = share * total
 
-        is_short_walk = sorts and max(tried * WALK_COST, FEW) < (best.found.count if best else total)
+        is_short_walk = sorts and max(tried * WALK_COST, FEW_IDS) < (best.found.count if best else total)
         if is_short_walk and self.walk and (walk := self._walk(self.walk, search, options)):
             route = walk
         elif best and (sorts or best.found.merged or best.found.count * MERGE_COST <= tried * best.lookup.cost):
@@ -106,7 +111,7 @@ class Routes:
         else:
             route, tried = Route([search.all_ids()]), total if sorts else tried
         for option in options.copy():
-            if max(option.found.count * ID_FILTER_COST, FEW) < tried * option.lookup.cost:
+            if max(option.found.count * ID_FILTER_COST, FEW_IDS) < tried * option.lookup.cost:
                 route.id_filters.append(set(union(option.found.postings(), search.budget, ordered=False)))
                 _use(option, route, options)
         return route
@@ -116,7 +121,7 @@ class Routes:
         for lookup, positions in self.lookups:
             if found := lookup.find(search):
                 options.append(_Option(lookup, positions, found))
-                if found.count <= FEW:
+                if found.count <= FEW_IDS:
                     break
         return options
 

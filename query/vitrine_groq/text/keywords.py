@@ -110,9 +110,11 @@ def keywords_of(value: object, language: Language, budget: Budget) -> Keywords:
             elif quoted:
                 keywords.phrases.append(tuple(stems(found)))
             wanted.update(dict.fromkeys(budget.paced(found, 4096)))
-    telling = [word for word in budget.paced(wanted, 4096) if word not in language.stop_words]
+    significant = [word for word in budget.paced(wanted, 4096) if word not in language.stop_words]
     # "To be or not to be" has only stop words, and should still be found.
-    keywords.terms += dict.fromkeys(budget.paced([*stems(telling if telling or prefixes else wanted), *prefixes]))
+    keywords.terms += dict.fromkeys(
+        budget.paced([*stems(significant if significant or prefixes else wanted), *prefixes])
+    )
     return keywords
 
 

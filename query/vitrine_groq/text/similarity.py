@@ -1,4 +1,4 @@
-"""What text::semanticSimilarity() needs from outside the engine, which has no model and does no I/O."""
+"""The callback behind text::semanticSimilarity(). The caller supplies it, since the engine has no model."""
 
 from collections.abc import Sequence
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""Whether a filter that reads now() gives the same at two instants, as `publishAt <= now()` mostly does."""
+"""Tells whether a filter such as `publishAt <= now()` keeps the same documents at two instants."""
 
 from bisect import bisect_left, bisect_right
 from typing import Any
@@ -27,7 +27,7 @@ def thresholds(predicate: s.Node) -> list[tuple[s.Node, s.Node]] | None:
 
 
 def is_crossed(index: ValueIndex, before: Value, after: Value, budget: Budget) -> bool:
-    """Whether some document's key might compare with one of these values otherwise than with the other."""
+    """Whether some document's key lies between the two values, so that comparing it with each could differ."""
     rank = RANKS.get(type(before))
     if rank is None or rank != RANKS.get(type(after)):
         return True

@@ -8,11 +8,11 @@ from vitrine_groq.syntax import Node, Or
 
 _RULES = (equality.lookup, references.lookup, words.lookup, words.negation, alternatives.fixed, equality.flag)
 # Once one lookup has found few enough documents, the indexes of the later ones are not even built.
-_PROMISE = ("fixed", "id", "references", "elements", "values", "words", "union", "range", "join")
+_KINDS_IN_ORDER = ("fixed", "id", "references", "elements", "values", "words", "union", "range", "join")
 
 
 def lookups_for(conditions: Sequence[Node], skip: int = -1) -> list[tuple[Lookup, list[int]]]:
-    """Each lookup with the positions of the conditions that it answers, the most promising first."""
+    """Each lookup with the positions of the conditions that it answers, the most selective kinds first."""
     found: list[tuple[Lookup, list[int]]] = []
     bounded: dict[Node, tuple[list[ranges.Bound], list[int]]] = {}
     for position, condition in enumerate(conditions):
@@ -25,7 +25,7 @@ def lookups_for(conditions: Sequence[Node], skip: int = -1) -> list[tuple[Lookup
             limits += bounds[1]
             positions.append(position)
     found += [(ranges.lookup(key, limits), positions) for key, (limits, positions) in bounded.items()]
-    return sorted(found, key=lambda pair: _PROMISE.index(pair[0].kind))
+    return sorted(found, key=lambda pair: _KINDS_IN_ORDER.index(pair[0].kind))
 
 
 def _lookup(condition: Node) -> Lookup | None:

@@ -8,7 +8,7 @@ from vitrine_groq.planner.lookups.base import Found, Lookup, Search
 from vitrine_groq.planner.rules.merge_filters import conjuncts
 from vitrine_groq.syntax import Node, Or
 
-# Each may build an index of its own.
+# The most keys that one `||` may look up, since each may need an index to be built.
 MOST_KEYS = 8
 
 

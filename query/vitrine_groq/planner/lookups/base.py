@@ -1,4 +1,4 @@
-"""What every lookup has to work with, and what it gives back."""
+"""The types of lookups: a Lookup takes a Search, and gives what it has Found."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -62,13 +62,13 @@ class Found:
     count: int
     """An estimate, which only guides the choice between lookups."""
     postings: Callable[[], Iterable[Sequence[str]]]
-    """Runs of ids, each ascending. They may overlap."""
+    """Lists of ids, each ascending. They may overlap."""
     exact: bool = True
     """Whether the condition holds for every visible document among them."""
     merged: bool = False
-    """Whether there is just one run."""
+    """Whether `postings` gives just one list, so that nothing needs merging."""
     in_order: Callable[[bool], Iterable[Sequence[str]]] | None = None
-    """The runs by ascending value of the lookup's key, or by descending if asked."""
+    """The lists by ascending value of the lookup's key, or by descending if asked."""
 
     @classmethod
     def of(cls, postings: Sequence[Sequence[str]], *, exact: bool = True) -> "Found":

@@ -8,7 +8,7 @@ from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups.base import Found, Lookup, Search
 from vitrine_groq.syntax import Attribute, Comparison, Dereference, Map, Node, This
 
-# What following references costs for each document, and so how many targets are worth listing instead.
+# The cost of following one reference, or an array of them, in one document. See `Lookup.cost`.
 FOLLOW_COST, FOLLOW_ALL_COST = 3, 12
 
 Hop = tuple[Node, type[Postings]]
@@ -50,7 +50,7 @@ def _segments(path: Node) -> list[Node]:
 def _find(search: Search, inner: Lookup, fixed: Node, hops: list[Hop], cost: int) -> Found | None:
     value = search.value(fixed)
     if value is None or (type(value) is list and None in value) or not search.indexes.has_unique_ids:
-        return None  # Null is also what a reference that leads nowhere gives.
+        return None  # A broken or hidden reference also gives null, and no index lists those.
     budget, anywhere = search.budget, search.of_any_type()
     found = inner.find(anywhere)
     for place in reversed(range(len(hops))):

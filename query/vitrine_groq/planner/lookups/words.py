@@ -43,7 +43,7 @@ def lookup(condition: Node) -> Lookup | None:
 
 
 def negation(condition: Node) -> Lookup | None:
-    """`!(key match pattern)`. A match is never null, so it holds for just the documents that the index leaves."""
+    """`!(key match pattern)`. A match is never null, so it holds for just the documents that the index does not find."""
     matching = lookup(condition.operand) if type(condition) is Not else None
     if matching is None:
         return None
@@ -59,11 +59,11 @@ def negation(condition: Node) -> Lookup | None:
 
 
 def _is_small_type(search: Search) -> bool:
-    """Reading a few documents is quicker than indexing the words of every type for their sake."""
+    """Whether the type is so small that reading its documents is quicker than indexing the words of all types."""
     count = len(search.all_ids())
     return count <= SMALL_TYPE and count < SMALL_SHARE * search.indexes.total()
 
 
 def word_index(indexes: Indexes, key: Node) -> WordIndex | None:
-    """It spans all types, as BM25's statistics do, so that filters and rankings share it."""
+    """The index spans all types, as BM25's statistics do, so that filters and rankings share it."""
     return indexes.index(key, None, WordIndex)

@@ -1,4 +1,4 @@
-"""`array::unique(*[a].key)` needs only the first document for each value, which the key's index has at hand."""
+"""`array::unique(*[a].key)` needs only the first document for each value, which the key's index gives."""
 
 from dataclasses import replace
 

@@ -1,7 +1,7 @@
-"""Takes out of each loop what does not change in it.
+"""Moves loop-invariant expressions out of filters, projections and maps.
 
-What depends on no scope becomes Once. In a scan's conditions, what depends only on outer scopes becomes Given, which
-is how a correlated sub-query turns into a lookup.
+An expression that depends on no scope becomes Once. In a scan's conditions, one that depends only on outer scopes
+becomes Given, which is how a correlated sub-query turns into an index lookup.
 """
 
 from vitrine_groq import syntax as s
@@ -61,7 +61,7 @@ class _Hoister:
         return self.in_loop(node)
 
     def _in_score(self, node: s.Node) -> s.Node:
-        """The score depends on the shape of a term, and not only on its value."""
+        """A term's operators stay in place, since its points depend on them and not only on its value."""
         if type(node) in (s.And, s.Or, s.Not, s.Comparison) or _is_ranking(node):
             return s.rebuild(node, self._in_score)
         return self.in_loop(node)
@@ -71,10 +71,10 @@ class _Hoister:
             node = node.base
         found = _READ_BY_LEAVES.get(type(node), self._reads.get(id(node)))
         if found is None:
-            found = self._reads[id(node)] = self._work_out_reads(node)
+            found = self._reads[id(node)] = self._compute_reads(node)
         return found
 
-    def _work_out_reads(self, node: s.Node) -> int:
+    def _compute_reads(self, node: s.Node) -> int:
         self._tick()
         if type(node) is s.Parent:
             return _THIS << node.levels
@@ -91,5 +91,5 @@ class _Hoister:
 
 
 def _is_ranking(node: s.Node) -> bool:
-    """boost() and the text:: functions, which are not values in their own right."""
+    """boost() and the text:: functions, which have a meaning only inside score() or `match`."""
     return type(node) is s.Call and node.name not in FUNCTIONS

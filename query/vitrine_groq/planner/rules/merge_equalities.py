@@ -6,7 +6,7 @@ FEWEST = 3
 
 
 def merged(node: Node) -> Node:
-    """Only for a condition: inside score(), each alternative counts."""
+    """Use it only on a condition. Inside score(), each alternative earns its own points."""
     if type(node) is not Or:
         return node
     values: dict[Node, list[Node]] = {}

@@ -41,8 +41,8 @@ def under_element(node: s.Element) -> s.Node | None:
     return base and replace(node, base=base)
 
 
-def spelled_out(node: Ranked) -> s.Node:
-    """As a plan shows it."""
+def as_syntax(node: Ranked) -> s.Node:
+    """The node as ordinary syntax, for `explain` to print."""
     score = s.Score(node.base, node.terms)
     rows = s.Filter(score, _POSITIVE) if node.positive else score
     return rows if node.limit is None else s.Call("best", (s.Literal(node.limit), rows))
@@ -59,7 +59,7 @@ def _limited(array: s.Node, limit: int) -> s.Node | None:
 
 
 def _narrowed(array: s.Node, positive: bool = False, limit: int | None = None, ties: bool = False) -> s.Node | None:
-    """The same array with fewer rows, if it is a whole ranking whose `_score` is still the score."""
+    """The array as a Ranked with these options. None unless it is an uncut score() whose `_score` is unchanged."""
     match array:
         case Ranked(base, terms, was_positive, was_limit):
             return Ranked(base, terms, positive or was_positive, limit, ties) if was_limit is None else None
