@@ -27,6 +27,7 @@ from vitrine_groq.values import Value
 _BYTES_PER_ROW = 100
 _BYTES_PER_WORD = 220  # besides twice the string itself, for the word and its stem
 _BYTES_PER_OCCURRENCE = 5
+_TERM_COUNT_BYTES = 16 * 2**20  # or a byte for each occurrence, in a very large index
 _WORDS_PER_STEP = 64
 _PAST_ANY_LETTER = "\U0010ffff"
 _FLAT_TYPES = frozenset({str, type(None)})
@@ -70,7 +71,7 @@ class WordIndex:
 
     @property
     def max_term_count_bytes(self) -> int:
-        return _BYTES_PER_OCCURRENCE * self._occurrences
+        return max(min(_BYTES_PER_OCCURRENCE * self._occurrences, _TERM_COUNT_BYTES), self._occurrences)
 
     def depends_on(self, fields: frozenset[str], *, added: bool) -> bool:
         """Whether removing these fields from the indexed values, or adding them, could change their text."""

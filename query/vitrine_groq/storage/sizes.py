@@ -1,7 +1,7 @@
 """How many bytes of memory JSON values take."""
 
 from gc import get_referents
-from itertools import compress
+from itertools import compress, repeat
 from operator import is_not
 from sys import getsizeof
 from typing import Any
@@ -23,14 +23,15 @@ def deep_size(values: list[Any], budget: Budget) -> int:
     return size
 
 
-def copied_size(value: Any, original: Any) -> int:
+def copied_size(value: Any, original: Any, budget: Budget) -> int:
     """The parts of an edited copy that it does not share with the original."""
     if value is original:
         return 0
     size = getsizeof(value)
     if type(value) is dict and isinstance(original, dict):
         for name in compress(value, map(is_not, value.values(), map(original.get, value))):
-            size += copied_size(value[name], original.get(name))
+            size += copied_size(value[name], original.get(name), budget)
     elif type(value) is list and isinstance(original, list):
-        size += sum(map(copied_size, value, original))
+        budget.tick()
+        size += sum(map(copied_size, value, original, repeat(budget)))
     return size

@@ -1,6 +1,6 @@
 """Removes hidden fields from documents, copying only the objects and arrays on the way to one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import is_
 from typing import Any, TypeAlias
 
@@ -38,12 +38,13 @@ class HiddenFields:
             level = below
         return None
 
-    def remove(self, document: Document) -> Document:
+    def remove(self, document: Document, tick: Callable[[], None] = lambda: None) -> Document:
         """The document without its hidden fields. If it has none, that is the same object."""
+        tick()
         if paths := self._paths_for(document.get("_type")):
-            document = _without_paths(document, paths)
+            document = _without_paths(document, paths, tick)
         if self._anywhere and self._may_be_nested_in(document):
-            document = _without_names(document, self._anywhere)
+            document = _without_names(document, self._anywhere, tick)
         return document
 
     def _paths_for(self, type_name: object) -> Paths:
@@ -70,16 +71,17 @@ def _paths(dotted: Sequence[str]) -> Paths:
     return tree
 
 
-def _without_paths(value: Any, paths: Paths) -> Any:
+def _without_paths(value: Any, paths: Paths, tick: Callable[[], None]) -> Any:
     if isinstance(value, (list, tuple)):
-        return _same_or([_without_paths(item, paths) for item in value], value)
+        tick()
+        return _same_or([_without_paths(item, paths, tick) for item in value], value)
     if not isinstance(value, dict):
         return value
     result = value
     for name, below in paths.items():
         if name not in value:
             continue
-        kept = None if below is None else _without_paths(value[name], below)
+        kept = None if below is None else _without_paths(value[name], below, tick)
         if below is None or kept is not value[name]:
             result = dict(value) if result is value else result
             if below is None:
@@ -89,12 +91,13 @@ def _without_paths(value: Any, paths: Paths) -> Any:
     return result
 
 
-def _without_names(value: Any, names: frozenset[str]) -> Any:
+def _without_names(value: Any, names: frozenset[str], tick: Callable[[], None]) -> Any:
     if isinstance(value, (list, tuple)):
-        return _same_or([_without_names(item, names) for item in value], value)
+        tick()
+        return _same_or([_without_names(item, names, tick) for item in value], value)
     if not isinstance(value, dict):
         return value
-    kept = {name: _without_names(item, names) for name, item in value.items() if name not in names}
+    kept = {name: _without_names(item, names, tick) for name, item in value.items() if name not in names}
     return value if len(kept) == len(value) and all(map(is_, kept.values(), value.values())) else kept
 
 

@@ -129,7 +129,7 @@ class SummaryRecipe(_ViewRecipe):
 
 def _copied(documents: list[Document | None], originals: list[Document | None], budget: Budget) -> int:
     pairs = budget.paced(zip(documents, originals, strict=True), 16)
-    return sum([copied_size(document, original) for document, original in pairs if document is not None])
+    return sum([copied_size(document, original, budget) for document, original in pairs if document is not None])
 
 
 def _replace_in_summary(cached: CachedSummary, changes: list[tuple[str, Any, Any]], growth: int) -> Steps:

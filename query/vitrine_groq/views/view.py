@@ -96,7 +96,7 @@ class View:
                 return memo.known(ids)
             except KeyError:
                 derive = derive or self._deriving(budget, remember)
-            documents = memo.read(ids, storage.fetch, derive, cache.capacity if remember else 0)
+            documents = memo.read(ids, storage.fetch, derive, cache.capacity if remember else 0, budget)
             cache.reweigh(key)
             return documents
 

@@ -93,13 +93,13 @@ def test_a_build_that_timed_out_says_how_far_it_is_and_goes_on_through_writes(vi
     percents = []
     for number in range(40):
         try:
-            answer = view(root).query(SEARCH, budget=Timed(600))
+            answer = view(root).query(SEARCH, budget=Timed(1200))
             break
         except TimeLimitError as error:
             percents += re.findall(r"^The query ran past .* built \((\d+)% done\)\. Send the same query", str(error))
         root = root.apply([{"_id": f"d{number:04}", "text": "badger", "notes": "x"}], [])
         with suppress(TimeLimitError):
-            root.continue_builds(Timed(600))
+            root.continue_builds(Timed(1200))
 
     assert 0 < int(percents[0]) < int(percents[1]) < 100
     assert not root.has_unfinished_builds

@@ -43,7 +43,7 @@ def lookup(condition: Node) -> Lookup | None:
 
 
 def negation(condition: Node) -> Lookup | None:
-    """`!(key match pattern)`. A match is never null, so it holds for just the documents that the index does not find."""
+    """`!(key match pattern)`. A match is never null, so it holds for the documents that the index does not find."""
     matching = lookup(condition.operand) if type(condition) is Not else None
     if matching is None:
         return None
