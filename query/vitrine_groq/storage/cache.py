@@ -231,9 +231,8 @@ class Cache:
         if growth > 0 and self.size > self.capacity:
             while self.size - max(map(attrgetter("size"), self._entries.values())) > self.capacity:
                 # Several at a time, so that many small entries are not sorted again for each new one.
-                for oldest in sorted(self._entries.values(), key=attrgetter("last_used"))[
-                    : len(self._entries) // 32 + 1
-                ]:
+                by_age = sorted(self._entries.values(), key=attrgetter("last_used"))
+                for oldest in by_age[: len(by_age) // 32 + 1]:
                     self._drop(oldest)
 
     def _drop(self, entry: _Entry) -> None:

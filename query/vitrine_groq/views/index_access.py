@@ -4,7 +4,7 @@ Views share indexes, so an index may have been built from documents and fields t
 
 1. An index gives ids, never documents or values. The id of a hidden document leads nowhere, because queries fetch
    documents through the view. An id that is used without being fetched, as a count or a join would use it, must first
-   pass `visible`, unless `may_list_hidden` is false.
+   pass `visible`, unless `may_list_hidden` (or `may_list_hidden_of` its type) is false.
 2. A view uses a shared index only if none of its layers can change the indexed key.
 3. Ranking statistics count visible documents only.
 4. A shared index that is too large is no error, since its size depends on hidden content. The query scans instead.

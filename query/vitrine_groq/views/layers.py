@@ -185,4 +185,4 @@ class Without(Layer):
         return self._identity
 
     def open(self, parent: ReadableView, budget: Budget) -> Derive:
-        return lambda documents: list(map(self._hidden.remove, budget.paced(documents, 16)))
+        return lambda documents: [self._hidden.remove(document, budget.tick) for document in documents]
