@@ -96,7 +96,7 @@ class Mirror:
         ):
             return
         entries, documents, self._entries, self._documents = self._entries, self._documents, {}, {}
-        values = {"state": orjson.loads(state), "progress": progress} | ({"error": None} if age else {})
+        values = {"state": orjson.loads(state), "progress": progress} | ({"error": None} if age or progress else {})
         new_schema = schema != self._stored_schema
 
         def write(connection: sa.Connection) -> Outcome:

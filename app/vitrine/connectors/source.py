@@ -97,13 +97,15 @@ class CmsSource(DatasetSource):
         """`held` has done so."""
 
     async def _not_fresh(self, lag: float | None) -> Unavailable:
-        cms = self.settings.label
-        if lag is None:
-            failure = Unavailable(f"The first sync with {cms} has not finished. Try again shortly.")
-        else:
+        cms, error = self.settings.label, await self._column(_mirrors.error)
+        if lag is not None:
             failure = Unavailable(f"The last sync with {cms} was {lag:.0f} s ago, so its content is not served.")
+        elif error:
+            failure = Unavailable(f"The first sync with {cms} has failed. `vitrine check` says why.")
+        else:
+            failure = Unavailable(f"The first sync with {cms} has not finished. Try again shortly.")
         # The cause may name a type that the endpoint hides, so it is for the operator alone.
-        failure.detail = await self._column(sa.func.coalesce(_mirrors.progress, _mirrors.error))
+        failure.detail = error or await self._column(_mirrors.progress)
         return failure
 
     async def _column(self, column: sa.ColumnElement[Any]) -> Any:

@@ -144,6 +144,16 @@ def test_a_discarded_draft_and_a_deleted_file_go_without_a_webhook(cms, tmp_path
     assert not doomed & site.sync().mirrored().keys()
 
 
+def test_a_link_in_a_draft_does_not_show_from_its_other_side(cms, tmp_path):
+    category = cms.create_category("linked", "Linked")
+    published, pending, draft = (cms.create_article(f"linked-{number}", "Linked") for number in range(3))
+    cms.publish(pending)
+    for article, status in {published: "published", pending: "draft", draft: "draft"}.items():
+        cms.api("PUT", f"articles/{article}", {"categories": [category]}, status=status)
+    links = CmsSite(tmp_path, cms).sync().mirrored()[f"category:{category}"]["articles"]
+    assert [link["_ref"] for link in links] == [f"article:{published}"]
+
+
 def test_strapis_own_webhook_brings_a_change(cms, tmp_path):
     site = CmsSite(tmp_path, cms, syncSeconds=3000, maxLagSeconds=6000, webhookSecret=HOOK_SECRET).sync()
     with site.serve(port=cms.gateway_port) as server:
