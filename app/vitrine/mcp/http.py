@@ -1,5 +1,6 @@
 """The Streamable HTTP transport, as a plain ASGI application."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from functools import lru_cache, partial
@@ -13,6 +14,9 @@ from vitrine.mcp.dispatcher import dispatch
 from vitrine.mcp.messages import MAX_MESSAGE_BYTES, Reply
 from vitrine.mcp.service import Refusal, Service
 
+LARGE_BODY_BYTES = 2**16
+LARGE_BODY_GAP_SECONDS = 0.01
+
 _JSON = (b"content-type", b"application/json")
 _EVENTS = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-store"), (b"x-accel-buffering", b"no")]
 _EVENT = b"event: message\ndata: %b\n\n"
@@ -24,6 +28,7 @@ class HttpTransport:
     def __init__(self, connect: Callable[[Request], Awaitable[Service]], origins: Callable[[Request], bool]) -> None:
         self._connect = connect
         self._origins = origins
+        self._large_bodies = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, headers, response = Request(scope), _headers(scope), _Response(send)
@@ -36,7 +41,11 @@ class HttpTransport:
                     return await response.finish(_preflight(headers))
             if scope["method"] != "POST":
                 raise Refusal(405, "Send MCP messages with POST. There are no sessions", headers={"Allow": "POST"})
-            payload = messages.decode(await _body(headers, receive))
+            body = await _body(headers, receive)
+            if len(body) > LARGE_BODY_BYTES:
+                async with self._large_bodies:  # so that a burst of them is not parsed in one turn of the event loop
+                    await asyncio.sleep(LARGE_BODY_GAP_SECONDS)
+            payload = messages.decode(body)
         except Refusal as refusal:
             return await response.finish(messages.refused(refusal))
         except ClientDisconnect:
