@@ -8,6 +8,7 @@ import gc
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from typing import Any
 
 RARE_FULL_COLLECTION = 20_000  # collections of the middle generation between two full ones; Python's default is 10
@@ -25,7 +26,7 @@ class _ProcessSetting:
     def __init__(self, switch: Callable[[bool], None]) -> None:
         self._switch = switch
         self._users = 0
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # A finalizer may enter while its own thread holds the lock.
 
     def __enter__(self) -> None:
         self._count(1)
@@ -68,10 +69,14 @@ def freeze_imports() -> None:
 def free_gradually(values: dict[str, Any] | list[Any]) -> None:
     """Empties the container in a thread. Dropping it would free all its values in one uninterruptible step."""
 
+    collections_deferred = ExitStack()
+    collections_deferred.enter_context(deferring_full_collections)  # or one would go through all that is to be freed
+
     def empty() -> None:
         pop = values.popitem if isinstance(values, dict) else values.pop
-        while values:
-            pop()
+        with collections_deferred:
+            while values:
+                pop()
 
     # The delay lets others that hold the same values let go first. Whoever is last is the one that frees them.
     timer = threading.Timer(FREEING_DELAY_SECONDS, empty)

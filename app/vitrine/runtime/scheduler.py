@@ -7,8 +7,8 @@ loop. Background work takes the turns that are left over.
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import ExitStack, asynccontextmanager
 from contextvars import ContextVar
 from time import monotonic, thread_time
 from typing import Any, Generic, TypeVar, cast
@@ -153,6 +153,19 @@ async def within_deadline(work: Callable[[Budget], T], seconds: float) -> T:
             call.seconds_used = scheduled.budget.seconds_used
             if scheduled.budget.retained:
                 call.linger().callback(free_gradually, scheduled.budget.retained)
+
+
+@asynccontextmanager
+async def call_deadline(seconds: float) -> AsyncIterator[None]:
+    """`within_deadline` for waiting on another system. Raises TimeoutError once the call has used up `seconds`."""
+    call, began = _call(), monotonic()
+    used = call.seconds_used if call else 0
+    try:
+        async with asyncio.timeout(seconds - used):
+            yield
+    finally:
+        if call:
+            call.seconds_used = max(call.seconds_used, used + monotonic() - began)
 
 
 def separate_budget(seconds: float) -> Budget:

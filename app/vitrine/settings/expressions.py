@@ -7,6 +7,7 @@ from itertools import count
 from vitrine_groq import QueryError, parse, syntax
 
 MAX_FILTER = 10_000
+MAX_PARSING_STEPS = 3 * MAX_FILTER  # more than any filter without custom functions takes
 NEVER_BOOLEAN = {"count", "length", "lower", "upper", "string", "round", "now", "dateTime", "path", "identity"}
 
 ClaimPath = tuple[str | int, ...]
@@ -24,8 +25,8 @@ def check_narrowing(text: str) -> str:
     steps = count()
 
     def limit_expansion() -> None:
-        if next(steps) > MAX_FILTER:
-            raise ValueError(f"has custom functions that expand to more than {MAX_FILTER:,} terms")
+        if next(steps) > MAX_PARSING_STEPS:
+            raise ValueError("has custom functions that expand to too many terms")
 
     _predicate(text, set(), limit_expansion)
     return text

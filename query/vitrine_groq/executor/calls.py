@@ -15,7 +15,7 @@ from vitrine_groq.references import referenced_ids
 from vitrine_groq.syntax import Call, Diff, Literal, Node, Parameter
 from vitrine_groq.values import Value
 
-# A batch whose strings and arrays are no longer than this between them is quick, whatever the function.
+# If a batch's strings and arrays have at most this total length, any function is quick, and needs no tick for each row.
 LIGHT_BATCH_LENGTH = 8192
 _WIDEST_CHARACTER_BYTES = 4
 _CONSTANTS = (Literal, Parameter, Given, Once)
@@ -77,14 +77,14 @@ def _call(node: Call, compile: Compiler) -> Evaluator:
         apply = _supplied(function.apply, function.needs, frame)
         results = apply_to_rows(apply, columns, run.budget) if columns else [apply()] * len(frame.values)
         if _BYTES_PER_LENGTH.keys().isdisjoint(map(type, results)):
-            run.budget.built = mark  # Numbers and the like hold on to none of it.
+            run.budget.built = mark  # The results are numbers or the like, so the arguments are garbage.
         return results
 
     return evaluate
 
 
 def _supplied(apply: Callable[..., Value], needs: Sequence[str], frame: Frame) -> Callable[..., Value]:
-    """The function with what it needs filled in, but for `@`, which becomes its first argument."""
+    """The function with its budget and time filled in. If it needs `@`, that becomes its first argument."""
     if not needs:
         return apply
     shared = {"budget": frame.run.budget, "now": frame.run.now}

@@ -24,6 +24,7 @@ from vitrine_groq.values import Json, Value, to_json
 
 # A compiled query takes up to about 750 bytes for each character, so the cache holds 45 MB at most.
 CACHED_CHARACTERS = 60_000
+CHARACTERS_PER_NODE = 4  # in a usual query. Custom functions can expand a short text to far more nodes.
 
 
 class Program:
@@ -35,7 +36,7 @@ class Program:
         compiler = Compiler(budget)
         self.evaluate = compiler(node)
         self.invariants = compiler.invariants
-        self.nodes = compiler.nodes  # more than the text has characters, where custom functions have expanded
+        self.nodes = compiler.nodes
         self.parameters = compiler.parameters
         self._longest_key = compiler.longest_key
         self.is_local = not compiler.reads_other_documents
@@ -123,7 +124,7 @@ def program_for(text: str, params: Mapping[str, Json], budget: Budget, *, looped
     watched = WatchedParams(params)
     program = Program(make_plan(parse(text, watched, budget.tick), budget, looped=looped), budget)
     program.is_for_these_params = bool(watched.read)
-    if not watched.read and (size := max(len(text), program.nodes) + 20) <= cache.maxsize:
+    if not watched.read and (size := max(len(text), CHARACTERS_PER_NODE * program.nodes) + 20) <= cache.maxsize:
         with _cache_lock:
             cache[text, looped] = program, size
     return program

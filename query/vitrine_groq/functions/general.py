@@ -1,4 +1,4 @@
-"""The global namespace, less the functions that belong with a namespace of their own."""
+"""The global functions, except those that are declared beside a namespace, such as `geo()` and `lower()`."""
 
 import math
 from collections.abc import Sequence

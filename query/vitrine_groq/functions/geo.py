@@ -80,7 +80,7 @@ def _figure(budget: Budget, value: Value) -> "Figure | None":
 
 @lru_cache(8)
 def _recent_figure(budget: Budget, same: _Same) -> "Figure | None":
-    """A filter tests one region against every document. The budget in the key confines an entry to its query."""
+    """Cached, since a filter tests one region against every document. The budget in the key keeps queries apart."""
     reader = _Reader(budget)
     geometry = reader.geometry(same.value)
     if geometry is None:

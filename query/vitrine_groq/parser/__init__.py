@@ -59,9 +59,9 @@ def _read(state: ParseState) -> Node:
         tree = Inliner(state).inline(tree)
     # A token adds fewer than three levels, so a short query cannot be too deep.
     if state.definitions is not None or state.token_count * 3 > MAX_DEPTH:
-        check_depth(tree, state.text)
+        check_depth(tree, state.text, state.tick)
     if state.has_ranking:
-        check_ranking(tree)
+        check_ranking(tree, state.tick)
     return tree
 
 

@@ -21,10 +21,10 @@ class Inliner:
 
     def inline(self, root: Node) -> Node:
         for name, (parameter, body) in self._definitions.items():
-            check_depth(body, self._state.text)
+            check_depth(body, self._state.text, self._state.tick)
             _check_body(name, parameter, body)
         for name, (_, body) in self._definitions.items():
-            check_ranking(self._expand_body(name, body.at))
+            check_ranking(self._expand_body(name, body.at), self._state.tick)
         self._nodes = 0
         return self._expand(root)
 

@@ -1,5 +1,7 @@
 """What makes a query invalid although its syntax is right."""
 
+from collections.abc import Callable
+
 from vitrine_groq.errors import Invalid, LimitError
 from vitrine_groq.functions import FUNCTIONS
 from vitrine_groq.syntax import (
@@ -71,12 +73,13 @@ def check_scorable(base: Node, at: int) -> None:
         raise Invalid("score() ranks whole documents, so it comes before any projection or element access", at)
 
 
-def check_ranking(node: Node, scoring: bool = False) -> None:
+def check_ranking(node: Node, tick: Callable[[], None], scoring: bool = False) -> None:
     """`scoring` says that the node's value is a term of score()."""
+    tick()
     inside = children(node)
     terms = 0  # how many of the leading children are terms too
     if type(node) is Score:
-        check_ranking(inside.pop(0))
+        check_ranking(inside.pop(0), tick)
         terms = len(inside)
     elif isinstance(node, And | Or):
         terms = len(inside) * scoring
@@ -90,13 +93,17 @@ def check_ranking(node: Node, scoring: bool = False) -> None:
             raise Invalid(f"{node.name}() can only be a term of score()", node.at)
         terms = int(node.name == "boost")
     for position, child in enumerate(inside):
-        check_ranking(child, position < terms)
+        check_ranking(child, tick, position < terms)
 
 
-def check_depth(root: Node, text: str) -> None:
+def check_depth(root: Node, text: str, tick: Callable[[], None]) -> None:
     level = [root]
     for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in children(node)]
+        below: list[Node] = []
+        for node in level:
+            tick()
+            below += children(node)
+        level = below
         if not level:
             return
     raise too_deep(text, level[0].at)

@@ -3,7 +3,7 @@ import weakref
 
 from tests.databases import wait_until
 from vitrine.content.perspectives import Perspectives
-from vitrine.runtime.garbage_collection import deferring_full_collections, loading
+from vitrine.runtime.garbage_collection import RARE_FULL_COLLECTION, deferring_full_collections, loading
 
 
 def test_loaded_documents_are_out_of_the_collectors_sight():
@@ -25,9 +25,11 @@ def test_documents_outlive_their_source_only_until_a_thread_has_freed_them():
 
 
 def test_a_setting_lasts_until_its_last_user_has_left():
+    wait_until(lambda: gc.get_threshold()[2] < RARE_FULL_COLLECTION, "earlier tests' values to be freed")
     usual = gc.get_threshold()
     with loading, deferring_full_collections:
         with loading, deferring_full_collections:
             pass
         assert not gc.isenabled() and gc.get_threshold() > usual
-    assert gc.isenabled() and gc.get_threshold() == usual
+    assert gc.isenabled()
+    wait_until(lambda: gc.get_threshold() == usual, "the usual thresholds")

@@ -185,6 +185,13 @@ async def test_the_queries_of_one_call_share_one_deadline(calls, monkeypatch):
             await within_deadline(four_seconds, 10)
 
 
+async def test_waiting_on_another_system_counts_toward_the_same_deadline(calls):
+    with calls.scheduler.call("a", {}), pytest.raises(TimeoutError):
+        for _ in range(10):
+            async with scheduler.call_deadline(0.05):
+                await asyncio.sleep(0.01)
+
+
 async def test_a_call_that_awaits_something_else_gives_up_its_slot(calls):
     done = asyncio.Event()
     calls.tasks["a0"] = asyncio.create_task(calls.call("a", lambda budget: pause() or wait(done.wait())))

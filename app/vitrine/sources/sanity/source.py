@@ -14,7 +14,7 @@ from vitrine.content.view import BATCH_ROWS, Params, Scope
 from vitrine.database.database import Database, Revisions
 from vitrine.runtime.errors import BadSetting, Unavailable, for_operator
 from vitrine.runtime.file_watching import WatchedFile
-from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.runtime.scheduler import call_deadline, cooperatively, pause
 from vitrine.settings.config import Limits
 from vitrine.settings.endpoint import EndpointSettings
 from vitrine.settings.sources import DeclaredSchema, SourceSettings
@@ -53,7 +53,16 @@ class SanityView:
         return self._scope.perspective
 
     async def query(self, text: str, params: Params | None = None) -> Json:
-        return await self._ask(text, params, self._seconds)
+        """Under a caller's own filter, even the queries that sample the schema share the call's one deadline."""
+        if self._scope.narrowing is None:
+            return await self._ask(text, params, self._seconds)
+        try:
+            async with call_deadline(self._seconds):
+                return await self._ask(text, params, self._seconds)
+        except TimeoutError:
+            raise Unavailable(
+                f"Sanity did not answer within {self._seconds:g} seconds. Try a simpler filter."
+            ) from None
 
     async def rows(self, text: str, params: Params | None, seconds: float) -> AsyncGenerator[list[Json], None]:
         """From one request, since pages fetched one after another would not be of one snapshot."""
