@@ -34,14 +34,15 @@ def command(
     params = dict(map(_parameter, param or ()))
     if file and endpoint:
         raise UserError("give a FILE or --endpoint, not both")
-    if file and not is_cms_address(file):
-        result = _on_file(Path(file), _file_scope(perspective, private_ids or [], all_assets), groq, params, explain)
-    elif private_ids or all_assets:
-        raise UserError("--private-ids and --all-assets need a local FILE; an endpoint has privateIds and assets")
+    if not file and (private_ids or all_assets):
+        raise UserError("--private-ids and --all-assets need a FILE; an endpoint has privateIds and assets")
+    scope = _file_scope(perspective, private_ids or [], all_assets) if file else None
+    if file and scope and not is_cms_address(file):
+        result = _on_file(Path(file), scope, groq, params, explain)
     else:
         import asyncio
 
-        result = asyncio.run(_through_endpoint(config, file, endpoint, perspective, groq, params, explain))
+        result = asyncio.run(_on_source(config, file, scope, endpoint, perspective, groq, params, explain))
     text = str(result).encode() if explain else orjson.dumps(result, option=orjson.OPT_INDENT_2)
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.buffer.flush()  # now, while a failure can still be reported
@@ -79,25 +80,30 @@ def _on_file(file: Path, scope: Scope, groq: str, params: dict[str, Json], expla
     return dataset.explain(groq, params) if explain else dataset.query(groq, params)
 
 
-async def _through_endpoint(
+async def _on_source(
     config: Path | None,
     address: str | None,
-    name: str | None,
+    scope: Scope | None,
+    endpoint: str | None,
     perspective: str | None,
     groq: str,
     params: dict[str, Json],
     explain: bool,
 ) -> Json:
+    """A CMS's `address` comes with its `scope`. Without them, the endpoint decides both."""
     from vitrine.cli.setups import find_setup, local_grant
     from vitrine.cli.sync import sync_or_warn
     from vitrine.content.local_view import LocalView
 
     async with find_setup(config, address).gateway() as gateway:
-        grant = await local_grant(gateway, name, {"perspective": perspective} if perspective else {})
-        if grant.dataset is None:
-            raise UserError(f"the endpoint {grant.endpoint.name} has no dataset to query")
-        await sync_or_warn(gateway, grant.dataset)
-        async with gateway.sources[grant.dataset].open(grant.scope, gateway.database.revisions()) as view:
+        source = "content"
+        if scope is None:
+            grant = await local_grant(gateway, endpoint, {"perspective": perspective} if perspective else {})
+            if grant.dataset is None:
+                raise UserError(f"the endpoint {grant.endpoint.name} has no dataset to query")
+            source, scope = grant.dataset, grant.scope
+        await sync_or_warn(gateway, source)
+        async with gateway.sources[source].open(scope, gateway.database.revisions()) as view:
             if not explain:
                 return await view.query(groq, params)
             if not isinstance(view, LocalView):

@@ -141,6 +141,11 @@ def test_commands_take_an_address(site, arguments, expected):
     assert expected in run(*arguments)
 
 
+def test_a_query_on_an_address_takes_a_perspective_as_one_on_a_file_does(cms, site):
+    cms.save("post", "d", draft=True)
+    assert [run("query", POSTS, "memory://here", *more) for more in ([], ["--perspective", "drafts"])] == ["3\n", "4\n"]
+
+
 def test_a_sync_that_is_rarer_than_the_greatest_lag_is_refused(site):
     site(syncSeconds=60, maxLagSeconds=60)
     assert "maxLagSeconds: must be more than syncSeconds (60)" in run("check")
