@@ -8,8 +8,9 @@ from vitrine_groq.budget import Budget
 from vitrine_groq.executor.frame import BATCH, Run
 from vitrine_groq.executor.program import program_for, within_stack
 from vitrine_groq.planner.explain import explain
-from vitrine_groq.storage.caches import Caches, ReadLease
+from vitrine_groq.storage.caches import Caches
 from vitrine_groq.storage.interface import Storage
+from vitrine_groq.storage.leases import ReadLease
 from vitrine_groq.storage.memory import MemoryStorage
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Json
@@ -132,7 +133,8 @@ class Dataset:
 
     def reading(self) -> AbstractContextManager[None]:
         """While this is held, this revision's summaries and indexes stay as they are. Later ones update copies."""
-        return ReadLease(self._owner.caches, self._view.storage.revision)
+        caches = self._owner.caches
+        return ReadLease(caches.readers, caches.lock, self._view.storage.revision)
 
     # A root, its revisions and all that is derived from them share what follows.
 

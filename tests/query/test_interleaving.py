@@ -51,8 +51,8 @@ class World:
         self.chance = chance = Chance(seed)
         stored = {document["_id"]: self.with_text(document) for document in chance.documents()}
         self.revisions = [(Dataset(stored.values()), stored)]
-        self.views = [lambda dataset: dataset, chance.view(NOW), chance.view(NOW)]
-        self.questions = [*chance.several(chance.whole_query, 8, 8), *SEARCHES, Census, CopyableCensus]
+        self.views = [lambda dataset: dataset, lambda dataset: dataset.without({"*": ["a"]}), chance.view(NOW)]
+        self.questions = [*chance.several(chance.whole_query, 8, 8), *SEARCHES, *[Census, CopyableCensus] * 2]
         self.answers = []
 
     def with_text(self, document):

@@ -92,7 +92,8 @@ class Build:
     def advance(self, recipe: Recipe, budget: Budget) -> None:
         """Does one batch, or the rest of the batch that is under way."""
         if self._items is None:
-            items = recipe.ids(budget) if self._writes is None else recipe.affected(self._written(budget), budget)
+            found = recipe.ids(budget) if self._writes is None else recipe.affected(self._written(budget), budget)
+            items = tuple(found)  # The ids may be an index's own list, which a later write changes.
             with self._lock:
                 self._items = items if self._items is None else self._items
         with self._lock:

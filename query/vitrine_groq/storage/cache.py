@@ -1,6 +1,6 @@
 """A cache, bounded in bytes, of structures that are computed from the documents and kept up to date with writes."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import count
 from operator import attrgetter
@@ -12,6 +12,7 @@ from vitrine_groq.budget import Budget
 from vitrine_groq.errors import IndexNotReadyError, QueryError, TimeLimitError
 from vitrine_groq.storage.builds import Build, Recipe
 from vitrine_groq.storage.history import History
+from vitrine_groq.storage.leases import ReadLease
 
 ENTRY_BYTES = 4096  # an entry, its key and an empty structure
 MAX_WAIT_TURNS = 100
@@ -38,6 +39,8 @@ class _Entry:
     """The recipe for `build`, which reads the documents at `revision`."""
     callers: list[int] = field(default_factory=list)
     """The revision of each caller that is working on the build."""
+    advancing: int = 0
+    """How many are inside `build.advance`, each with a lease on `revision`."""
     requests: int = 0
     last_used: int = 0
     size: int = 0
@@ -51,7 +54,7 @@ class Cache:
     The lock is never held across a tick.
     """
 
-    def __init__(self, history: History, readers: Container[int], lock: RLock) -> None:
+    def __init__(self, history: History, readers: dict[int, int], lock: RLock) -> None:
         self.capacity = self.size = 0
         self._history, self._readers, self._lock = history, readers, lock
         self._entries: dict[Hashable, _Entry] = {}
@@ -195,11 +198,18 @@ class Cache:
         return not build.is_broken
 
     def _advance(self, entry: _Entry, build: Build, recipe: Recipe, budget: Budget) -> None:
+        if (revision := entry.revision) is None:  # It has just been given up.
+            return
+        with self._lock:
+            entry.advancing += 1
         try:
-            budget.tick()
-            build.advance(recipe, budget)
+            # The recipe reads other cached structures at the entry's revision, which may not be the caller's.
+            with ReadLease(self._readers, self._lock, revision):
+                budget.tick()
+                build.advance(recipe, budget)
         finally:
             with self._lock:
+                entry.advancing -= 1
                 if build.is_broken:
                     self._drop(entry)
                 elif entry.build is build:
@@ -220,8 +230,9 @@ class Cache:
     def _let_others_finish(self, entry: _Entry, revision: int, recipe: Recipe, budget: Budget) -> None:
         """Gives callers at earlier revisions a few turns to use the structure, which may save copying it."""
         for _ in range(MAX_WAIT_TURNS):
-            is_wanted = min(entry.callers, default=revision) < revision or recipe.is_busy(entry.structure)
-            if not (is_wanted and budget.give_way()):
+            is_wanted = entry.advancing or min(entry.callers, default=revision) < revision
+            is_busy = entry.structure is not None and recipe.is_busy(entry.structure)
+            if not ((is_wanted or is_busy) and budget.give_way()):
                 return
 
     def _weigh(self, entry: _Entry) -> None:

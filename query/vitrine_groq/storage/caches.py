@@ -49,24 +49,3 @@ class Caches:
     def drop_unfinished_builds(self) -> None:
         self.indexes.drop_unfinished_builds()
         self.summaries.drop_unfinished_builds()
-
-
-class ReadLease:
-    """While one is held, no cached structure of its revision is changed: later revisions update copies."""
-
-    __slots__ = ("_caches", "_revision")
-
-    def __init__(self, caches: Caches, revision: int) -> None:
-        self._caches, self._revision = caches, revision
-
-    def __enter__(self) -> None:
-        readers = self._caches.readers
-        with self._caches.lock:
-            readers[self._revision] = readers.get(self._revision, 0) + 1
-
-    def __exit__(self, *error: object) -> None:
-        readers = self._caches.readers
-        with self._caches.lock:
-            readers[self._revision] -= 1
-            if not readers[self._revision]:
-                del readers[self._revision]

@@ -146,3 +146,45 @@ def test_a_large_write_pauses_and_leaves_no_trace_if_it_is_stopped():
         root.apply([{**document, "n": 0} for document in DOCUMENTS], [], Timed(30))
     assert root.apply([], ["d0000"]).summary("ids", Ids) is ids
     assert root.query("count(*[n == 0])") == 1
+
+
+def test_a_stopped_build_keeps_its_own_list_of_documents():
+    root = Dataset(DOCUMENTS)
+    root.query('count(*[_type == "a"])')
+    root = root.apply([], ["d0000"])  # From here on, the index of types edits its list of ids in place.
+    root.query('count(*[_type == "a"])')
+    root.explain(query := '*[_type == "a" && n == 2]')  # compiles it, which would take ticks
+    with pytest.raises(TimeLimitError):
+        root.query(query, budget=Timed(8))
+    assert root.has_unfinished_builds
+    root = root.apply([], ["d0002"])
+    root.query('count(*[_type == "a"])')
+    assert root.query('count(*[_type == "a" && n >= 0])') == 998
+
+
+@pytest.mark.parametrize("pauses", range(1, 40, 3))
+def test_a_background_build_reads_its_own_revision_while_others_read_later_ones(pauses):
+    def view(dataset):
+        return dataset.without({"*": ["cost"]})
+
+    class Costs(Counter):
+        size = 0
+
+        def add(self, document):
+            self[document["n"]] += 1
+
+        def remove(self, document):
+            self[document["n"]] -= 1
+
+    root = Dataset(DOCUMENTS[:20])
+    with pytest.raises(TimeLimitError):
+        view(root).summary("costs", Costs, Timed(3))
+    background = greenlet(lambda dataset: dataset.continue_builds(Eager()))
+    for _ in range(pauses):
+        background.switch(root)
+    root = root.apply([{**document, "n": -1} for document in DOCUMENTS[:20]], [])
+    view(root).get("d0000")
+    while not background.dead:
+        background.switch()
+    assert view(root).query("array::unique(*{n}.n)") == [-1]
+    assert {n: count for n, count in view(root).summary("costs", Costs).items() if count} == {-1: 20}
