@@ -40,7 +40,8 @@ def add_model(cms):
     blocks = key_column("pages_id"), key_column("item", "string"), key_column("collection", "string")
     cms.add_collection("pages_blocks", *blocks, key_column("sort"), hidden=True)
     cms.add_collection("pages_writers", key_column("pages_id"), key_column("authors_id"), field("role"), hidden=True)
-    cms.add_collection("masthead", field("motto"), field("home", "integer", special=["m2o"]), singleton=True)
+    home = field("home", "integer", special=["m2o"])
+    cms.add_collection("masthead", field("motto"), home, singleton=True, versioning=True)
     state = field("state", options=choices("live", "review", "retired"))
     cms.add_collection("jobs", field("title"), state, archive_field="state", archive_value="retired")
     cms.add_collection("orders", field("buyer"), field("status", options=choices("paid", "shipped")))
@@ -111,6 +112,7 @@ def add_items(cms):
     cms.create("pages", slug="members", status="published", members_only=True)
     cms.save_version("pages", 2, translations={"create": translations(de="UNSEEN Info"), "update": [], "delete": []})
     cms.api("PATCH", "items/masthead", {"motto": "Onwards", "home": 1})
+    cms.save_version("masthead", 1, motto="UNSEEN motto")
     for title, state in [("Welder", "live"), ("UNSEEN job", "review"), ("UNSEEN filled", "retired")]:
         cms.create("jobs", title=title, state=state)
     cms.create("orders", buyer="UNSEEN buyer", status="paid")

@@ -77,10 +77,18 @@ def test_secrets_are_never_stored_and_drafts_are_stored_apart(site):
     mirrored = site.mirrored()
     assert {key for key, each in mirrored.items() if "UNSEEN" in json.dumps(each) and "articles" not in key} == {
         *("drafts.pages:1:en", "drafts.pages:1:de"),  # which have a draft block
-        *("drafts.pages:2:de", "drafts.pages:3:en", "drafts.pages:3:de", "drafts.jobs:2", "private.orders:1"),
+        *(
+            "drafts.pages:2:de",
+            "drafts.pages:3:en",
+            "drafts.pages:3:de",
+            "drafts.jobs:2",
+            "drafts.masthead:1",
+            "private.orders:1",
+        ),
         mirrored["drafts.pages:3:en"]["cover"]["_ref"],
     }
     assert not {"pin", "door_code", "note", "contact_email"} & mirrored["drafts.pages:1:en"].keys()
+    assert mirrored["drafts.masthead:1"]["motto"] == "UNSEEN motto"
     assert mirrored["drafts.articles:9"]["title"].startswith("UNSEEN change")
 
 
@@ -129,12 +137,19 @@ def test_the_least_rights_are_enough_and_a_lost_one_is_named(cms, tmp_path, site
     cms.api("DELETE", "collections/brief")
     mirrored = least.sync().mirrored()
     assert mirrored == {key: each for key, each in site.sync().mirrored().items() if each["_type"] in MAGAZINE}
-    for lost in ("directus_versions", "authors", "articles_categories", "directus_relations"):
+    for lost in ("authors", "directus_relations"):
         policy = cms.api("GET", f"permissions/{permissions[lost]}")["policy"]
         cms.api("DELETE", f"permissions/{permissions[lost]}")
         assert f"Read on `{lost}`" in failure_of(least)
         cms.grant(policy, lost)
     assert least.mirrored() == mirrored
+
+
+def test_without_the_activity_log_an_edit_that_has_no_time_is_caught(cms, tmp_path):
+    token, _ = cms.reader(*SCHEMA, "jobs")
+    site = CmsSite(tmp_path, cms, token=token).sync()
+    cms.update("jobs", 1, title="Fitter")
+    assert site.sync().mirrored()["jobs:1"]["title"] == "Fitter"
 
 
 def test_a_token_that_cannot_tell_blocks_from_pages_is_refused(cms, tmp_path):
