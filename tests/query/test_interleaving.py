@@ -2,9 +2,9 @@
 
 import json
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from math import inf
 
 import pytest
 from greenlet import getcurrent, greenlet
@@ -61,7 +61,7 @@ class World:
     def write(self, budget):
         chance, (dataset, stored) = self.chance, self.revisions[-1]
         deletes = chance.several(chance.id, 0, 3)
-        upserts = [self.with_text(each) for each in chance.several(chance.document, 0, chance.choice([2, 2, 2, 40]))]
+        upserts = [self.with_text(each) for each in chance.several(chance.document, 0, chance.choice([2, 2, 40]))]
         kept = {name: document for name, document in stored.items() if name not in deletes}
         self.revisions.append((dataset.apply(upserts, deletes, budget), kept | {each["_id"]: each for each in upserts}))
 
@@ -109,21 +109,27 @@ def shrink(monkeypatch):
 def test_interleaved_and_cancelled_work_answers_like_a_fresh_dataset(seed, shrink):
     shrink(Chance(seed))
     world = World(seed)
-    chance, running, events = world.chance, [], Counter()
-    while len(world.answers) < 40:
-        if len(running) < 5 and chance.random() < 0.1:
-            work = chance.choice([*[world.read] * 6, world.write, world.write, world.continue_builds])
-            running.append(greenlet(lambda work=work: work(Pausing(chance))))
-        elif running and chance.random() < 0.01:
-            chance.choice(running).throw()
-            events["cancelled"] += 1
-        elif running:
-            chance.choice(running).switch()
-        running = [each for each in running if not each.dead]
-    for each in running:
-        each.throw()
+    chance, running, cancelled = world.chance, {}, 0
+    while len(world.answers) < 50:
+        if len(running) < 4:
+            work = chance.choice([*[world.read] * 5, world.write, world.write, world.continue_builds])
+            task = greenlet(lambda work=work: work(Pausing(chance)))
+            # Some are starved while others finish, and some are cancelled after a few turns.
+            running[task] = {"weight": chance.choice([1, 30, 1000]), "turns": chance.choice([inf, inf, 4, 10, 30])}
+        [(task, state)] = chance.choices(list(running.items()), [each["weight"] for each in running.values()])
+        state["turns"] -= 1
+        state["weight"] = chance.choice([1, 30, 1000]) if chance.random() < 0.1 else state["weight"]
+        if state["turns"] < 0:
+            task.throw()
+            cancelled += 1
+        else:
+            task.switch()
+        if task.dead:
+            del running[task]
+    for task in running:
+        task.throw()
     world.check()
-    assert events["cancelled"] and len(world.revisions) > 2
+    assert cancelled and len(world.revisions) > 2
 
 
 @pytest.mark.parametrize("seed", range(2))
