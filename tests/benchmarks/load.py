@@ -57,6 +57,10 @@ class Client:
         return self.call("groq_query", {"query": query, "params": params or {}}, **options)
 
 
+def processor_seconds(pid):
+    return time.clock_gettime(~pid << 3 | 2)  # the clock that clock_getcpuclockid(3) gives
+
+
 @dataclass
 class Timings:
     """Of each of a probe's requests, in milliseconds: its time, and the gateway's processor time meanwhile."""
@@ -88,15 +92,14 @@ def probing(server, method, path, body=None, headers=None):
 
 def _probe(url, pid, request, stop, sender):
     connection, wall, processor = HTTPConnection(urlsplit(url).netloc), [], []
-    gateway_clock = ~pid << 3 | 2  # what clock_getcpuclockid(3) gives
     while len(wall) < 2 or not stop.wait(PROBE_PAUSE_SECONDS):
-        began, used = time.perf_counter(), time.clock_gettime(gateway_clock)
+        began, used = time.perf_counter(), processor_seconds(pid)
         connection.request(*request)
         response = connection.getresponse()
         assert response.status == 200
         assert b'"isError":true' not in response.read()
         wall.append((time.perf_counter() - began) * 1000)
-        processor.append((time.clock_gettime(gateway_clock) - used) * 1000)
+        processor.append((processor_seconds(pid) - used) * 1000)
         if len(wall) == 1:
             sender.send("ready")
     sender.send((wall, processor))

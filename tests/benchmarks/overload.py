@@ -24,7 +24,7 @@ from tempfile import TemporaryDirectory
 
 from tests.benchmarks.exports import megabytes
 from tests.benchmarks.functions import ring
-from tests.benchmarks.load import Client, probing, secret, tool_call
+from tests.benchmarks.load import Client, probing, processor_seconds, secret, tool_call
 from tests.cms.magazine import documents, magazine
 from tests.serving import Site, vitrine
 
@@ -70,18 +70,21 @@ class Gateway(Client):
 
         await asyncio.to_thread(write)
 
-    async def seconds_for(self, call):
-        began = time.perf_counter()
+    def processor_seconds(self):
+        return processor_seconds(self.server.process.pid)
+
+    async def seconds_for(self, call, clock=time.perf_counter):
+        began = clock()
         await call
-        return time.perf_counter() - began
+        return clock() - began
 
     async def costly_query(self, seconds):
-        """A query that takes about that long on this machine, and for which no index helps."""
+        """A query that takes about that much of this machine's processor, and for which no index helps."""
 
         def query(rows):
             return f'count(*[0...{rows}]{{"n": count(*[_id + ^._id == "x"])}}[n == 0])'
 
-        taken = median([await self.seconds_for(self.query(query(100))) for _ in range(5)])
+        taken = median([await self.seconds_for(self.query(query(100)), self.processor_seconds) for _ in range(5)])
         self.outcomes.clear()
         return query(max(round(100 * seconds / taken), 1))
 
@@ -257,26 +260,40 @@ async def the_first_search_under_writes(gateway):
     raise AssertionError("it never began to work")
 
 
-async def answered_each_second(gateway, query, offered, seconds):
-    """Calls arrive at a steady rate, whether or not earlier ones are answered."""
-    before, began, calls = gateway.outcomes["answered"], time.perf_counter(), []
-    while (elapsed := time.perf_counter() - began) < seconds:
-        calls += [asyncio.create_task(gateway.query(query)) for _ in range(int(elapsed * offered) + 1 - len(calls))]
-        await asyncio.sleep(0.002)
-    rate = (gateway.outcomes["answered"] - before) / elapsed
-    await asyncio.gather(*calls)
-    return rate
+async def answer_rates(gateway, load):
+    """Of the calls that are answered while `load` runs: how many a second, and how many a processor's second."""
+    before, began, used = gateway.outcomes["answered"], time.perf_counter(), gateway.processor_seconds()
+    await load
+    answered = gateway.outcomes["answered"] - before
+    return answered / (time.perf_counter() - began), answered / (gateway.processor_seconds() - used)
 
 
 async def at_four_times_capacity(gateway, query_seconds):
-    query = await gateway.costly_query(query_seconds)
+    query, calls = await gateway.costly_query(query_seconds), []
+
+    async def one_after_another():
+        for _ in range(int(4 / query_seconds)):
+            await gateway.query(query)
+
+    async def steadily(rate, seconds=10):
+        """Calls arrive whether or not earlier ones have been answered."""
+        began = time.perf_counter()
+        while (elapsed := time.perf_counter() - began) < seconds:
+            calls.extend(
+                [asyncio.create_task(gateway.query(query)) for _ in range(len(calls), int(elapsed * rate) + 1)]
+            )
+            await asyncio.sleep(0.002)
+
     with probing(gateway.server, "POST", "/mcp/default", *tool_call(1, "groq_query", {"query": LOOKUP})):
-        repeats = int(4 / query_seconds)
-        capacity = repeats / sum([await gateway.seconds_for(gateway.query(query)) for _ in range(repeats)])
+        capacity, efficiency = await answer_rates(gateway, one_after_another())
     with probing(gateway.server, "POST", "/mcp/default", *tool_call(1, "groq_query", {"query": LOOKUP})) as other:
-        share = await answered_each_second(gateway, query, 4 * capacity, 8) / capacity
-    note = f"{share:.0%} of {capacity:.0f} calls a second; another token's p99 {other.p99:.0f} ms"
-    assert share >= SHARE_AT_FOUR_TIMES_CAPACITY and other.p99 <= OTHER_TOKEN_P99_MILLISECONDS, note
+        rate, loaded_efficiency = await answer_rates(gateway, steadily(4 * capacity))
+    await asyncio.gather(*calls)
+    note = (
+        f"{rate / capacity:.0%} of {capacity:.0f} calls a second ({loaded_efficiency / efficiency:.0%} by processor "
+        f"time); another token's p99 {other.p99:.0f} ms"
+    )
+    assert rate / capacity >= SHARE_AT_FOUR_TIMES_CAPACITY and other.p99 <= OTHER_TOKEN_P99_MILLISECONDS, note
     return note
 
 

@@ -21,7 +21,7 @@ class _Load:
     running: int = 0
     waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
     mean_seconds: float = 0  # what its recent calls cost; 0 until one has ended
-    refused_at: float = 0
+    queued_at: float = 0  # when one of its calls last found no slot
 
 
 class AdmissionQueue:
@@ -36,8 +36,8 @@ class AdmissionQueue:
     def waiting(self) -> int:
         return sum(len(load.waiting) for load in self._loads.values())
 
-    def refused_within(self, caller: str, seconds: float) -> bool:
-        return caller in self._loads and monotonic() - self._loads[caller].refused_at < seconds
+    def queued_within(self, caller: str, seconds: float) -> bool:
+        return caller in self._loads and monotonic() - self._loads[caller].queued_at < seconds
 
     async def enter(self, caller: str, *, is_continuing: bool = False) -> None:
         """Waits for a slot, which `leave` gives back. Raises Busy, at once if the wait would be too long.
@@ -48,7 +48,7 @@ class AdmissionQueue:
         if self._has_slot(load) and (is_continuing or not load.waiting):
             self._occupy(caller)
             return
-        loop = asyncio.get_running_loop()
+        load.queued_at, loop = monotonic(), asyncio.get_running_loop()
         admitted: asyncio.Future[None] = loop.create_future()
         load.waiting.insert(0 if is_continuing else len(load.waiting), admitted)
         self._refuse_overflow(load)
@@ -109,5 +109,4 @@ class AdmissionQueue:
         if not admitted.done():
             seconds = min(self._expected_wait(load) + load.mean_seconds, self._max_wait)
             load.waiting.remove(admitted)
-            load.refused_at = monotonic()
             admitted.set_exception(Busy("queue", max(ceil(seconds), 1)))

@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from greenlet import getcurrent, greenlet
 
-from vitrine.runtime.admission import AdmissionQueue
+from vitrine.runtime.admission import MAX_WAITING, AdmissionQueue
 from vitrine.runtime.errors import Busy
 from vitrine.runtime.garbage_collection import deferring_full_collections, free_gradually
 from vitrine.runtime.query_memory import QueryMemory
@@ -28,8 +28,9 @@ T = TypeVar("T")
 # Work is costly once it has used this much processor time past its first slice. Having paused is not enough, since the
 # operating system or another thread may have held it up.
 CHEAP_SECONDS = 0.0015
-# What a refused call has run is wasted, so for a while after a refusal its caller's calls get one short slice.
-AFTER_REFUSAL_SECONDS, SHORT_SLICE_SECONDS = 0.05, 0.00025
+# Slices before the queue are taken from the running calls, and wasted if the call is refused. So for a while after one
+# of a caller's calls has found no slot, its new calls get only one short slice.
+AFTER_QUEUEING_SECONDS, SHORT_SLICE_SECONDS = 0.05, 0.00025
 NOTICEABLE_SECONDS = 0.0005  # After a longer slice, the caller's next new call waits for the loop's next turn.
 TURNS_PER_BACKGROUND_SLICE = 8  # while there is costly work
 ARGUMENT_VALUE_BYTES = 64  # about what Python takes for each value of a call's parsed arguments
@@ -43,7 +44,7 @@ class Scheduler:
         self.memory = QueryMemory(memory_bytes)
         self.on_busy = on_busy
         self.had_turn: set[str] = set()  # the callers that have had a noticeable slice in this turn of the loop
-        self._next_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._bursts: WeakValueDictionary[str, _Burst] = WeakValueDictionary()
 
     def call(self, caller: str, arguments: Mapping[str, Any]) -> "ScheduledCall":
         """Use it as a context around one tool call. All the work inside is charged to that call."""
@@ -53,9 +54,24 @@ class Scheduler:
         self.had_turn.add(caller)
         asyncio.get_running_loop().call_soon(self.had_turn.discard, caller)
 
-    def next_turn(self, caller: str) -> Awaitable[None]:
+    async def next_turn(self, caller: str) -> None:
         """A burst of calls from one caller starts one at a time, with everyone else served in between."""
-        return _take_turn(self._next_turns.setdefault(caller, asyncio.Lock()))
+        burst = self._bursts.setdefault(caller, _Burst())
+        if burst.size >= MAX_WAITING:
+            raise Busy("queue", 1)
+        burst.size += 1
+        try:
+            await _take_turn(burst.turns)
+        finally:
+            burst.size -= 1
+
+
+class _Burst:
+    """One caller's calls that have yet to run their first slice."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.turns = asyncio.Lock()
 
 
 class ScheduledCall:
@@ -140,7 +156,7 @@ async def within_deadline(work: Callable[[Budget], T], seconds: float) -> T:
 
     def start() -> T:
         budget = scheduled.budget = _budget(call, seconds, call.seconds_used if call else 0)
-        if call and call.scheduler.queue.refused_within(call.caller, AFTER_REFUSAL_SECONDS):
+        if call and call.scheduler.queue.queued_within(call.caller, AFTER_QUEUEING_SECONDS):
             budget.pause_within(SHORT_SLICE_SECONDS)
             scheduled.has_short_slice = True
         return work(budget)
@@ -297,7 +313,7 @@ class _Work(Generic[T]):
         call, began = self._call, monotonic()
         if call and call.needs_slot and not self._has_slot:
             if self._processor_seconds < CHEAP_SECONDS and not self.has_short_slice:
-                await call.scheduler.next_turn(call.caller)
+                await asyncio.sleep(0)
             else:
                 await call.scheduler.queue.enter(call.caller, is_continuing=call.has_had_slot)
                 self._has_slot = call.has_had_slot = True

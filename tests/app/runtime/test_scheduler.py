@@ -135,6 +135,18 @@ async def test_the_overflow_is_refused_at_once_and_a_cheap_call_is_not(calls, mo
     assert await calls.call("a", lambda budget: "cheap") == "cheap"
 
 
+async def test_a_burst_starts_one_call_at_a_time_and_is_bounded(calls, monkeypatch):
+    monkeypatch.setattr(scheduler, "NOTICEABLE_SECONDS", -1)
+    monkeypatch.setattr(scheduler, "MAX_WAITING", 2)
+    started = []
+    burst = [
+        calls.call(name[0], lambda budget, name=name: started.append(name)) for name in ("a1", "a2", "a3", "a4", "b1")
+    ]
+    outcomes = await asyncio.gather(*burst, return_exceptions=True)
+    assert started == ["a1", "b1", "a2", "a3"]
+    assert isinstance(outcomes[3], Busy)
+
+
 async def test_when_the_whole_queue_is_full_the_longest_backlog_pays(calls, monkeypatch):
     monkeypatch.setattr(admission, "MAX_WAITING", 3)
     await calls.start("a1", "a2", "a3", "a4", "a5", "a6", "b1", "b2")
