@@ -14,7 +14,7 @@ from urllib.parse import urljoin, urlsplit
 
 from vitrine.richtext import tables
 from vitrine.richtext.numerals import label
-from vitrine.richtext.scripts import with_script_signs
+from vitrine.richtext.scripts import SIGNS, with_script_signs
 
 Node = dict[str, Any]  # a block, a span or an embedded object
 Scope = AbstractContextManager[None]
@@ -41,6 +41,7 @@ class PortableTextBuilder:
         self._style = "normal"
         self._lists: list[_List] = []
         self._rows: list[list[tables.Cell]] | None = None
+        self._open_cells = 0
         self._annotations: dict[str, Node] = {}
 
     def build(self) -> list[Node]:
@@ -74,8 +75,14 @@ class PortableTextBuilder:
     @contextmanager
     def mark(self, *names: str) -> Iterator[None]:
         """Any of strong, em, code, underline, strike-through, highlight, sup and sub."""
+        # Marks do not nest, so a script within a script is written out: 2^(2^(3)).
+        sign = next((SIGNS[name] for name in names if name in SIGNS and SIGNS.keys() & self._marks), None)
+        if sign:
+            names = tuple(name for name in names if name not in SIGNS)
+            self.text(f"{sign}(")
         outer, self._marks = self._marks, tuple(dict.fromkeys(self._marks + names))
         yield
+        self.text(")" if sign else "")
         self._marks = outer
 
     def link(self, href: str | None) -> Scope:
@@ -188,11 +195,17 @@ class PortableTextBuilder:
     @contextmanager
     def cell(self, *, header: bool = False, columns: int = 1, rows: int = 1) -> Iterator[None]:
         """`columns` and `rows` say how far a merged cell reaches. Open no cell for the other places that it covers."""
+        if self._open_cells == tables.MAX_NESTING:
+            with self.block():
+                yield
+            return
         with nullcontext() if self._rows else self.row():
             self.end_block()
             outer = self._blocks, self._lists, self._rows
             self._blocks, self._lists, self._rows = [], [], None
+            self._open_cells += 1
             yield
+            self._open_cells -= 1
             self.end_block()
             cell = tables.Cell(header, max(columns, 1), max(rows, 1), list(tables.in_one_cell(self._blocks)))
             self._blocks, self._lists, self._rows = outer

@@ -113,7 +113,7 @@ class _Converter:
         tag = element.tag or ""
         marks = [_MARKS[tag]] if tag in _MARKS else []
         if style := element.attrs.get("style"):
-            marks += [mark for mark, pattern in _STYLE_MARKS.items() if pattern.search(style)]
+            marks += [mark for mark, pattern in _STYLE_MARKS.items() if mark != tag and pattern.search(style)]
         if marks:
             scopes.append(self._builder.mark(*marks))
             scopes[-1].__enter__()

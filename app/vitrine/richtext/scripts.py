@@ -6,7 +6,7 @@ from typing import Any
 
 Span = dict[str, Any]
 
-_SIGNS = {"sup": "^", "sub": "_"}
+SIGNS = {"sup": "^", "sub": "_"}
 _ONE_TERM = re.compile(r"[-−+]?(\d+|[^\W\d_]+)")
 _CLEAR_AS_IT_IS = re.compile(r"\[.*\]|[®™℠©°*†‡§¶]+|\s*", re.DOTALL)
 _ORDINAL_ENDINGS = frozenset(("st", "nd", "rd", "th", "er", "re", "ème", "º", "ª"))
@@ -29,7 +29,7 @@ def with_script_signs(spans: list[Span]) -> list[Span]:
 def _sign(span: Span) -> str:
     marks = span.get("marks")
     if isinstance(marks, list) and isinstance(span.get("text"), str):
-        return next((sign for mark, sign in _SIGNS.items() if mark in marks), "")
+        return next((sign for mark, sign in SIGNS.items() if mark in marks), "")
     return ""
 
 

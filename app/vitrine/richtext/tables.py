@@ -12,6 +12,7 @@ CELL_BREAK = "\t"
 ROW_BREAK = "\n"
 LINE_BREAK_IN_CELL = "\u2028"  # Unicode's line separator
 MAX_REPEATED_CHARACTERS = 1_000_000
+MAX_NESTING = 10  # of tables in cells, each of which copies what is inside it
 
 Span = dict[str, Any]
 
