@@ -60,6 +60,7 @@ class TokenSettings(Section):
 class OAuthSettings(Section):
     builtin: bool = Field(False, description="Makes the gateway its own authorization server, in place of an `issuer`.")
     issuer: SecureUrl | None = Field(None, description="The identity provider whose JWTs are accepted.")
+    authorization_server: SecureUrl | None = Field(None, description="Where clients sign in, if not at the issuer.")
     jwks_url: SecureUrl | None = Field(None, description="Where its keys are, if its metadata does not say.")
     audience: str | None = Field(None, description="The `aud` to require, for an issuer that cannot name the endpoint.")
     scope_prefix: Annotated[str, matching(r"[!#-\[\]-~]+", "part of a scope: no spaces or quotes")] | None = Field(

@@ -13,7 +13,7 @@ ACCESS_PREFIX = "vitrine-oauth_"  # of the built-in server's access tokens
 
 class Resources:
     def __init__(self, settings: OAuthSettings, public_url: str) -> None:
-        self.issuer = settings.issuer or public_url
+        self.authorization_server = settings.authorization_server or settings.issuer or public_url
         self._public_url = public_url
         self._scope_prefix = settings.scope_prefix or ""
 
@@ -34,7 +34,7 @@ class Resources:
         """RFC 9728's document. Anyone may read it, so it is the same whether or not the endpoint exists."""
         return {
             "resource": self.url(endpoint),
-            "authorization_servers": [self.issuer],
+            "authorization_servers": [self.authorization_server],
             "scopes_supported": [self.scope(endpoint)],
             "bearer_methods_supported": ["header"],
         }

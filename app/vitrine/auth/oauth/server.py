@@ -42,18 +42,18 @@ class AuthorizationServer:
         """`find_token` gives the Vitrine token that has a `Caller.id`, while it is valid."""
         self.connections = Connections(database, ACCESS_SECONDS)
         self._resources = resources
+        self._issuer = resources.authorization_server
         self._database = database
         self._find_token = find_token
         self._documents = ClientDocuments()
 
     def metadata(self) -> dict[str, Any]:
         """RFC 8414's document."""
-        issuer = self._resources.issuer
         return {
-            "issuer": issuer,
-            "authorization_endpoint": issuer + CONSENT_PATH,
-            "token_endpoint": issuer + TOKEN_PATH,
-            "registration_endpoint": issuer + REGISTRATION_PATH,
+            "issuer": self._issuer,
+            "authorization_endpoint": self._issuer + CONSENT_PATH,
+            "token_endpoint": self._issuer + TOKEN_PATH,
+            "registration_endpoint": self._issuer + REGISTRATION_PATH,
             "response_types_supported": ["code"],
             "response_modes_supported": ["query"],
             "grant_types_supported": ["authorization_code", "refresh_token"],
@@ -113,7 +113,7 @@ class AuthorizationServer:
         parameters.pop("scope", None)  # a connection has one scope, whatever is asked for
         client = PublicClient(parameters.get("client_id", ""), self._resources.scope(connection.endpoint))
         return await self._database.run(
-            lambda database: Grants(self._resources.issuer, client, database).create_token_response(parameters)
+            lambda database: Grants(self._issuer, client, database).create_token_response(parameters)
         )
 
     async def identify(self, access_token: str, endpoint: str | None, revisions: Revisions) -> Caller | None:
@@ -145,7 +145,7 @@ class AuthorizationServer:
 
     def _grants(self, client: Client, endpoint: str, database: sa.Connection) -> Grants:
         asking = PublicClient(client.client_id, self._resources.scope(endpoint), client)
-        return Grants(self._resources.issuer, asking, database)
+        return Grants(self._issuer, asking, database)
 
 
 def refusal(error: str, description: str, status: int = 400) -> OAuthResponse:

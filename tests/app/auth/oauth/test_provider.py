@@ -155,6 +155,16 @@ def test_a_scope_prefix_is_asked_for_and_need_not_come_back(tmp_path, issuer):
         assert status(agent, issuer.token(aud=PUBLIC, scp="api://other/endpoint:default")) == 403
 
 
+def test_clients_can_be_sent_to_another_address_than_the_tokens_issuer(tmp_path, issuer):
+    sign_in = f"{issuer.url}/oauth21"
+    with site(tmp_path, issuer, {"authorizationServer": sign_in}).in_process() as agent:
+        metadata = agent.http.get("/.well-known/oauth-protected-resource/mcp/second").json()
+        assert metadata["authorization_servers"] == [sign_in]
+        claims = {"aud": PUBLIC, "scope": "endpoint:second"}
+        assert status(agent, issuer.token(**claims), "second") == 200
+        assert status(agent, issuer.token(**claims, iss=sign_in), "second") == 401
+
+
 def test_an_applications_roles_grant_endpoints(agent, issuer):
     token = issuer.token(aud=PUBLIC, roles=["endpoint:second", "default"])
     assert (status(agent, token, "second"), status(agent, token)) == (200, 403)
