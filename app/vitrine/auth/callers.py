@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Callers:
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(self, settings: Settings, database: Database, store: EndpointStore) -> None:
         self._configured = {digest(token.secret): _configured(token) for token in settings.tokens}
         self._fixed_by_id = {caller.id: caller for caller in (OPERATOR, *self._configured.values())}
         self.stored = StoredTokens(database, [token.name for token in settings.tokens])
@@ -24,9 +24,9 @@ class Callers:
         self.authorization_server: AuthorizationServer | None = None
         self._provider: IdentityProvider | None = None
         if settings.oauth and settings.public_url:
-            self._set_up_oauth(settings.oauth, settings.public_url, database)
+            self._set_up_oauth(settings.oauth, settings.public_url, database, store)
 
-    def _set_up_oauth(self, settings: OAuthSettings, public_url: str, database: Database) -> None:
+    def _set_up_oauth(self, settings: OAuthSettings, public_url: str, database: Database, store: EndpointStore) -> None:
         """Imports only the one that is used, since each brings libraries that are slow to load."""
         self.oauth = Resources(settings, public_url)
         if settings.issuer:
@@ -36,7 +36,7 @@ class Callers:
         else:
             from vitrine.auth.oauth.server import AuthorizationServer
 
-            self.authorization_server = AuthorizationServer(self.oauth, database, self._by_id)
+            self.authorization_server = AuthorizationServer(self.oauth, database, store, self._by_id)
 
     async def identify(self, secret: str, revisions: Revisions, endpoint: str | None = None) -> Caller | None:
         """Only digests are compared, so the time taken says nothing of how near a guess came."""

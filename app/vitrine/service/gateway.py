@@ -47,7 +47,8 @@ class Gateway:
     def __init__(self, settings: Settings, store: EndpointStore | None = None) -> None:
         self.settings = settings
         self.database = Database(settings.database)
-        self.callers = Callers(settings, self.database)
+        store = store or self._configured_store()
+        self.callers = Callers(settings, self.database, store)
         self.audit = AuditLog(self.database, settings.audit.retention_days)
         self.scheduler = Scheduler(
             settings.limits.query_seconds, settings.limits.query_memory_bytes, metrics.count_busy
@@ -60,7 +61,7 @@ class Gateway:
         for source in self.sources.values():
             if isinstance(source, LocalSource):
                 source.semantic = self._semantic
-        self.endpoints = Endpoints(store or self._configured_store(), settings.sources, self._check)
+        self.endpoints = Endpoints(store, settings.sources, self._check)
         self.jobs = JobManager(settings, self.database, self.callers, self.endpoints, self.sources, self.open_endpoint)
         self.syncs = SyncManager(settings, self.sources)
         self._logged: dict[str, str] = {}  # each closed endpoint's fault, so that it is logged once

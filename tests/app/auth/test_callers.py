@@ -6,13 +6,14 @@ import pytest
 from vitrine.auth.caller import OPERATOR, Caller, digest
 from vitrine.auth.callers import Callers
 from vitrine.settings.config import Settings
+from vitrine.settings.stores.database import DatabaseStore
 
 pytestmark = pytest.mark.anyio
 
 
 def callers(database, secret="the-first-secret", endpoints=("shop",), **settings):
     tokens = [{"name": "bot", "secret": secret, "endpoints": endpoints}]
-    return Callers(Settings.model_validate({"tokens": tokens, **settings}), database)
+    return Callers(Settings.model_validate({"tokens": tokens, **settings}), database, DatabaseStore(database))
 
 
 async def test_an_earlier_caller_has_its_present_rights_until_its_secret_changes(database):

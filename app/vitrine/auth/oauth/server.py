@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from vitrine.auth.oauth.resources import ENDPOINT_SCOPE, Resources
 from vitrine.database.database import Database
 from vitrine.database.revisions import Revisions
 from vitrine.runtime.errors import UserError
+from vitrine.settings.stores.base import EndpointStore
 
 CONSENT_PATH = "/console/authorize"  # in the console, where the browser sends its sign-in
 TOKEN_PATH = "/oauth/token"
@@ -38,12 +40,13 @@ class ConsentRequest:
 
 
 class AuthorizationServer:
-    def __init__(self, resources: Resources, database: Database, find_token: FindToken) -> None:
+    def __init__(self, resources: Resources, database: Database, store: EndpointStore, find_token: FindToken) -> None:
         """`find_token` gives the Vitrine token that has a `Caller.id`, while it is valid."""
         self.connections = Connections(database, ACCESS_SECONDS)
         self._resources = resources
         self._issuer = resources.authorization_server
         self._database = database
+        self._store = store
         self._find_token = find_token
         self._documents = ClientDocuments()
 
@@ -121,11 +124,11 @@ class AuthorizationServer:
         return await self.caller_of(connection, revisions) if connection and connection.endpoint == endpoint else None
 
     async def caller_of(self, connection: Connection, revisions: Revisions) -> Caller | None:
-        """The consenting token as it is now, as an agent of the one endpoint. None once the token has ended."""
+        """The consenting token as it is now, as an agent of the one endpoint. None once the connection has ended."""
         token = await self._find_token(connection.token_id, revisions)
         if token is None or not token.has(connection.endpoint):
             return None
-        return replace(
+        caller = replace(
             token,
             role="agent",
             endpoints=frozenset({connection.endpoint}),
@@ -133,6 +136,12 @@ class AuthorizationServer:
             connection=connection.id,
             client=connection.client_name,
         )
+        # The gateway would refuse a later endpoint too, but with 403. Only a 401 makes a client ask for consent again.
+        with suppress(UserError):  # an endpoint that cannot be read is closed, which ends no connection
+            definition = await self._store.read(connection.endpoint, revisions)
+            if definition and not caller.was_made_for(definition.generation):
+                return None
+        return caller
 
     def _endpoint_in(self, parameters: Mapping[str, str]) -> str:
         """From `resource`, or from the scope for a client that predates resource indicators."""

@@ -224,13 +224,26 @@ def test_a_connection_ends_with_its_token(client, agent):
     assert client.refresh(tokens)["error"] == client.exchange(code)["error"] == "invalid_grant"
 
 
-def test_a_connection_does_not_open_a_later_endpoint_of_the_same_name(tmp_path):
+def test_a_later_endpoint_of_the_same_name_needs_new_consent(tmp_path):
     with builtin_site(tmp_path).in_process() as agent:
         tokens = (client := OAuthClient(agent)).connect()
         admin = Editor(agent.http, ADMIN_TOKEN)
         admin.post("/endpoints/default/delete", confirmation="default", seen=admin.form()["seen"])
         admin.post("/new", name="default", title="", source="payroll")
-        assert (agent.post("tools/list").status_code, client.status(tokens)) == (200, 403)
+        assert (agent.post("tools/list").status_code, client.status(tokens)) == (200, 401)
+        assert client.refresh(tokens)["error"] == "invalid_grant"
+        assert "Chat" not in admin.open("/tokens").text("connections")
+        assert client.status(client.connect()) == 200
+
+
+def test_a_connection_outlasts_an_endpoint_that_cannot_be_read(tmp_path):
+    site = builtin_site(tmp_path)
+    with site.in_process() as agent:
+        tokens = (client := OAuthClient(agent)).connect()
+        (twin := site.folder / "endpoints" / "default.yml").write_text("")
+        assert client.status(tokens := client.refresh(tokens)) == 503
+        twin.unlink()
+        assert client.status(tokens) == 200
 
 
 def test_an_admin_sees_and_disconnects_a_client_and_its_export_links_end(agent):
