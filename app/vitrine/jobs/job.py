@@ -51,8 +51,12 @@ class JobRequest:
 
     @property
     def key_digest(self) -> str:
-        """A key that was used at a deleted endpoint is free again at a new endpoint of that name."""
-        return fingerprint(self.key, self.authorization.generation)
+        """A key that was used at a deleted endpoint is free again at a new endpoint of that name.
+
+        Each OAuth connection of a token has its own keys.
+        """
+        connection = self.authorization.caller.connection
+        return fingerprint(self.key, self.authorization.generation, *([connection] if connection else []))
 
     @property
     def arguments_digest(self) -> str:

@@ -73,7 +73,7 @@ class JobAuthorizer:
 
 def may_see(grant: Grant, issued: JobAuthorization) -> bool:
     """Whether a call may know of a job. A URL that narrows the View sees only the jobs made under the same URL."""
-    asking = grant.caller.id, grant.endpoint.name, grant.endpoint.generation.id
-    return asking == (issued.caller.id, issued.endpoint, issued.generation) and all(
+    asking = grant.caller.id, grant.caller.connection, grant.endpoint.name, grant.endpoint.generation.id
+    return asking == (issued.caller.id, issued.caller.connection, issued.endpoint, issued.generation) and all(
         grant.parameters[name] == issued.parameters.get(name) for name in VIEW_PARAMETERS if name in grant.parameters
     )

@@ -268,6 +268,18 @@ def test_an_admin_sees_and_disconnects_a_client_and_its_export_links_end(agent):
     assert "Notes" not in admin.open("/tokens").text("connections")
 
 
+def test_clients_that_share_a_token_do_not_share_jobs(client, agent):
+    resource = f"{PUBLIC}/mcp/tenant"
+    secrets = [client.exchange(client.code(resource=resource), resource=resource)["access_token"] for _ in range(2)]
+    callers = [agent.at("tenant", secret) for secret in (*secrets, TOKEN)]
+    export = {"query": "*", "format": "ndjson", "idempotency_key": "same"}
+    ids = [json.loads(caller.text("groq_export", export))["job_id"] for caller in callers]
+    assert len(set(ids)) == 3
+    for caller in callers[1:]:
+        answer = caller.post("tools/call", {"name": "jobs_result", "arguments": {"job_id": ids[0]}})
+        assert "There is no job" in answer.text
+
+
 def test_an_admin_of_some_endpoints_manages_only_their_connections(tmp_path):
     secret = "narrow-admin-secret"
     narrow = {"name": "narrow", "secret": secret, "endpoints": ["other"], "role": "admin"}
