@@ -8,6 +8,8 @@ from typing import Annotated, Any
 import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
+from starlette.datastructures import QueryParams
+from starlette.requests import ClientDisconnect
 
 from vitrine.auth.oauth import clients
 from vitrine.auth.oauth.grants import OAuthResponse
@@ -44,10 +46,9 @@ async def server_metadata(server: Server) -> Response:
 
 @router.post(TOKEN_PATH)
 async def token(gateway: CurrentGateway, server: Server, request: Request) -> Response:
-    form = await request.form(max_files=0)
+    form = QueryParams(await _body(request))  # OAuth has only URL-encoded forms
     try:
-        parameters = [(name, str(value)) for name, value in form.multi_items()]
-        return _json(await server.exchange(parameters, gateway.database.revisions()))
+        return _json(await server.exchange(form.multi_items(), gateway.database.revisions()))
     except Unavailable as error:
         return _json(refusal("temporarily_unavailable", str(error), 503))
 
@@ -56,7 +57,7 @@ async def token(gateway: CurrentGateway, server: Server, request: Request) -> Re
 async def register(gateway: CurrentGateway, request: Request) -> Response:
     try:
         await gateway.limits.count_registration(client_address(request))
-        client = await clients.register(gateway.database, orjson.loads(await request.body()))
+        client = await clients.register(gateway.database, orjson.loads(await _body(request)))
     except orjson.JSONDecodeError:
         return _json(refusal("invalid_client_metadata", "The body is not JSON."))
     except clients.InvalidClient as error:
@@ -71,6 +72,14 @@ async def register(gateway: CurrentGateway, request: Request) -> Response:
         "response_types": ["code"],
     }
     return _json(OAuthResponse(201, client.model_dump() | granted, {}))
+
+
+async def _body(request: Request) -> bytes:
+    """Empty if the client hung up, so that the request is refused like any other bad one."""
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        return b""
 
 
 def _json(response: OAuthResponse, headers: dict[str, Any] | None = None) -> Response:

@@ -53,6 +53,8 @@ class ClientDocuments:
         client = Client.from_metadata(metadata)
         if client.client_id != url:
             raise InvalidClient(f"The client's metadata at {url} gives another client_id.")
+        if not client.client_name:
+            raise InvalidClient(f"The client's metadata at {url} gives no client_name.")
         methods = metadata.get("token_endpoint_auth_methods_supported")
         if metadata.get("token_endpoint_auth_method", "none") != "none" and not (
             isinstance(methods, list) and "none" in methods

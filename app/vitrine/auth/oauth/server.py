@@ -106,7 +106,8 @@ class AuthorizationServer:
         secret = {"authorization_code": "code", "refresh_token": "refresh_token"}.get(parameters.get("grant_type", ""))
         if secret is None:
             return refusal(
-                "unsupported_grant_type", "Send a form whose grant_type is authorization_code or refresh_token."
+                "unsupported_grant_type",
+                "Send a URL-encoded form whose grant_type is authorization_code or refresh_token.",
             )
         connection = await self.connections.by_id(connection_id(parameters.get(secret, "")))
         if connection is None or await self.caller_of(connection, revisions) is None:

@@ -91,6 +91,7 @@ def test_an_id_that_is_not_a_plain_https_url_is_not_contacted(httpx_mock, url):
         ({"text": "<html>"}, "not JSON"),
         ({"json": []}, "cannot be used"),
         ({"json": DOCUMENT | {"client_id": "https://other.example.com/c"}}, "another client_id"),
+        ({"json": {"client_id": URL, "redirect_uris": [CALLBACK]}}, "no client_name"),
         ({"json": DOCUMENT | {"redirect_uris": []}}, "redirect_uris"),
         ({"json": DOCUMENT | {"token_endpoint_auth_method": "private_key_jwt"}}, "insists on"),
     ],

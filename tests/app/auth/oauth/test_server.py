@@ -2,8 +2,10 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
+from starlette.requests import ClientDisconnect, Request
 
 from tests.app.auth.oauth.signing_in import CALLBACK, PUBLIC, OAuthClient, builtin_site, returned
 from tests.app.console.editing import EDITOR_TOKEN, TOKENS, Editor, Html
@@ -186,6 +188,19 @@ def test_a_reused_code_is_refused_and_ends_the_connection(client):
 )
 def test_a_code_works_only_for_the_client_that_asked(client, change, error):
     assert client.exchange(client.code(), **change)["error"] == error
+
+
+@pytest.mark.parametrize("kind", ["application/json", "multipart/form-data", "application/x-www-form-urlencoded"])
+@pytest.mark.parametrize("body", [b"", b"\xff\0", b"a=1&" * 2000], ids=["empty", "binary", "many fields"])
+def test_a_body_that_is_no_token_request_gets_an_oauth_error(agent, kind, body):
+    response = agent.http.post("/oauth/token", content=body, headers={"Content-Type": kind})
+    assert (response.status_code, list(response.json())) == (400, ["error", "error_description"])
+
+
+@pytest.mark.parametrize("path", ["/oauth/token", "/oauth/register"])
+def test_a_client_that_hangs_up_is_not_a_server_error(agent, monkeypatch, path):
+    monkeypatch.setattr(Request, "body", AsyncMock(side_effect=ClientDisconnect))
+    assert agent.http.post(path).status_code == 400
 
 
 def test_a_code_and_a_refresh_token_are_not_each_other(client):
