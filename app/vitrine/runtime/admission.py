@@ -3,8 +3,7 @@
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field
-from math import ceil
-from time import monotonic
+from math import ceil, inf
 
 from vitrine.runtime.errors import Busy
 
@@ -21,7 +20,7 @@ class _Load:
     running: int = 0
     waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
     mean_seconds: float = 0  # what its recent calls cost; 0 until one has ended
-    queued_at: float = 0  # when one of its calls last found no slot
+    queued_at: float = -inf  # the queue's `slices` when one of its calls last found no slot
 
 
 class AdmissionQueue:
@@ -31,13 +30,14 @@ class AdmissionQueue:
         self._max_wait = max_wait_seconds
         self._loads: dict[str, _Load] = {}  # by caller; the one that was admitted last is at the end
         self.running = 0
+        self.slices = 0  # how many the running calls have had, which the scheduler counts
 
     @property
     def waiting(self) -> int:
         return sum(len(load.waiting) for load in self._loads.values())
 
-    def queued_within(self, caller: str, seconds: float) -> bool:
-        return caller in self._loads and monotonic() - self._loads[caller].queued_at < seconds
+    def queued_within(self, caller: str, slices: int) -> bool:
+        return caller in self._loads and self.slices - self._loads[caller].queued_at < slices
 
     async def enter(self, caller: str, *, is_continuing: bool = False) -> None:
         """Waits for a slot, which `leave` gives back. Raises Busy, at once if the wait would be too long.
@@ -48,7 +48,7 @@ class AdmissionQueue:
         if self._has_slot(load) and (is_continuing or not load.waiting):
             self._occupy(caller)
             return
-        load.queued_at, loop = monotonic(), asyncio.get_running_loop()
+        load.queued_at, loop = self.slices, asyncio.get_running_loop()
         admitted: asyncio.Future[None] = loop.create_future()
         load.waiting.insert(0 if is_continuing else len(load.waiting), admitted)
         self._refuse_overflow(load)

@@ -28,9 +28,9 @@ T = TypeVar("T")
 # Work is costly once it has used this much processor time past its first slice. Having paused is not enough, since the
 # operating system or another thread may have held it up.
 CHEAP_SECONDS = 0.0015
-# Slices before the queue are taken from the running calls, and wasted if the call is refused. So for a while after one
-# of a caller's calls has found no slot, its new calls get only one short slice.
-AFTER_QUEUEING_SECONDS, SHORT_SLICE_SECONDS = 0.05, 0.00025
+# Slices before the queue are taken from the running calls, and wasted if the call is refused. So once a caller's
+# call has found no slot, its new calls get only one short slice, until the running calls have had this many slices.
+AFTER_QUEUEING_SLICES, SHORT_SLICE_SECONDS = 50, 0.00025
 NOTICEABLE_SECONDS = 0.0005  # After a longer slice, the caller's next new call waits for the loop's next turn.
 TURNS_PER_BACKGROUND_SLICE = 8  # while there is costly work
 ARGUMENT_VALUE_BYTES = 64  # about what Python takes for each value of a call's parsed arguments
@@ -156,7 +156,7 @@ async def within_deadline(work: Callable[[Budget], T], seconds: float) -> T:
 
     def start() -> T:
         budget = scheduled.budget = _budget(call, seconds, call.seconds_used if call else 0)
-        if call and call.scheduler.queue.queued_within(call.caller, AFTER_QUEUEING_SECONDS):
+        if call and call.scheduler.queue.queued_within(call.caller, AFTER_QUEUEING_SLICES):
             budget.pause_within(SHORT_SLICE_SECONDS)
             scheduled.has_short_slice = True
         return work(budget)
@@ -325,6 +325,8 @@ class _Work(Generic[T]):
             allowance = self.budget.seconds - self._turn_seconds if self.budget else 0
             excused = min(monotonic() - began, allowance)
             self._turn_seconds += excused
+            if call:
+                call.scheduler.queue.slices += 1
         if self.budget:
             self.budget.postpone(excused)
 
