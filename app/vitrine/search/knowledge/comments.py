@@ -15,9 +15,10 @@ _COMMENTS = {
     "mdx_line": (r"\{\s*//", r"\n\s*\}"),
     "liquid": (r"\{%-?\s*comment\b", r"\{%-?\s*endcomment\s*-?%\}"),
     "liquid_line": (r"\{%-?\s*#", r"%\}"),
-    "kramdown": (r"\{::comment\}", r"\{:/(?:comment)?\}"),
+    "kramdown": (r"\{::comment(?:\s[^{}]*)?(?<!/)\}", r"\{:/(?:comment)?\}"),
     "hugo": (r"\{\{[<%]\s*comment\s*[>%]\}\}", r"\{\{[<%]\s*/\s*comment\s*[>%]\}\}"),
-    "empty_link": (r"^ {0,3}\[[^\]\n]*\]:[ \t]*(?:#|<>)(?!\S)", r"$"),  # [//]: # (a comment)
+    # [//]: # (a comment), whose text is a link's title and so may span lines
+    "empty_link": (r'^ {0,3}\[[^\]\n]*\]:[ \t]*(?:#|<>)(?!\S)(?:[ \t]*\n?[ \t]*(?:\([^()]*\)|"[^"]*"))?', r"$"),
 }
 _CODE = {
     "escape": r"\\[^\n]",
@@ -27,6 +28,7 @@ _CODE = {
 }
 _OPENINGS = _CODE | {"obsidian": "%%"} | {kind: opening for kind, (opening, _) in _COMMENTS.items()}
 _OPENING = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _OPENINGS.items()), re.MULTILINE)
+_LIQUID_TAG = re.compile("(?P<opening>{})|{}".format(*_COMMENTS["liquid"]))
 
 
 def without_comments(text: str, *, indented_code: bool = True) -> str:
@@ -73,12 +75,23 @@ def _comments(text: str, indented_code: list[range]) -> Iterator[tuple[int, int]
                 yield obsidian_start, position
             obsidian_start = start if obsidian_start is None else None
         elif kind in _COMMENTS and obsidian_start is None:
-            end = end_of(_COMMENTS[kind][1], position) or _end_of_unclosed(text, start)
-            if end:
+            end = end_of(_COMMENTS[kind][1], position)
+            end = _end_of_nested(text, start) if end and kind == "liquid" else end
+            if end := end or _end_of_unclosed(text, start):
                 yield start, end
                 position = end
     if obsidian_start is not None and (end := _end_of_unclosed(text, obsidian_start)):
         yield obsidian_start, end
+
+
+def _end_of_nested(text: str, start: int) -> int:
+    """A Liquid comment may hold others. If their ends are too few, it takes the rest of the page."""
+    depth = 0
+    for tag in _LIQUID_TAG.finditer(text, start):
+        depth += 1 if tag["opening"] else -1
+        if not depth:
+            return tag.end()
+    return len(text)
 
 
 def _end_of_unclosed(text: str, start: int) -> int | None:

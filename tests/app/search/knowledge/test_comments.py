@@ -11,7 +11,9 @@ COMMENTS = [
     "%%\nstaff\n\nonly\n%%",
     "{% comment %}staff{% endcomment %}",
     "{%- comment -%}\nstaff\n{%- endcomment -%}",
+    "{% comment %}staff{% comment %}staff{% endcomment %}staff{% endcomment %}",
     "{% # staff %}",
+    '{::comment by="me"}staff{:/}',
     "{::comment}staff{:/comment}",
     "{{< comment >}}staff{{< /comment >}}",
 ]
@@ -55,6 +57,7 @@ def test_what_only_looks_like_a_comment_stays(text):
         "Shown, it`s so\n<!-- staff `x` -->",
         "- Shown `\n- b %%staff%% `",
         "Shown\n\n[//]: # (staff)\n[comment]: <> (staff)",
+        'Shown\n\n[//]: # (staff\nstaff)\n[//]: #\n  "staff\nstaff"',
         "Shown\n\n<!-- staff\n\nstaff",
         "Shown\n\n%%\nstaff",
         "- Shown\n\n    <!-- staff -->",

@@ -11,7 +11,7 @@ def page(fields):
 def left_out(folder, files):
     write(folder, files)
     scan = read_folder(folder)
-    assert {entry["source"] for entry in scan.entries} == files.keys() - scan.left_out.keys() - {"_config.yml"}
+    assert {entry["source"] for entry in scan.entries} == files.keys() - scan.left_out.keys() - set(scan.skipped)
     return scan.left_out
 
 
@@ -72,6 +72,55 @@ defaults:
     hidden = dict.fromkeys(["_people/a.md", "notes/a.md", "todo.txt", "staff/a.md"], "Text.")
     shown = {"_guides/a.md": "Text.", "_pages/a.md": "Text.", "staff/b.md": page("published: true")}
     assert left_out(tmp_path, {"_config.yml": config} | hidden | shown).keys() == hidden.keys()
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"_config.yaml": "exclude: [README, notes/]"},
+        {"_config.toml": 'exclude = ["README", "notes/"]'},
+        {"_config.yml": "exclude: README, notes/"},
+    ],
+)
+def test_jekyll_excludes_by_the_start_of_a_path_in_every_form_of_its_settings(tmp_path, config):
+    hidden = dict.fromkeys(["README.md", "notes/a.md", "vendor/bundle/gem/a.md"], "Text.")
+    assert left_out(tmp_path, config | hidden | {"notes.md": "Text."}).keys() == hidden.keys()
+
+
+def test_jekylls_defaults_go_by_the_type_of_page_and_its_path_among_the_collections(tmp_path):
+    config = """
+collections_dir: all
+collections: {guides: {output: true}}
+defaults:
+  - {scope: {type: pages}, values: {published: true}}
+  - {values: {published: false}}
+  - {scope: {path: _guides/open}, values: {published: true}}
+"""
+    pages = dict.fromkeys(["a.md", "all/_posts/2001-01-02-a.md", "all/_guides/open/a.md"], "Text.")
+    assert left_out(tmp_path, {"_config.yml": config} | pages).keys() == {"all/_posts/2001-01-02-a.md"}
+
+
+@pytest.mark.parametrize("indexed", ["", "content", "content/docs"])
+def test_hugos_settings_decide_whichever_folder_of_the_site_is_indexed(tmp_path, indexed):
+    config = """
+ignoreFiles = ['\\.private\\.md$']
+[[cascade]]
+draft = true
+target = {path = '{/docs/staff,/docs/staff/**}'}
+"""
+    pages = ["shown.md", "a.private.md", "staff/_index.md", "staff/a.md"]
+    write(tmp_path, {"hugo.toml": config} | {f"content/docs/{name}": "Text." for name in pages})
+    assert [entry["path"].rpartition("/")[2] for entry in read_folder(tmp_path / indexed).entries] == ["shown"]
+
+
+def test_a_translated_section_cascades_to_its_language(tmp_path):
+    files = {"news/_index.de.md": page("cascade: {draft: true}"), "news/a.de.md": "Text.", "news/a.en.md": "Text."}
+    assert left_out(tmp_path, files).keys() == {"news/_index.de.md", "news/a.de.md"}
+
+
+def test_a_cascade_for_another_environment_publishes_nothing(tmp_path):
+    cascade = "cascade: [{draft: false, target: {environment: development}}, {draft: true}]"
+    assert "a.md" in left_out(tmp_path, {"_index.md": page(cascade), "a.md": "Text."})
 
 
 def test_hugos_cascades_and_bundles_decide(tmp_path):
