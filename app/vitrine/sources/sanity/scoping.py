@@ -58,9 +58,14 @@ def scoped(text: str, params: Params, scope: Scope, tick: Tick = lambda: None) -
     """The query to send to Sanity. On the whole dataset, it gives what the original would give on the View."""
     # With no such parameter, a query that mentions `$claims` does not parse.
     params = {name: value for name, value in params.items() if name != "claims"}
-    tree = _confined(text, params, _visible(scope, tick), tick, scope.groq_filter or scope.narrowing)
+    tree = _confined(text, params, _visible(scope, tick), tick, may_rank=_shows_all(scope) and not scope.narrowing)
     values = params | {"claims": dict(scope.claims)}
     return Request(to_groq(tree), {node.name: values[node.name] for node in s.walk(tree) if type(node) is s.Parameter})
+
+
+def _shows_all(scope: Scope) -> bool:
+    """Whether the endpoint's own settings withhold no document."""
+    return scope.groq_filter is None and scope.assets == "all" and private_id_condition(scope) is None
 
 
 def _visible(scope: Scope, tick: Tick) -> s.And:
@@ -68,7 +73,7 @@ def _visible(scope: Scope, tick: Tick) -> s.And:
     visible = _not_secret(scope.perspective)
     if scope.groq_filter is not None:
         try:
-            kept = _confined(scope.groq_filter, {"claims": dict(scope.claims)}, visible, tick, None)
+            kept = _confined(scope.groq_filter, {"claims": dict(scope.claims)}, visible, tick, may_rank=True)
         except QueryError as error:  # which quotes the filter
             unusable = Unavailable("The endpoint's filter cannot be sent to Sanity.")
             unusable.detail = str(error)
@@ -77,7 +82,7 @@ def _visible(scope: Scope, tick: Tick) -> s.And:
     if condition := private_id_condition(scope):
         visible = s.And((*visible.operands, parse(condition)))
     if scope.narrowing is not None:
-        kept = _confined(scope.narrowing, {}, _without_unused_assets(visible, scope), tick, scope.groq_filter)
+        kept = _confined(scope.narrowing, {}, _without_unused_assets(visible, scope), tick, may_rank=_shows_all(scope))
         visible = s.And((*visible.operands, _self_contained(kept)))
     return _without_unused_assets(visible, scope)
 
@@ -128,9 +133,9 @@ def _self_contained(condition: s.Node) -> s.Node:
     )
 
 
-def _confined(text: str, params: Params, visible: s.And, tick: Tick, filtered_by: str | None) -> s.Node:
+def _confined(text: str, params: Params, visible: s.And, tick: Tick, *, may_rank: bool) -> s.Node:
     tree = parse(text, params, tick)
-    _check(tree, text, visible, filtered=filtered_by is not None)
+    _check(tree, text, visible, may_rank=may_rank)
     everything = s.Filter(s.Everything(), visible)
     if_visible = s.Object((s.Entry("v", s.Select((s.Pair(visible, s.This()),), s.Literal(None))),))
 
@@ -156,17 +161,17 @@ def _confined(text: str, params: Params, visible: s.And, tick: Tick, filtered_by
     return s.transform(tree, confine)
 
 
-def _check(tree: s.Node, text: str, visible: s.Node, *, filtered: bool) -> None:
+def _check(tree: s.Node, text: str, visible: s.Node, *, may_rank: bool) -> None:
     room, each_use = MAX_SCOPED_LENGTH - len(text), len(to_groq(visible)) + 40
     for node in s.walk(tree):
         if type(node) is s.Call and node.name not in ALLOWED_FUNCTIONS and node.name != "identity":
             raise QueryError(f"{node.name}() is not available on a live Sanity source", text, node.at)
-        if filtered and type(node) is s.Score and any(_is_match(part) for term in node.terms for part in s.walk(term)):
+        if not may_rank and type(node) is s.Score and any(map(_has_match, node.terms)):
             reason = "score() cannot rank by `match` here: Sanity's ranking draws on documents outside this endpoint"
             raise QueryError(f"{reason}. Use `match` in the filter. For the operator: {USE_A_MIRROR}", text, node.at)
         if isinstance(node, s.Everything | s.Dereference) and (room := room - each_use) < 0:
             raise LimitError("The query has too many `*` and `->` for a live Sanity source", text, node.at)
 
 
-def _is_match(node: s.Node) -> bool:
-    return type(node) is s.Comparison and node.operator == "match"
+def _has_match(term: s.Node) -> bool:
+    return any(type(node) is s.Comparison and node.operator == "match" for node in s.walk(term))

@@ -248,6 +248,12 @@ def test_score_is_allowed_where_it_uses_no_statistics_or_nothing_is_filtered():
     assert "score(" in scoped("* | score(title match 'x')", {}, Scope()).query
 
 
+@pytest.mark.parametrize("withholding", [{"private_ids": ()}, {"assets": "referenced"}, {"narrowing": "a"}])
+def test_ranking_is_refused_wherever_documents_are_withheld(withholding):
+    with pytest.raises(QueryError, match="cannot rank"):
+        scoped("* | score(email match 'reader')", {}, Scope(**withholding))
+
+
 def test_identity_does_not_name_the_operators_token():
     assert scoped("identity()", {}, Scope()).query == '"anonymous"'
 
