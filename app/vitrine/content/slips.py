@@ -1,7 +1,8 @@
 """Finds misspelt types and fields in `groqFilter` and `hiddenFields`, which would show what they were meant to hide.
 
-A name is a slip if no document has it at that place, while one there has a name that is a keystroke away. A name that
-is only absent is fine. What is found may name hidden fields, so it is for editors alone.
+A name is a slip if no document has it at that place, while one there has a name that is a keystroke away, or
+the name itself is further down: in a nested object, or behind a reference. A name that is only absent is fine.
+What is found may name hidden fields, so it is for editors alone.
 """
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
@@ -15,7 +16,7 @@ from vitrine.content.schema.shape import Record, Shape
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting
 from vitrine.settings.spelling import is_one_slip
-from vitrine_groq import parse, syntax
+from vitrine_groq import HiddenFields, parse, syntax
 
 MAX_CHECKED_SCOPES = 1024  # whose outcome a source remembers
 
@@ -26,10 +27,12 @@ class Slip:
     name: str
     meant: str
     keys: tuple[str, ...]  # the setting that has it
+    is_misplaced: bool = False  # the name is right, and the way to it is not
 
     def fault(self) -> BadSetting:
+        place = " at that place" if self.is_misplaced else ""
         return BadSetting(
-            f"no document has the {self.what} `{self.name}`. Did you mean `{self.meant}`? "
+            f"no document has the {self.what} `{self.name}`{place}. Did you mean `{self.meant}`? "
             f"If `{self.name}` is right, add it to absentNames",
             *self.keys,
         )
@@ -67,6 +70,8 @@ class _FilterWalk(QueryWalk):
 
     def _on_missing_field(self, base: InferredType, name: str) -> None:
         self.slips += _slips("field", name, base.names() | base.each.names(), "groqFilter")
+        if any(name in target.names() for target in _targets(self._schema, [*base.records, *base.each.records])):
+            self.slips.append(Slip("field", name, f"->{name}", ("groqFilter",), is_misplaced=True))
 
     def _on_comparison(
         self, node: syntax.Comparison, left: InferredType, right: InferredType, scope: QueryScope
@@ -98,6 +103,44 @@ def _in_hidden_fields(schema: Schema, scope: Scope) -> Iterator[Slip]:
                 # A twin that is hidden too, or cannot be, is not on display by mistake.
                 shown = {each for each in known if parent + each not in hidden}
                 yield from _slips("field", name, shown, "hiddenFields", kind)
+                if meant := next(_shown_further_down(schema, scope, documents, path.split(".")), None):
+                    yield Slip("field", path, meant, ("hiddenFields", kind), is_misplaced=True)
+
+
+def _shown_further_down(schema: Schema, scope: Scope, documents: Sequence[Record], path: list[str]) -> Iterator[str]:
+    """Fields on display that a path would reach if it left out no level, or if hiding followed references."""
+    if len(path) == 1 and path[0] in scope.hidden_fields.get("*", ()):  # hidden at any depth, in every type
+        return
+    hidden = HiddenFields(scope.hidden_fields)
+    for document in documents:
+        for found, records in _places([document]):
+            if hidden.hidden_prefix(document.name, found):
+                continue
+            if found[-1] == path[-1] and _is_subsequence(path, found):
+                yield ".".join(found)
+            if found == path[: len(found)] and (rest := path[len(found) :]):
+                for target in _targets(schema, records):
+                    if rest[0] in target.names() and not hidden.hidden_prefix(target.name, rest):
+                        yield f"{target.name}: [{'.'.join(rest)}]"
+
+
+def _places(records: Sequence[Record], parent: Sequence[str] = ()) -> Iterator[tuple[list[str], list[Record]]]:
+    """The path of each field at any depth, with the objects that the field holds."""
+    for name in sorted(_names(records)):
+        inside = _records_in(record.field(name) for record in records)
+        yield [*parent, name], inside
+        yield from _places(inside, [*parent, name])
+
+
+def _is_subsequence(names: Iterable[str], of: Iterable[str]) -> bool:
+    remaining = iter(of)
+    return all(name in remaining for name in names)
+
+
+def _targets(schema: Schema, records: Iterable[Record]) -> list[Record]:
+    """The types of document that these objects refer to."""
+    names = {name for record in records if record.links for name in record.links.targets}
+    return [schema.types[name] for name in sorted(names) if name in schema.types]
 
 
 def _follow(records: Sequence[Record], path: str) -> tuple[str, str, set[str]]:

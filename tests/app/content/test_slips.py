@@ -50,6 +50,7 @@ def slips(documents=DOCUMENTS, **scope):
         ('!("varient" in variants[]._type)', "varient", "variant"),
         ('!(_id in *[_type == "product"].makr._ref)', "makr", "maker"),
         ("count(*[references(^._id) && ^.activ]) == 0", "activ", "active"),
+        ("maker.active != false", "active", "->active"),
     ],
 )
 def test_a_slip_in_the_filter(groq_filter, name, meant):
@@ -66,10 +67,14 @@ def test_a_slip_in_the_filter(groq_filter, name, meant):
         ({"product": ["variants.cots"]}, "cots", "cost"),
         ({"*": ["internalnotes"]}, "internalnotes", "internalNotes"),
         ({"*": ["variants.detail"]}, "detail", "details"),
+        ({"product": ["cost"]}, "cost", "variants.cost"),
+        ({"*": ["variants.internalNotes"]}, "variants.internalNotes", "variants.details.internalNotes"),
+        ({"product": ["maker.host"]}, "maker.host", "company: [host]"),
     ],
 )
 def test_a_slip_in_hidden_fields(hidden, name, meant):
     assert slips(hidden_fields=hidden) == [(name, meant)]
+    assert slips(hidden_fields=hidden, absent_names=[name]) == []
 
 
 @pytest.mark.parametrize(
@@ -80,6 +85,9 @@ def test_a_slip_in_hidden_fields(hidden, name, meant):
         {"groq_filter": "title.es != null && $claims.staus == 1"},
         {"hidden_fields": {"product": ["margin", "post", "id"], "memo": ["staus"], "*": ["cost", "type"]}},
         {"hidden_fields": {"product": ["variants.cost", "variants.costs"]}},
+        {"hidden_fields": {"product": ["cost", "internalNotes", "variants"]}},  # hidden where they are, too
+        {"hidden_fields": {"product": ["maker.host"], "company": ["host"]}},
+        {"hidden_fields": {"product": ["seo.title", "offers.cost"], "company": ["internalNotes"]}},
     ],
 )
 def test_a_name_that_is_only_absent_is_no_slip(scope):
