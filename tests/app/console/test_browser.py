@@ -7,7 +7,7 @@ import pytest
 
 from tests import needs
 from tests.app.console.editing import DOCUMENTS, EDITOR_TOKEN, copy_endpoints_to_the_database, shop
-from tests.serving import ADMIN_TOKEN, serve
+from tests.serving import ADMIN_TOKEN, serve, vitrine
 
 playwright = needs.module("playwright.sync_api")
 expect = playwright.expect
@@ -50,7 +50,7 @@ def tab(browser, url, **options):
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
         page.goto(url)
-        expect(page.get_by_role("heading", name="Endpoints")).to_be_visible()
+        expect(page.get_by_role("heading", name="Endpoints", exact=True)).to_be_visible()
         yield page
     assert not faults
 
@@ -136,3 +136,13 @@ def test_the_link_that_the_demo_prints_signs_in_and_leaves_no_token_behind(brows
             assert page.url == f"{demo.url}/console"
             page.locator(".cards a").first.click()
             expect(page.locator("#visible")).to_contain_text("documents")
+
+
+def test_an_admin_restores_a_deleted_endpoint(browser, tmp_path):
+    site = shop(tmp_path)
+    vitrine("endpoint", "delete", "default", "--config", site.config)
+    with site.serve() as server, signed_in(browser, server, ADMIN_TOKEN) as page:
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Restore default").click()
+        expect(page.locator("#visible")).to_have_text("4 of 4 documents")
+        assert server.agent.query("count(*)") == 4

@@ -224,7 +224,7 @@ def test_answers_are_those_of_a_dataset_without_the_hidden_content(
     # Under a URL's filter, assets follow the documents that it keeps, so that rule must apply on both sides.
     plain = {"perspective": perspective, "privateIds": ["*"], "assets": assets if url else "all"} | links
     guarded = plain | {"hiddenFields": hidden, "privateIds": private_ids, "assets": assets}
-    guarded["absentNames"] = ["link", "links", "part", "parts"]  # each is a keystroke from another
+    guarded["absentNames"] = [*HIDDEN_PATHS, "parts"]  # a small dataset may lack one, and have another much like it
     guarded |= {"groqFilter": groq_filter} if groq_filter else {}
     remaining = list(map(as_stored, visible(documents, perspective, groq_filter, hidden, private_ids, assets)))
 
