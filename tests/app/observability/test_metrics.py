@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from threading import Event
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.serving import ADMIN_TOKEN, TOKEN, Agent, Site
+from vitrine_groq import Dataset
 
 
 def scrape(http, token):
@@ -19,14 +21,22 @@ def test_metrics_are_for_admins(tmp_path):
 def test_the_queue_and_refusals_as_busy_are_reported(tmp_path, monkeypatch):
     for name, value in {"SHARED_SLOTS": 1, "MAX_WAITING_PER_CALLER": 1}.items():
         monkeypatch.setattr(f"vitrine.runtime.admission.{name}", value)
-    runaway = {"query": "count(*[count(*[count(*[_id + ^._id == ^.^._id]) > 0]) > 0])"}
-    site = Site(tmp_path, [{"_id": f"d{n}"} for n in range(2000)], limits={"querySeconds": 2})
-    with site.in_process() as agent, ThreadPoolExecutor(3) as threads:
-        calls = [threads.submit(agent.call, "groq_query", runaway) for _ in range(3)]
-        assert "The gateway is busy" in next(as_completed(calls)).result()[0]
+    scraped = Event()
+
+    def costly(*_, budget, **__):
+        while not scraped.is_set():
+            budget.tick()
+        return 1
+
+    monkeypatch.setattr(Dataset, "query", costly)
+    with Site(tmp_path, limits={"querySeconds": 120}).in_process() as agent, ThreadPoolExecutor(3) as threads:
+        calls = [threads.submit(agent.call, "groq_query", {"query": "1"}) for _ in range(3)]
+        first, _ = next(as_completed(calls)).result()
         text = scrape(agent.http, ADMIN_TOKEN).text
+        scraped.set()
+    assert "The gateway is busy" in first
     assert 'vitrine_costly_queries{state="running"} 1.0' in text
-    assert 'vitrine_costly_queries{state="waiting"} ' in text
+    assert 'vitrine_costly_queries{state="waiting"} 1.0' in text
     assert 'vitrine_busy_refusals_total{reason="queue"} ' in text
 
 
