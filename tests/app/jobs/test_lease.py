@@ -21,7 +21,9 @@ def store(database):
 
 @pytest.fixture
 async def job(store):
-    return await store.submit(JobRequest(JobAuthorization(OPERATOR, "default", {}, "scope"), "key", "*", {}, "ndjson"))
+    return await store.submit(
+        JobRequest(JobAuthorization(OPERATOR, "default", {}, "scope", "1"), "key", "*", {}, "ndjson")
+    )
 
 
 async def run_out(database):
