@@ -42,18 +42,15 @@ def command(
     from uvicorn.supervisors import Multiprocess
 
     from vitrine.cli.addresses import is_cms_address
-    from vitrine.cli.setups import find_setup
+    from vitrine.cli.setups import check_file, find_setup
     from vitrine.http.protocol import HttpProtocol
     from vitrine.observability.logs import JSON_LOGS
-    from vitrine.sources.files import read_documents
 
     setup = find_setup(config, file)
     listener = _listen(host, port)
-    # A wrong address, token, path or format is reported now. A fault that comes later goes to the log and to calls.
+    check_file(file)
     if is_cms_address(file):
-        asyncio.run(_first_sync(setup))
-    elif file:
-        next(read_documents(Path(file)), None)
+        asyncio.run(_first_sync(setup))  # so that a wrong address or token is reported at start-up
     setup = setup.with_editable_endpoints()
     _announce(setup, asyncio.run(_endpoint_names(setup)), listener)
     server = uvicorn.Config(

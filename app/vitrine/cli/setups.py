@@ -19,6 +19,7 @@ from vitrine.settings.sources import SourceSettings
 from vitrine.settings.stores.folder import FolderStore
 from vitrine.settings.values import check_secret_length
 from vitrine.sources.file import FileSettings
+from vitrine.sources.files import read_documents
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel has the demo inside the package, and a checkout has it at its root.
@@ -67,8 +68,14 @@ def find_setup(config: Path | None, file: str | None = None) -> Setup:
     return Setup(demo.model_copy(update=here), DEMO / "endpoints")
 
 
+def check_file(file: str | None) -> None:
+    """Reads a FILE's first document, so that a wrong path or format is reported at start-up, not by the first call."""
+    if file and not is_cms_address(file):
+        next(read_documents(Path(file)), None)
+
+
 async def choose_endpoint(gateway: Gateway, name: str | None) -> str:
-    """The named endpoint, or the only one. Raises the cause where it is broken."""
+    """The named endpoint, or the only one. If its settings are invalid, raises the UserError that says why."""
     names = await gateway.endpoints.store.names()
     if name is None and len(names) == 1:
         name = names[0]
@@ -107,7 +114,8 @@ def _one_source(source: SourceSettings, name: str, settings: Settings) -> Setup:
             TokenSettings(name="agent", secret=agent, endpoints=("*",)),
             TokenSettings(name="admin", secret=admin, endpoints=("*",), role="admin"),
         ),
-        "oauth": settings.oauth if settings.oauth and settings.oauth.builtin else None,  # it rests on these tokens
+        # Only the built-in OAuth server is kept, since people sign in to it with the tokens above.
+        "oauth": settings.oauth if settings.oauth and settings.oauth.builtin else None,
     }
     return Setup(settings.model_copy(update=changes), DEMO / "file")
 

@@ -20,17 +20,14 @@ async def _serve(config: Path | None, file: str | None, endpoint: str | None) ->
 
     from vitrine.auth.authorization import EndpointRequest
     from vitrine.auth.caller import Caller
-    from vitrine.cli.addresses import is_cms_address
-    from vitrine.cli.setups import find_setup, local_caller, local_grant
+    from vitrine.cli.setups import check_file, find_setup, local_caller, local_grant
     from vitrine.mcp.service import Refusal
     from vitrine.mcp.stdio import serve_stdio
     from vitrine.observability.logs import JSON_LOGS
     from vitrine.service.endpoint_service import EndpointService
-    from vitrine.sources.files import read_documents
 
     dictConfig(JSON_LOGS)
-    if file and not is_cms_address(file):
-        next(read_documents(Path(file)), None)  # a wrong path or format is told now, not by the first call
+    check_file(file)
     async with find_setup(config, file).gateway() as gateway:
         name = (await local_grant(gateway, endpoint, {})).endpoint.name
 
@@ -42,6 +39,7 @@ async def _serve(config: Path | None, file: str | None, endpoint: str | None) ->
 
         request = EndpointRequest(name, authenticate)
 
-        gateway.audit.start()  # and not the job workers: a desktop is no place for other callers' exports
+        # Not `gateway.start()`: that would also run other callers' export jobs on this person's machine.
+        gateway.audit.start()
         gateway.syncs.start()
         await serve_stdio(lambda: EndpointService.connect(gateway, request, gateway.database.revisions()))

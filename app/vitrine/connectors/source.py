@@ -44,7 +44,7 @@ class CmsSource(DatasetSource):
         super().__init__(DatasetSettings(dataset=self.dataset, language=settings.language), limits, database)
         self._starting_until = time.monotonic() + STARTING_SECONDS
         self._stored_schema = _StoredSchema()
-        self._declared = self._stored_schema  # type: ignore[assignment]
+        self._declared = self._stored_schema.get
 
     def sync(self, observer: Observer, database: Database) -> Sync:
         connect = partial(type(self).connector, self.settings)

@@ -6,9 +6,8 @@ from datetime import datetime
 from itertools import islice
 from typing import ClassVar, TypeVar
 
-from vitrine.content.schema import Declared, Inference, Schema
+from vitrine.content.schema import GetDeclared, Inference, Schema
 from vitrine.content.view import BATCH_ROWS, Params, Scope
-from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause, separate_budget, within_deadline
 from vitrine_groq import Budget, Dataset, Json, Summary
 from vitrine_groq.text.similarity import Similarity
@@ -26,7 +25,7 @@ class LocalView:
     scope: Scope  # without the rules that have nothing to withhold in this source
     _now: datetime
     _seconds: float
-    _declared: WatchedFile[Declared] | None = None
+    _declared: GetDeclared = lambda: None
     _similarity: Similarity | None = None
 
     @property
@@ -66,7 +65,7 @@ class LocalView:
 
     async def schema(self) -> Schema:
         inference = await self.summary("schema", Inference)
-        return Schema(inference, self._declared.get() if self._declared else None)
+        return Schema(inference, self._declared())
 
     def explain(self, text: str, params: Params | None = None) -> str:
         return self._dataset.explain(text, params)

@@ -1,8 +1,9 @@
-"""What routes ask FastAPI to give them."""
+"""What routes need from a request: the gateway, the caller, the client's address and the body."""
 
 from typing import Annotated
 
 from fastapi import Depends, Header, Request
+from starlette.requests import ClientDisconnect
 
 from vitrine.auth.caller import Caller
 from vitrine.service.gateway import Gateway
@@ -10,6 +11,14 @@ from vitrine.service.gateway import Gateway
 
 def client_address(request: Request) -> str:
     return str((request.scope.get("client") or ("",))[0])
+
+
+async def read_body(request: Request) -> bytes:
+    """Empty if the client hung up, so that it is no server error. The router's `max_body_size` bounds it."""
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        return b""
 
 
 async def _gateway(request: Request) -> Gateway:

@@ -9,13 +9,12 @@ import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.datastructures import QueryParams
-from starlette.requests import ClientDisconnect
 
 from vitrine.auth.oauth import clients
 from vitrine.auth.oauth.grants import OAuthResponse
 from vitrine.auth.oauth.server import REGISTRATION_PATH, TOKEN_PATH, AuthorizationServer, refusal
 from vitrine.auth.rate_limits import TooMany
-from vitrine.http.dependencies import CurrentGateway, client_address
+from vitrine.http.dependencies import CurrentGateway, client_address, read_body
 from vitrine.http.oauth_resources import ANY_ORIGIN
 from vitrine.runtime.errors import Unavailable
 
@@ -46,7 +45,7 @@ async def server_metadata(server: Server) -> Response:
 
 @router.post(TOKEN_PATH)
 async def token(gateway: CurrentGateway, server: Server, request: Request) -> Response:
-    form = QueryParams(await _body(request))  # OAuth has only URL-encoded forms
+    form = QueryParams(await read_body(request))  # OAuth has only URL-encoded forms
     try:
         return _json(await server.exchange(form.multi_items(), gateway.database.revisions()))
     except Unavailable as error:
@@ -57,7 +56,7 @@ async def token(gateway: CurrentGateway, server: Server, request: Request) -> Re
 async def register(gateway: CurrentGateway, request: Request) -> Response:
     try:
         await gateway.limits.count_registration(client_address(request))
-        client = await clients.register(gateway.database, orjson.loads(await _body(request)))
+        client = await clients.register(gateway.database, orjson.loads(await read_body(request)))
     except orjson.JSONDecodeError:
         return _json(refusal("invalid_client_metadata", "The body is not JSON."))
     except clients.InvalidClient as error:
@@ -72,14 +71,6 @@ async def register(gateway: CurrentGateway, request: Request) -> Response:
         "response_types": ["code"],
     }
     return _json(OAuthResponse(201, client.model_dump() | granted, {}))
-
-
-async def _body(request: Request) -> bytes:
-    """Empty if the client hung up, so that the request is refused like any other bad one."""
-    try:
-        return await request.body()
-    except ClientDisconnect:
-        return b""
 
 
 def _json(response: OAuthResponse, headers: dict[str, Any] | None = None) -> Response:

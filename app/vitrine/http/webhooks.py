@@ -1,20 +1,19 @@
 """Webhooks from CMSs. One is only a signal to go and read the CMS: nothing in its body is used."""
 
 from fastapi import APIRouter, Request, Response
-from starlette.requests import ClientDisconnect
 
-from vitrine.http.dependencies import CurrentGateway
+from vitrine.http.dependencies import CurrentGateway, read_body
 from vitrine.mcp.service import Refusal
 from vitrine.runtime.errors import Unavailable
 
 MAX_WEBHOOK_BYTES = 8 * 2**20
 
-router = APIRouter()
+router = APIRouter(max_body_size=MAX_WEBHOOK_BYTES)
 
 
 @router.post("/hooks/{name}")
 async def webhook(name: str, request: Request, gateway: CurrentGateway) -> Response:
-    body = await _read_body(request)
+    body = await read_body(request)  # only to check a signature
     source = gateway.syncs.sources.get(name)
     secret = source.settings.webhook_secret if source else None
     if not (source and secret and source.is_genuine_webhook(secret, request.headers, body)):
@@ -25,16 +24,3 @@ async def webhook(name: str, request: Request, gateway: CurrentGateway) -> Respo
     except Unavailable as outage:
         raise Refusal(503, str(outage)) from None
     return Response(status_code=202)
-
-
-async def _read_body(request: Request) -> bytes:
-    """A CMS may sign it."""
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_WEBHOOK_BYTES:
-                raise Refusal(413, f"A webhook's body may have at most {MAX_WEBHOOK_BYTES // 2**20} MiB.")
-    except ClientDisconnect:
-        raise Refusal(400, "The body did not arrive whole.") from None
-    return bytes(body)

@@ -16,12 +16,11 @@ from cachetools import LRUCache
 from vitrine.content.boundary import restricted
 from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
 from vitrine.content.perspectives import Perspectives
-from vitrine.content.schema import read_declared
+from vitrine.content.schema import watch_declared
 from vitrine.content.slips import MAX_CHECKED_SCOPES, find_slips, names_key
 from vitrine.content.source import Source
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting, EndpointClosed
-from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch, require_extra
 from vitrine.sources.background_builds import BackgroundBuilds
@@ -42,7 +41,7 @@ class LocalSource(Source):
 
     def __init__(self, limits: "Limits", declared_schema: Path | None = None) -> None:
         self._seconds = limits.query_seconds
-        self._declared = WatchedFile(declared_schema, read_declared) if declared_schema else None
+        self._declared = watch_declared(declared_schema)
         self._updating = asyncio.Lock()
         # Each checked scope's misspelling, or None. A write makes a new Dataset, which is checked again.
         self._slips = weakref.WeakKeyDictionary[Dataset, LRUCache[Hashable, BadSetting | None]]()

@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 
 from vitrine.runtime.errors import UserError
+from vitrine.runtime.file_watching import WatchedFile
 
 Entry = Mapping[str, Any]
 
@@ -61,6 +62,15 @@ UNDECLARED = Declaration()
 @dataclass(eq=False, frozen=True)
 class Declared:
     types: Mapping[str, Declaration]
+
+
+GetDeclared = Callable[[], Declared | None]
+"""Gives a source's current declared schema, or None if it has none."""
+
+
+def watch_declared(path: Path | None) -> GetDeclared:
+    """For a source's `schema` file, which is read again whenever it changes."""
+    return WatchedFile(path, read_declared).get if path else lambda: None
 
 
 def read_declared(path: Path) -> Declared:

@@ -8,12 +8,11 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from vitrine.content.sampled_slips import SampledSlipCheck
-from vitrine.content.schema import Declared, Schema, read_declared
+from vitrine.content.schema import GetDeclared, Schema, watch_declared
 from vitrine.content.source import Source
 from vitrine.content.view import BATCH_ROWS, Params, Scope
 from vitrine.database.database import Database, Revisions
 from vitrine.runtime.errors import BadSetting, Unavailable, for_operator
-from vitrine.runtime.file_watching import WatchedFile
 from vitrine.runtime.scheduler import call_deadline, cooperatively, pause
 from vitrine.settings.config import Limits
 from vitrine.settings.endpoint import EndpointSettings
@@ -45,7 +44,7 @@ class SanityView:
     _client: Client
     _scope: Scope
     _seconds: float
-    _declared: WatchedFile[Declared] | None
+    _declared: GetDeclared
     _schema: Schema | None = None
 
     @property
@@ -73,7 +72,7 @@ class SanityView:
 
     async def schema(self) -> Schema:
         if self._schema is None:
-            declared = self._declared.get() if self._declared else await deployed_schema(self._client, self._seconds)
+            declared = self._declared() or await deployed_schema(self._client, self._seconds)
             self._schema = await sampled_schema(self, declared)
         return self._schema
 
@@ -94,7 +93,7 @@ class SanitySource(Source):
         self._slip_check = SampledSlipCheck()
         self._has_token = settings.token is not None
         self._seconds = limits.query_seconds
-        self._declared = WatchedFile(settings.declared_schema, read_declared) if settings.declared_schema else None
+        self._declared = watch_declared(settings.declared_schema)
 
     def check(self, endpoint: EndpointSettings) -> None:
         if self._is_cdn:
