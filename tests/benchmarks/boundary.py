@@ -34,7 +34,7 @@ class Catalogue(LocalSource):
         self.documents = [*map(json.loads, lines), {"_id": "user.1", "_type": "subscriber"}]
         self.perspectives = Perspectives(self.documents)
 
-    async def held(self, revisions):
+    async def up_to_date(self, revisions):
         return self.perspectives
 
     async def catch_up(self):

@@ -100,7 +100,7 @@ def _narrowing(text: str | None, dataset: str | None) -> str | None:
 
 
 def _claims(caller: Caller, groq_filter: str | None) -> dict[str, Any]:
-    """The claims that the filter reads. A missing one would equal every document's missing field."""
+    """The claims that the filter reads. A missing one is refused: as null, it would match any missing field."""
     paths = expressions.claims_read_by(groq_filter) if groq_filter else ()
     for path in paths:
         if _claim(caller.claims, path) is None:

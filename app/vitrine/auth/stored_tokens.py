@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_args
 
 from vitrine.auth.caller import Caller, digest
+from vitrine.database.cached_value import CachedValue
 from vitrine.database.database import Database
-from vitrine.database.revised import Revised
 from vitrine.database.revisions import TOKENS, Revisions
 from vitrine.runtime.errors import Conflict, UserError
 from vitrine.settings.config import Role
@@ -65,7 +65,7 @@ class StoredTokens:
         """`configured` names the tokens of vitrine.yaml. A stored token may not take one of those names."""
         self._configured = configured
         self._database = database
-        self._by_caller = Revised(database, TOKENS, _unrevoked)
+        self._by_caller = CachedValue(database, TOKENS, _unrevoked)
 
     async def identify(self, secret: str, revisions: Revisions) -> Caller | None:
         return await self.by_digest(digest(secret), revisions) if secret.startswith(PREFIX) else None

@@ -83,10 +83,10 @@ class CmsSource(DatasetSource):
         async with super().open(scope, revisions) as view:
             yield view
 
-    async def held(self, revisions: Revisions) -> Perspectives | None:
+    async def up_to_date(self, revisions: Revisions) -> Perspectives | None:
         if not await self.is_fresh(revisions):
             raise await self._not_fresh(await self.lag(revisions))
-        return await super().held(revisions)
+        return await super().up_to_date(revisions)
 
     async def catch_up(self) -> Perspectives:
         held = await super().catch_up()
@@ -94,7 +94,7 @@ class CmsSource(DatasetSource):
         return held
 
     async def _check_heartbeat(self, revisions: Revisions) -> None:
-        """`held` has done so."""
+        """`up_to_date` has done so."""
 
     async def _not_fresh(self, lag: float | None) -> Unavailable:
         cms, error = self.settings.label, await self._column(_mirrors.error)

@@ -17,12 +17,12 @@ FieldPath = tuple[str, ...]  # arrays are passed through, as in hiddenFields
 Mask = NDArray[np.bool_]  # a set of documents, as a flag for each row
 
 BYTES_PER_ROW = 150
-BYTES_PER_SHAPE = 2000
+BYTES_PER_FIELD_SET = 2000
 ABSENT = -1
 
 
-class Shape(NamedTuple):
-    """A type and a set of fields, which many documents usually share."""
+class FieldSet(NamedTuple):
+    """A document's type and the paths of all its fields. Many documents usually have the same."""
 
     type: str
     paths: frozenset[FieldPath]
@@ -66,14 +66,14 @@ class Inventory:
         self._rows = _Numbering[str]()
         self._fields: list[_Field] = []
         self._types: dict[str, _Field] = {}
-        self._shape_numbers = _Numbering[frozenset[int]]()
-        self._shapes: list[Shape] = []
-        self._shape_by_row = array("i")
+        self._field_set_numbers = _Numbering[frozenset[int]]()
+        self._field_sets: list[FieldSet] = []
+        self._field_set_by_row = array("i")
         self._references_by_row: list[bytes] = []  # packed pairs of a field's number and its target's row
 
     @property
     def size(self) -> int:
-        return len(self._rows) * BYTES_PER_ROW + len(self._shapes) * BYTES_PER_SHAPE
+        return len(self._rows) * BYTES_PER_ROW + len(self._field_sets) * BYTES_PER_FIELD_SET
 
     def add(self, document: Document) -> None:
         document_id, kind = str(document["_id"]), str(document.get("_type"))
@@ -82,25 +82,25 @@ class Inventory:
         found: set[int] = set()
         references = array("i")
         self._walk(document, self._types[kind], found, references)
-        shape, row = self._shape_numbers[frozenset(found)], self._rows[document_id]
-        if shape == len(self._shapes):
-            self._shapes.append(Shape(kind, frozenset(self._fields[number].path for number in found)))
-        new_rows = len(self._rows) - len(self._shape_by_row)
-        self._shape_by_row.extend(repeat(ABSENT, new_rows))
+        field_set, row = self._field_set_numbers[frozenset(found)], self._rows[document_id]
+        if field_set == len(self._field_sets):
+            self._field_sets.append(FieldSet(kind, frozenset(self._fields[number].path for number in found)))
+        new_rows = len(self._rows) - len(self._field_set_by_row)
+        self._field_set_by_row.extend(repeat(ABSENT, new_rows))
         self._references_by_row.extend(repeat(b"", new_rows))
-        self._shape_by_row[row], self._references_by_row[row] = shape, references.tobytes()
+        self._field_set_by_row[row], self._references_by_row[row] = field_set, references.tobytes()
         self.state = object()
         if document.get("_originalId", document_id) != document_id:
             self.original_ids[document_id] = str(document["_originalId"])
 
     def remove(self, document: Document) -> None:
         document_id = str(document["_id"])
-        self._shape_by_row[self._rows[document_id]] = ABSENT
+        self._field_set_by_row[self._rows[document_id]] = ABSENT
         self.state = object()
         self.original_ids.pop(document_id, None)
 
     def everything(self) -> Mask:
-        return np.array(self._shape_by_row) >= 0
+        return np.array(self._field_set_by_row) >= 0
 
     def mask(self, ids: Iterable[str]) -> Mask:
         """The documents with these ids. Unknown ids are ignored."""
@@ -111,27 +111,29 @@ class Inventory:
     def ids(self, mask: Mask, limit: int | None = None) -> list[str]:
         return list(map(self._rows.listed.__getitem__, np.flatnonzero(mask)[:limit].tolist()))
 
-    def shapes(self, mask: Mask) -> dict[Shape, int]:
-        """How many of these documents have each shape."""
-        counts = np.bincount(np.array(self._shape_by_row)[mask]).tolist()
-        return {shape: count for shape, count in zip(self._shapes, counts, strict=False) if count}
+    def field_sets(self, mask: Mask) -> dict[FieldSet, int]:
+        """How many of these documents have each FieldSet."""
+        counts = np.bincount(np.array(self._field_set_by_row)[mask]).tolist()
+        return {field_set: count for field_set, count in zip(self._field_sets, counts, strict=False) if count}
 
     def counts(self, mask: Mask) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for shape, count in self.shapes(mask).items():
-            counts[shape.type] += count
+        for field_set, count in self.field_sets(mask).items():
+            counts[field_set.type] += count
         return counts
 
     def paths(self) -> dict[str, set[FieldPath]]:
         by_type: defaultdict[str, set[FieldPath]] = defaultdict(set)
-        for shape in self.shapes(self.everything()):
-            by_type[shape.type] |= shape.paths
+        for field_set in self.field_sets(self.everything()):
+            by_type[field_set.type] |= field_set.paths
         return dict(by_type)
 
-    def one_of_each_shape(self, mask: Mask) -> dict[Shape, str]:
+    def one_of_each_field_set(self, mask: Mask) -> dict[FieldSet, str]:
         rows = np.flatnonzero(mask)
-        numbers, firsts = np.unique(np.array(self._shape_by_row)[rows], return_index=True)
-        return {self._shapes[number]: self._rows.listed[row] for number, row in zip(numbers, rows[firsts], strict=True)}
+        numbers, firsts = np.unique(np.array(self._field_set_by_row)[rows], return_index=True)
+        return {
+            self._field_sets[number]: self._rows.listed[row] for number, row in zip(numbers, rows[firsts], strict=True)
+        }
 
     def references(self, sources: Mask, targets: Mask) -> Iterator[tuple[str, FieldPath, Mask]]:
         """Each type and `_ref` path by which the sources refer to targets, and the targets that it reaches."""
@@ -144,6 +146,7 @@ class Inventory:
             yield self._fields[number].type, self._fields[number].path, reached
 
     def _walk(self, value: Any, field: _Field, found: set[int], references: "array[int]") -> None:
+        """Not the engine's `referenced_ids`: this notes every field, and the path of each `_ref`, in one pass."""
         if type(value) is list:
             for item in value:
                 if type(item) is dict or type(item) is list:

@@ -57,7 +57,7 @@ class LocalView:
         )
 
     async def summary(self, key: Hashable, create: Callable[[], S]) -> S:
-        """A View that the caller's own filter narrows is the caller's own work, and so is under the call's deadline."""
+        """Callers share a summary, so it has a long time limit. With a URL's `groqFilter`, it has the call's."""
         if self.scope.narrowing is not None:
             return await within_deadline(lambda budget: self._dataset.summary(key, create, budget), self._seconds)
         budget = Budget(SUMMARY_SECONDS, pause)

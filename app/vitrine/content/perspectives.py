@@ -23,7 +23,7 @@ class Perspectives:
         weakref.finalize(self, free_gradually, self._stored).atexit = False
         self._language = language
         self._datasets: dict[str, Dataset] = {}
-        # Of every document that was ever shown, so neither shrinks.
+        # The types that have a private id, and whether there are assets. Deleting documents resets neither.
         self.private_types: frozenset[str] = frozenset()
         self._has_assets = False
 
@@ -49,7 +49,7 @@ class Perspectives:
     def simplified(self, scope: Scope) -> Scope:
         """The scope without the rules that have nothing to withhold here, since each step of a View takes time.
 
-        Ask after `dataset`, with no wait in between.
+        Call it straight after `dataset()`, with no `await` between them, or a write could change what there is to hide.
         """
         return replace(
             scope,
@@ -58,7 +58,7 @@ class Perspectives:
         )
 
     def apply(self, upserts: Iterable[Document], deletes: Collection[str], budget: Budget | None = None) -> None:
-        """Takes one whole change. Calls under way keep the snapshot that they have."""
+        """Applies the writes to every perspective. Calls under way keep the snapshot that they have."""
         budget = budget or Budget()
         written = {str(document["_id"]): document for document in upserts}
         for stored_id in deletes:

@@ -14,7 +14,7 @@ from typing import cast
 
 import numpy as np
 
-from vitrine.content.inventory import FieldPath, Inventory, Mask, Shape
+from vitrine.content.inventory import FieldPath, FieldSet, Inventory, Mask
 from vitrine.content.local_view import LocalView
 from vitrine.content.source import Source
 from vitrine.content.view import Scope, View
@@ -175,8 +175,8 @@ async def _compare(old: _Side, new: _Side) -> Preview:
     overlaid = (
         () if old.whole is new.whole else old.whole.inventory.original_ids.items() ^ inventory.original_ids.items()
     )
-    shapes, hid, hides = (
-        inventory.shapes(kept),
+    field_sets, hid, hides = (
+        inventory.field_sets(kept),
         HiddenFields(old.scope.hidden_fields),
         HiddenFields(new.scope.hidden_fields),
     )
@@ -186,8 +186,8 @@ async def _compare(old: _Side, new: _Side) -> Preview:
         exposed=await new.documents(new.visible & ~kept),
         withdrawn=await old.documents(old.visible & ~new.sees(old)),
         replaced=await new.documents(kept & inventory.mask(document_id for document_id, _ in overlaid)),
-        exposed_fields=await cooperatively(lambda: _uncovered(shapes, hid, hides, offered, budget)),
-        withdrawn_fields=await cooperatively(lambda: _uncovered(shapes, hides, hid, offered, budget)),
+        exposed_fields=await cooperatively(lambda: _uncovered(field_sets, hid, hides, offered, budget)),
+        withdrawn_fields=await cooperatively(lambda: _uncovered(field_sets, hides, hid, offered, budget)),
         cut_off=await cooperatively(lambda: _cut_off(new, hides, budget)),
         unmatched=await cooperatively(lambda: list(_unmatched(new.scope.hidden_fields, offered, budget))),
     )
@@ -235,15 +235,17 @@ async def _fetch(view: View, ids: Sequence[str]) -> list[Document]:
 
 def _one_of_each_type(side: _Side) -> list[str]:
     """The ids of the samples: each type's document with the most fields, and Sanity's own types last."""
-    found = side.whole.inventory.one_of_each_shape(side.visible)
+    found = side.whole.inventory.one_of_each_field_set(side.visible)
     fullest: dict[str, str] = {}
-    for shape in sorted(found, key=lambda shape: (shape.type.startswith("sanity."), -len(shape.paths), found[shape])):
-        fullest.setdefault(shape.type, found[shape])
+    for field_set in sorted(
+        found, key=lambda field_set: (field_set.type.startswith("sanity."), -len(field_set.paths), found[field_set])
+    ):
+        fullest.setdefault(field_set.type, found[field_set])
     return list(fullest.values())[:SAMPLES]
 
 
 def _uncovered(
-    shapes: Mapping[Shape, int], covering: HiddenFields, other: HiddenFields, offered: Contents, budget: Budget
+    field_sets: Mapping[FieldSet, int], covering: HiddenFields, other: HiddenFields, offered: Contents, budget: Budget
 ) -> list[FieldChange]:
     """The fields of these documents that `covering` hides and `other` does not."""
     if not covering.names:
@@ -257,9 +259,9 @@ def _uncovered(
         for kind, paths in offered.paths.items()
     }
     counts: Counter[tuple[str, FieldPath]] = Counter()
-    for shape, count in budget.paced(shapes.items()):
-        for path in shape.paths & fields[shape.type]:
-            counts[shape.type, path] += count
+    for field_set, count in budget.paced(field_sets.items()):
+        for path in field_set.paths & fields[field_set.type]:
+            counts[field_set.type, path] += count
     return [FieldChange(kind, ".".join(path), count) for (kind, path), count in sorted(counts.items())]
 
 

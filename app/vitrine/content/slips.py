@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 from vitrine.content.schema import Schema
 from vitrine.content.schema.inferred_type import InferredType
-from vitrine.content.schema.query_walk import QueryWalk
-from vitrine.content.schema.query_walk import Scope as QueryScope
+from vitrine.content.schema.query_walk import QueryScope, QueryWalk
 from vitrine.content.schema.shape import Record, Shape
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting

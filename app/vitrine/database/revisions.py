@@ -30,7 +30,7 @@ def heartbeat_key(dataset: str) -> str:
 
 
 class Revisions:
-    """What one call knows. Nothing is read until it asks, and nothing is read twice."""
+    """The database's revision numbers as one call sees them. They are read together, once, when first asked for."""
 
     __slots__ = ("_known", "_read", "began")
 
@@ -47,8 +47,10 @@ class Revisions:
 
 
 class Probe(Protocol):
+    """Reads the `revisions` table. Every call does so, so each kind of database has a fast way of its own."""
+
     async def read(self) -> dict[str, int]:
-        """All revisions, from a reading that began after this was called."""
+        """All revisions, from a query that started after this was called, so that no earlier write is missed."""
 
     def close(self) -> None: ...
 

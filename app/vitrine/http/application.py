@@ -29,7 +29,7 @@ def create_application(settings: Settings) -> FastAPI:
         yield
         await gateway.close()
 
-    # MCP is a raw ASGI route, and the first: the transport reads its own body, and every call is matched against it.
+    # MCP is a raw ASGI route, since the transport reads its own body. It is listed first, since most requests are MCP.
     mcp = HttpTransport(partial(connect, gateway), partial(is_allowed_origin, settings))
     console = _LazyConsole(gateway)
     application = FastAPI(

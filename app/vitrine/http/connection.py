@@ -18,19 +18,19 @@ ENDPOINT_PATHS = ("/mcp/{name}", "/v{version}/context/organizations/{organizatio
 
 
 async def connect(gateway: Gateway, request: Request, extra_parameters: Collection[str] = ()) -> EndpointService:
-    """Raises only Refusal."""
+    """Authenticates the request and opens its endpoint. Every failure is raised as a Refusal."""
     # Every call comes through here, so it reads the ASGI scope, which is several times cheaper than `request.headers`.
     scope = request.scope
     name, headers = scope["path_params"]["name"], dict(reversed(scope["headers"]))
     authorization, host = headers.get(b"authorization", b"").decode("latin-1"), headers.get(b"host")
-    asked = EndpointRequest(
+    endpoint_request = EndpointRequest(
         name,
         partial(gateway.bearer.authenticate, authorization, name, address=client_address(request)),
         partial(url_parameters, scope["query_string"], extra_parameters),
     )
     base_url = f"{scope['scheme']}://{host.decode('latin-1')}" if host else None
     try:
-        return await EndpointService.connect(gateway, asked, gateway.database.revisions(), base_url)
+        return await EndpointService.connect(gateway, endpoint_request, gateway.database.revisions(), base_url)
     except Refusal as refusal:
         metrics.REFUSALS.labels(refusal.status).inc()
         raise

@@ -55,7 +55,7 @@ async def token(gateway: CurrentGateway, server: Server, request: Request) -> Re
 @router.post(REGISTRATION_PATH)
 async def register(gateway: CurrentGateway, request: Request) -> Response:
     try:
-        await gateway.limits.count_registration(client_address(request))
+        await gateway.rate_limits.count_registration(client_address(request))
         client = await clients.register(gateway.database, orjson.loads(await read_body(request)))
     except orjson.JSONDecodeError:
         return _json(refusal("invalid_client_metadata", "The body is not JSON."))

@@ -8,7 +8,7 @@ from vitrine.mcp.service import InvalidParams
 
 
 def url_parameters(query_string: bytes, also_allowed: Collection[str] = ()) -> dict[str, str]:
-    """Refuses what it does not know: a misspelt groqFilter, or the half after a bare `&&`, would narrow nothing."""
+    """Refuses unknown parameters. Ignoring a misspelt groqFilter, or what follows an unencoded `&&`, shows too much."""
     if not query_string:
         return {}
     try:

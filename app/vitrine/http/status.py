@@ -20,7 +20,7 @@ async def alive() -> Response:
 async def ready(gateway: CurrentGateway) -> Response:
     try:
         await gateway.reach_stores()
-        await gateway.limits.reach_store()
+        await gateway.rate_limits.reach_store()
     except UserError:
         return JSONResponse({"ready": False}, 503)
     return JSONResponse({"ready": True})

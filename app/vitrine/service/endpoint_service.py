@@ -19,7 +19,7 @@ from vitrine_groq import QueryError
 
 
 class EndpointService:
-    """The `Service` that the protocol answers from."""
+    """Implements `mcp.service.Service`, which the HTTP and stdio transports call."""
 
     def __init__(self, gateway: Gateway, endpoint: OpenEndpoint, base_url: str | None) -> None:
         self._gateway = gateway

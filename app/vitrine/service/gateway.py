@@ -42,7 +42,7 @@ NO_SUCH_ENDPOINT = "This token does not open an endpoint of that name."
 
 
 class Gateway:
-    """Cheap to make: nothing is read until a call needs it."""
+    """Holds a process's sources, endpoints, tokens and background work. Nothing is read until a call needs it."""
 
     def __init__(self, settings: Settings, store: EndpointStore | None = None) -> None:
         self.settings = settings
@@ -61,22 +61,23 @@ class Gateway:
         for source in self.sources.values():
             if isinstance(source, LocalSource):
                 source.semantic = self._semantic
-        self.endpoints = Endpoints(store, settings.sources, self._check)
+        self.endpoints = Endpoints(store, settings.sources, self._check_settings)
         self.jobs = JobManager(settings, self.database, self.callers, self.endpoints, self.sources, self.open_endpoint)
         self.syncs = SyncManager(settings, self.sources)
-        self._logged: dict[str, str] = {}  # each closed endpoint's fault, so that it is logged once
+        self._logged_faults: dict[str, str] = {}  # by endpoint, so that a fault is logged only once
         self._gauges: asyncio.Task[None] | None = None
 
     async def open_endpoint(self, request: EndpointRequest, revisions: Revisions) -> OpenEndpoint:
         """The path of every call: caller, endpoint, View, tool, audit.
 
+        Finds the caller and the endpoint now. The `run` that it returns does the rest, once for each tool call.
         Raises Forbidden, Unavailable or a Refusal, in words that an agent may read.
         """
         caller = await request.authenticate(revisions)
         parameters = request.read_parameters()
         endpoint = await self._endpoint(caller, request.endpoint, revisions)
         grant = authorize(caller, endpoint, parameters)
-        await self._check_names(grant, revisions)
+        await self._check_spelling(grant, revisions)
 
         async def run(operation: Operation) -> Answer | InputRequired:
             with (
@@ -96,7 +97,7 @@ class Gateway:
         return OpenEndpoint(grant, run)
 
     @cached_property
-    def limits(self) -> "RateLimits":
+    def rate_limits(self) -> "RateLimits":
         from vitrine.auth.rate_limits import RateLimits
 
         return RateLimits(self.settings.limits)
@@ -105,7 +106,7 @@ class Gateway:
     def bearer(self) -> "BearerAuthentication":
         from vitrine.auth.authentication import BearerAuthentication
 
-        return BearerAuthentication(self.callers, self.limits)
+        return BearerAuthentication(self.callers, self.rate_limits)
 
     async def start(self) -> None:
         """Begins the background work of a server. Commands that answer once do without it."""
@@ -141,17 +142,18 @@ class Gateway:
             raise Forbidden(NO_SUCH_ENDPOINT)
         return endpoint
 
-    async def _check_names(self, grant: Grant, revisions: Revisions) -> None:
+    async def _check_spelling(self, grant: Grant, revisions: Revisions) -> None:
+        """Closes the endpoint if `groqFilter` or `hiddenFields` misspells a type or field of the content."""
         try:
             await check_names(grant.endpoint, self.sources, revisions, grant.scope)
         except UserError as error:
             raise self._closed(grant.endpoint.name, error) from None
-        self._logged.pop(grant.endpoint.name, None)
+        self._logged_faults.pop(grant.endpoint.name, None)
 
     def _closed(self, name: str, cause: UserError) -> EndpointClosed:
-        if self._logged.get(name) != str(cause):
+        if self._logged_faults.get(name) != str(cause):
             log.error("The endpoint %s is closed: %s", name, for_operator(cause))
-        self._logged[name] = str(cause)
+        self._logged_faults[name] = str(cause)
         return EndpointClosed(cause)
 
     def _set_gauges(self) -> None:
@@ -165,7 +167,8 @@ class Gateway:
 
         return DatabaseStore(self.database)
 
-    def _check(self, endpoint: Endpoint) -> None:
+    def _check_settings(self, endpoint: Endpoint) -> None:
+        """Raises BadSetting if a source cannot honour the endpoint's settings, or its tools are wrongly named."""
         for name in endpoint.settings.sources:
             self.sources[name].check(endpoint.settings)
         endpoint_tools(endpoint)

@@ -1,4 +1,4 @@
-"""Checks a valid endpoint's names against its source's content, ahead of any tool call."""
+"""Checks the types and fields that an endpoint's settings name against its source's content, before any tool call."""
 
 import asyncio
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ async def check_names(
     scope: Scope | None = None,
     seconds: float | None = BRIEF_WAIT_SECONDS,
 ) -> None:
-    """Raises Misconfigured for a misspelt type or field, in the given scope or else the endpoint's own.
+    """Raises a UserError for a misspelt type or field, in the given scope or else the endpoint's own.
 
     A source that is slow or cannot be read passes. That is safe, since no View opens without the same check.
     """

@@ -60,7 +60,7 @@ class Silent(Disconnected):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ApiResponse:
     json: Any
     headers: httpx.Headers
 
@@ -96,14 +96,14 @@ class ApiClient:
 
     async def request(
         self, method: str, path: str, params: Params | None = None, *, right: str | None = None, **options: Any
-    ) -> Reply:
+    ) -> ApiResponse:
         """Takes the options of `stream`. At most PARALLEL_REQUESTS run at once, and the rest wait."""
         async with self._slots, self.stream(method, path, params, right=right, **options) as reply:
             body = await read_body(reply, MAX_REPLY_BYTES)
         if len(body) > MAX_REPLY_BYTES:
             raise Unavailable(f"A reply from {self.cms} is over {MAX_REPLY_BYTES // 2**20} MB.")
         try:
-            return Reply(orjson.loads(body), reply.headers)
+            return ApiResponse(orjson.loads(body), reply.headers)
         except orjson.JSONDecodeError:
             failure = Unavailable(f"The reply is not JSON. Is the source's address that of a {self.cms} server?")
             failure.detail = self.redacted(f"{reply.url.path}: {body[:200].decode(errors='replace')}")

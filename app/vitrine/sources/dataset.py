@@ -1,4 +1,4 @@
-"""A source that is a dataset in the database, loaded once and then kept up by delta."""
+"""A source that is a dataset in the database, loaded once and then updated with only the changed documents."""
 
 import time
 from functools import partial
@@ -40,12 +40,13 @@ class DatasetSource(LocalSource):
         self._read_at = 0.0
         self._fault: tuple[int, BadRow] | None = None
 
-    async def held(self, revisions: Revisions) -> Perspectives | None:
+    async def up_to_date(self, revisions: Revisions) -> Perspectives | None:
         revision = await revisions.of(dataset_key(self._dataset))
         if not revision:
             raise Unavailable(f"The database has no dataset {self._dataset}. It must be imported or indexed first.")
         await self._check_heartbeat(revisions)
-        # A greater revision would not do: after a restore from backup, the right one is smaller.
+        # Revisions are compared for equality, since a restore from backup lowers them. Documents that were read after
+        # this call began are also new enough.
         return self._held if revision == self._revision or self._read_at > revisions.began else None
 
     async def catch_up(self) -> Perspectives:
@@ -71,7 +72,7 @@ class DatasetSource(LocalSource):
             raise
 
     async def _check_heartbeat(self, revisions: Revisions) -> None:
-        """A mirror whose follower has died would go on serving what has since been withdrawn."""
+        """Refuses a mirror whose `vitrine import --follow` has stopped, since it may hold unpublished content."""
         heartbeat = await revisions.of(heartbeat_key(self._dataset))
         if heartbeat:
             lag = (await revisions.of(CLOCK) - heartbeat) / 1000

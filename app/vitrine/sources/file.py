@@ -42,7 +42,7 @@ class FileSource(LocalSource):
         file = data_file(settings.file)
         self._file = WatchedFile(file, load, companions=asset_paths(file), wait_for_quiet=True)
 
-    async def held(self, revisions: Revisions) -> Perspectives | None:
+    async def up_to_date(self, revisions: Revisions) -> Perspectives | None:
         return self._file.peek()
 
     async def catch_up(self) -> Perspectives:

@@ -50,12 +50,12 @@ class LocalSource(Source):
         self.semantic: SemanticSearch | None = None  # the gateway's, which all its sources share
 
     @abstractmethod
-    async def held(self, revisions: "Revisions") -> Perspectives | None:
-        """The documents in memory, if the backend says that they have every write from before this call."""
+    async def up_to_date(self, revisions: "Revisions") -> Perspectives | None:
+        """The documents in memory, or None if they are not loaded or lack a write from before this call."""
 
     @abstractmethod
     async def catch_up(self) -> Perspectives:
-        """Reads the backend, whole or by delta. One runs at a time."""
+        """Loads the documents, or applies the changes since the last load. It is never called concurrently."""
 
     def check(self, endpoint: "EndpointSettings") -> None:
         super().check(endpoint)
@@ -89,7 +89,7 @@ class LocalSource(Source):
                     self._builds.resume(scope.perspective, dataset)
 
     async def _current(self, perspective: str, revisions: "Revisions") -> Perspectives:
-        held = await self.held(revisions)
+        held = await self.up_to_date(revisions)
         if held is not None and perspective in held:
             return held
         del held  # so that a reload does not keep the old documents beside the new
@@ -97,7 +97,7 @@ class LocalSource(Source):
         return await asyncio.shield(self._update(perspective, revisions))
 
     async def _refuse_slips(self, whole: Dataset, scope: Scope) -> None:
-        """Uses the whole source's schema, which all endpoints share and which follows each write by delta."""
+        """Uses the whole source's schema, which all endpoints share and which is updated after each write."""
         if scope.absent_names is None:
             return
         if (known := self._slips.get(whole)) is None:
@@ -112,14 +112,14 @@ class LocalSource(Source):
             raise EndpointClosed(fault)
 
     async def _similarity(self, restrict: Callable[[Scope], Dataset], scope: Scope) -> Similarity | None:
-        # A caller's own filter only drops documents, so all callers share the embeddings of what it is given.
+        # The URL's filter only drops documents, so embeddings are made without it, and all callers share them.
         semantic, whole = self.semantic, restrict(replace(scope, narrowing=None))
         return await cooperatively(lambda: semantic.over(whole, Budget(SUMMARY_SECONDS, pause))) if semantic else None
 
     async def _update(self, perspective: str, revisions: "Revisions") -> Perspectives:
         async with self._updating:
-            if (held := await self.held(revisions)) is None:
-                await self._builds.stop()  # They would keep the old documents beside the new.
+            if (held := await self.up_to_date(revisions)) is None:
+                await self._builds.stop()  # Unfinished builds would keep the old documents in memory.
                 held = await self.catch_up()
                 self._latest = weakref.ref(held)
             if perspective not in held:

@@ -18,7 +18,7 @@ class Operation:
 
     name: str  # for the audit log and the metrics, so never a caller's own text
     arguments: Mapping[str, Any]
-    sources: Sequence[str]  # those that it reads
+    sources: Sequence[str]  # the names of the sources that it needs Views of
     run: Callable[[Views], Awaitable[Answer | InputRequired]]
 
 

@@ -30,7 +30,7 @@ class Memory(LocalSource):
         super().__init__(Limits())
         self.perspectives = Perspectives(documents)
 
-    async def held(self, revisions):
+    async def up_to_date(self, revisions):
         return self.perspectives
 
     async def catch_up(self):

@@ -119,7 +119,7 @@ def test_each_view_is_checked_on_its_own_snapshot_and_a_write_costs_no_pass(monk
     class Memory(LocalSource):
         perspectives = Perspectives([{"_id": str(number), "_type": "stage"} for number in range(50)])
 
-        async def held(self, revisions):
+        async def up_to_date(self, revisions):
             return self.perspectives
 
         async def catch_up(self):

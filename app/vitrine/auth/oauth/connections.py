@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 
 from vitrine.auth.caller import digest
+from vitrine.database.cached_value import CachedValue
 from vitrine.database.database import Database
-from vitrine.database.revised import Revised
 from vitrine.database.revisions import OAUTH_CONNECTIONS, Revisions
 from vitrine.database.tables import oauth_connections as table
 
@@ -44,7 +44,7 @@ class Connections:
     def __init__(self, database: Database, access_seconds: float) -> None:
         self._database = database
         self._access_seconds = access_seconds
-        self._in_use = Revised(database, OAUTH_CONNECTIONS, self._read_in_use)
+        self._in_use = CachedValue(database, OAUTH_CONNECTIONS, self._read_in_use)
 
     async def by_access_token(self, access_token: str, revisions: Revisions) -> Connection | None:
         connection = (await self._in_use.get(revisions)).get(digest(access_token))

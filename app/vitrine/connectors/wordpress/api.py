@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from vitrine.sources.api_client import ApiClient, ApiError, MissingRight, Params, Refused, Reply, numbered_pages
+from vitrine.sources.api_client import ApiClient, ApiError, ApiResponse, MissingRight, Params, Refused, numbered_pages
 
 Rows = list[dict[str, Any]]
 
@@ -27,7 +27,7 @@ class WordPressApi(ApiClient):
         super().__init__("WordPress", site_url, headers={"Cache-Control": "no-cache"}, auth=auth, secrets=[password])
         self._has_token = bool(token)
 
-    async def route(self, route: str, params: Params | None = None) -> Reply:
+    async def route(self, route: str, params: Params | None = None) -> ApiResponse:
         """`?rest_route=` works with every permalink setting, unlike /wp-json. `_` keeps page caches from answering."""
         query = {"rest_route": route, **(params or {}), "_": time.time_ns() // 1000}
         return await self.request("GET", "/", query, right=f"to read {route}")

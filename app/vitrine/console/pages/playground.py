@@ -71,7 +71,7 @@ def _value(text: str, schema: dict[str, Any]) -> Any:
 async def _call(page: Page, caller: Caller, call: ToolCall) -> ToolOutput:
     if call.name in JOB_TOOLS and any(page.caller.claims.get(name) != value for name, value in caller.claims.items()):
         return ToolOutput(OWN_CLAIMS_ONLY, True)
-    await page.gateway.limits.count_call(caller)
+    await page.gateway.rate_limits.count_call(caller)
     parameters = {"perspective": page.field("perspective")} if "perspective" in page.form else {}
     started = time.perf_counter()
     try:

@@ -25,7 +25,7 @@ async def form(page: PublicPage) -> Response:
 async def sign_in(page: PublicPage, wanted: Annotated[str, Query(alias="next")] = "") -> Response:
     request, token = page.request, page.field("token").strip()
     editor = await sign_ins.editor_with(page.gateway, digest(token), page.revisions)
-    await page.gateway.limits.count_sign_in(page.address, succeeded=editor is not None)
+    await page.gateway.rate_limits.count_sign_in(page.address, succeeded=editor is not None)
     if editor is None:
         return page.show("sign_in.html", 401, refused=REFUSED)
     response = page.go_to(wanted if re.fullmatch(r"(/[a-z0-9-]+)+", wanted) else "")

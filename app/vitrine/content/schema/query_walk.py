@@ -29,14 +29,14 @@ PASSING_THROUGH = frozenset({"coalesce", "array::unique", "array::compact"})
 
 
 @dataclass(frozen=True)
-class Scope:
+class QueryScope:
     this: InferredType
-    parent: "Scope | None" = None
+    parent: "QueryScope | None" = None
     item: InferredType = NOTHING
     negated: bool = False
 
-    def inside(self, this: InferredType) -> "Scope":
-        return Scope(this, self)
+    def inside(self, this: InferredType) -> "QueryScope":
+        return QueryScope(this, self)
 
 
 class QueryWalk:
@@ -47,7 +47,7 @@ class QueryWalk:
         self._param_classes = param_classes
 
     def walk(self, query: Node) -> None:
-        self._visit(query, Scope(NOTHING))
+        self._visit(query, QueryScope(NOTHING))
 
     def _on_missing_field(self, base: InferredType, name: str) -> None:
         """No value that `base` can have has this field."""
@@ -55,7 +55,9 @@ class QueryWalk:
     def _on_wrong_kind(self, base: InferredType, operator: str) -> None:
         """`[]`, `->` or `{…}` follows a value that it can never apply to."""
 
-    def _on_comparison(self, node: syntax.Comparison, left: InferredType, right: InferredType, scope: Scope) -> None:
+    def _on_comparison(
+        self, node: syntax.Comparison, left: InferredType, right: InferredType, scope: QueryScope
+    ) -> None:
         """Called for every comparison."""
 
     def _on_condition(self, condition: InferredType) -> None:
@@ -74,12 +76,12 @@ class QueryWalk:
     def _spend(self, steps: int) -> None:
         self._schema.budget.tick()
 
-    def _visit(self, node: Node, scope: Scope) -> InferredType:
+    def _visit(self, node: Node, scope: QueryScope) -> InferredType:
         self._spend(1 + len(scope.this.records) + len(scope.item.records))
         inferred = self._start(node, scope) or self._traversal(node, scope) or self._operation(node, scope)
         return inferred.with_path("…" + inferred.path[-MAX_PATH:]) if len(inferred.path) > MAX_PATH + 1 else inferred
 
-    def _start(self, node: Node, scope: Scope) -> InferredType | None:
+    def _start(self, node: Node, scope: QueryScope) -> InferredType | None:
         match node:
             case syntax.This():
                 return replace(scope.this, direct=False)
@@ -88,7 +90,7 @@ class QueryWalk:
             case syntax.Everything():
                 return array_of(objects(self._schema.documents)) if self._schema.documents else UNKNOWN
             case syntax.Parent(levels):
-                outer: Scope | None = scope
+                outer: QueryScope | None = scope
                 for _ in range(levels):
                     outer = outer and outer.parent
                 return outer.this.with_path(".".join("^" * levels)) if outer else UNKNOWN
@@ -102,7 +104,7 @@ class QueryWalk:
                 return self._object(entries, scope)
         return None
 
-    def _traversal(self, node: Node, scope: Scope) -> InferredType | None:
+    def _traversal(self, node: Node, scope: QueryScope) -> InferredType | None:
         match node:
             case syntax.Attribute(base, name):
                 return self._attribute(self._visit(base, scope), name)
@@ -133,7 +135,7 @@ class QueryWalk:
                 return array
         return None
 
-    def _operation(self, node: Node, scope: Scope) -> InferredType:
+    def _operation(self, node: Node, scope: QueryScope) -> InferredType:
         match node:
             case syntax.Comparison() | syntax.And() | syntax.Or() | syntax.Not():
                 self._logic(node, scope)
@@ -156,7 +158,7 @@ class QueryWalk:
                     self._visit(child, scope)
         return UNKNOWN
 
-    def _logic(self, node: Node, scope: Scope) -> None:
+    def _logic(self, node: Node, scope: QueryScope) -> None:
         match node:
             case syntax.Comparison(_, left, right):
                 self._on_comparison(node, self._visit(left, scope), self._visit(right, scope), scope)
@@ -170,20 +172,20 @@ class QueryWalk:
             case syntax.Not(operand):
                 self._condition(operand, replace(scope, negated=not scope.negated))
 
-    def _condition(self, node: Node, scope: Scope) -> None:
+    def _condition(self, node: Node, scope: QueryScope) -> None:
         self._on_condition(self._visit(node, scope))
 
-    def _member(self, node: Node, scope: Scope) -> InferredType:
+    def _member(self, node: Node, scope: QueryScope) -> InferredType:
         return self._visit(node.value, scope).each if isinstance(node, syntax.Spread) else self._visit(node, scope)
 
-    def _array(self, node: Node, scope: Scope) -> InferredType:
+    def _array(self, node: Node, scope: QueryScope) -> InferredType:
         array = self._visit(node, scope)
         if array.known and array.path and not array.items:
             self._on_wrong_kind(array, "[]")
             return UNKNOWN
         return array
 
-    def _object(self, entries: tuple[Node, ...], scope: Scope) -> InferredType:
+    def _object(self, entries: tuple[Node, ...], scope: QueryScope) -> InferredType:
         fields, spreads = {}, []
         for entry in entries:
             if isinstance(entry, syntax.Entry):
@@ -193,7 +195,7 @@ class QueryWalk:
         merged = either([objects(built=[BuiltObject(fields)]), *spreads])
         return replace(objects(merged.records, merged.built), open=not all(each.known for each in spreads))
 
-    def _projection(self, base: InferredType, body: Node, scope: Scope) -> InferredType:
+    def _projection(self, base: InferredType, body: Node, scope: QueryScope) -> InferredType:
         if base.known and base.kinds == {"array"}:
             self._on_wrong_kind(base, "{…}")
             return UNKNOWN
@@ -217,7 +219,7 @@ class QueryWalk:
         targets = objects(self._schema.types[name] for name in names if name in self._schema.types)
         return replace(targets, open=base.open or bool(base.built) or unseen or not names, path=f"{_own(base)}->")
 
-    def _narrowed(self, condition: Node, scope: Scope) -> Scope:
+    def _narrowed(self, condition: Node, scope: QueryScope) -> QueryScope:
         """The scope, with `@` narrowed to the types that a `_type` test in the condition allows."""
         names = allowed_types(condition, self._strings)
         return scope if names is None else replace(scope, this=scope.this.of_types(names))

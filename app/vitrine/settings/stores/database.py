@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from vitrine.database.cached_value import CachedValue
 from vitrine.database.database import Database
-from vitrine.database.revised import Revised
 from vitrine.database.revisions import ENDPOINTS, Revisions
 from vitrine.database.tables import endpoint_versions as versions
 from vitrine.runtime.errors import Conflict
@@ -22,7 +22,7 @@ _EVER_DELETED = sa.select(versions.c.name).where(versions.c.text.is_(None)).dist
 class DatabaseStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._definitions = Revised(database, ENDPOINTS, _definitions)
+        self._definitions = CachedValue(database, ENDPOINTS, _definitions)
 
     async def names(self) -> list[str]:
         return sorted(await self._definitions.get(self._database.revisions()))

@@ -10,7 +10,7 @@ from vitrine.content.schema.inferred_type import (
     SCALARS,
     InferredType,
 )
-from vitrine.content.schema.query_walk import QueryWalk, Scope, flattened
+from vitrine.content.schema.query_walk import QueryScope, QueryWalk, flattened
 from vitrine.content.view import Params
 from vitrine.settings.spelling import nearest, shortened, slip_for
 from vitrine.tools.checking import findings
@@ -86,7 +86,9 @@ class Checker(QueryWalk):
                 return findings.field_of_reference(base, name, meant)
         return findings.unknown_field(base, name)
 
-    def _on_comparison(self, node: syntax.Comparison, left: InferredType, right: InferredType, scope: Scope) -> None:
+    def _on_comparison(
+        self, node: syntax.Comparison, left: InferredType, right: InferredType, scope: QueryScope
+    ) -> None:
         operator = node.operator
         if operator == "match":
             ranked = isinstance(node.right, syntax.Call) and node.right.name == "text::query"

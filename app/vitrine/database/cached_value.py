@@ -13,20 +13,20 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Revised(Generic[T]):
+class CachedValue(Generic[T]):
     def __init__(self, database: Database, name: str, load: "Callable[[Connection], T]") -> None:
         self._database = database
         self._name = name
         self._load = load
         self._loading = asyncio.Lock()
-        self._held: tuple[int, T] | None = None
+        self._cached: tuple[int, T] | None = None
 
     async def get(self, revisions: Revisions) -> T:
         revision = await revisions.of(self._name)
-        if self._held and self._held[0] == revision:
-            return self._held[1]
+        if self._cached and self._cached[0] == revision:
+            return self._cached[1]
         async with self._loading:
-            if not self._held or self._held[0] != revision:
-                # Read after the revision was, so it may be newer than its label, and never older.
-                self._held = revision, await self._database.read(self._load)
-            return self._held[1]
+            if not self._cached or self._cached[0] != revision:
+                # The value is read after its revision number, so it may be newer than that number, but never older.
+                self._cached = revision, await self._database.read(self._load)
+            return self._cached[1]
