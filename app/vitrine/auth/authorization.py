@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from vitrine.auth.caller import Caller
@@ -62,13 +63,17 @@ def authorize(caller: Caller, endpoint: Endpoint, parameters: Mapping[str, str])
     instructions = parameters.get("instructions", settings.instructions)
     if len(instructions) > MAX_INSTRUCTIONS:
         raise InvalidParams(f"The URL's instructions are longer than {MAX_INSTRUCTIONS:,} characters.")
-    scope = Scope.of(
-        settings,
-        perspective=_perspective(endpoint, parameters.get("perspective")),
-        claims=_claims(caller, settings.groq_filter),
-        narrowing=_narrowing(parameters.get("groqFilter"), dataset),
-    )
+    perspective = _perspective(endpoint, parameters.get("perspective"))
+    claims, narrowing = _claims(caller, settings.groq_filter), _narrowing(parameters.get("groqFilter"), dataset)
+    is_own = claims or narrowing is not None
+    scope = Scope.of(settings, perspective, claims, narrowing) if is_own else _shared_scope(endpoint, perspective)
     return Grant(caller, endpoint, parameters, scope, dataset, knowledge_bases, instructions)
+
+
+@lru_cache(1024)
+def _shared_scope(endpoint: Endpoint, perspective: str) -> Scope:
+    """The same for every caller who brings no claims and no filter, which is most of them."""
+    return Scope.of(endpoint.settings, perspective)
 
 
 def _sources(endpoint: Endpoint, mode: str | None) -> tuple[str | None, tuple[str, ...]]:
