@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.executor.frame import BATCH, Run
@@ -21,6 +22,7 @@ from vitrine_groq.views.referenced import OnlyReferenced
 from vitrine_groq.views.view import View
 
 Params = Mapping[str, Json]
+Names = TypeVar("Names", bound=Iterable[str])
 
 
 class Dataset:
@@ -100,15 +102,15 @@ class Dataset:
 
     def where_typed(self, types: Collection[str], predicate: str) -> "Dataset":
         """A trusted `where` that keeps documents of all other types untested, so indexes can still count those."""
-        return self._with_layer(WhereTyped(predicate, types))
+        return self._with_layer(WhereTyped(predicate, _not_a_string(types)))
 
     def without(self, fields: Mapping[str, Sequence[str]]) -> "Dataset":
         """Hides dotted paths, listed by type or under "*". A bare name under "*" is hidden at any depth."""
-        return self._with_layer(Without(fields))
+        return self._with_layer(Without({kind: _not_a_string(paths) for kind, paths in fields.items()}))
 
     def only_referenced(self, types: Collection[str]) -> "Dataset":
         """Keeps a document of these types only if one that is kept refers to it, as `references()` would find."""
-        return self._with_layer(OnlyReferenced(types))
+        return self._with_layer(OnlyReferenced(_not_a_string(types)))
 
     def adding(self, name: str, expression: str, *, now: datetime | None = None) -> "Dataset":
         """Each document gains the field where the expression, which sees this dataset, gives a string."""
@@ -118,7 +120,7 @@ class Dataset:
         """A new root with the deletions made, and then the upserts. This dataset stays as it is."""
         if self._view.layers:
             raise TypeError("Only a root dataset takes changes")
-        storage = self._view.storage.apply(upserts, deletes, budget or Budget())
+        storage = self._view.storage.apply(upserts, _not_a_string(deletes), budget or Budget())
         owner = self._owner if storage.caches is self._owner.caches else _CacheOwner(storage.caches)
         return self._of(View(storage, self.language), owner)
 
@@ -169,6 +171,13 @@ class Dataset:
         dataset = cls.__new__(cls)
         dataset._view, dataset._owner = view, owner
         return dataset
+
+
+def _not_a_string(names: Names) -> Names:
+    """A string would be read as a list of its letters, so what it names would be neither hidden nor deleted."""
+    if isinstance(names, str):
+        raise TypeError(f"Expected a list of strings, not one string. Write [{names!r}]")
+    return names
 
 
 class _CacheOwner:

@@ -249,3 +249,17 @@ def test_a_negated_match_finds_what_the_match_does_not(pattern):
             rows = dataset.query(f'*[{scope}]{{_id, "hit": title match {pattern}}}')
             missed = [row["_id"] for row in rows if not row["hit"]]
             assert dataset.query(f"*[{scope} && !(title match {pattern})]._id") == missed
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda dataset: dataset.without({"*": "notes"}),
+        lambda dataset: dataset.where_typed("person", "false"),
+        lambda dataset: dataset.only_referenced("person"),
+        lambda dataset: dataset.apply([], "mug"),
+    ],
+)
+def test_a_string_in_place_of_a_list_is_refused_and_not_read_as_its_letters(derive):
+    with pytest.raises(TypeError, match="not one string"):
+        derive(shop())
