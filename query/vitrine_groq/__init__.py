@@ -13,8 +13,8 @@ from vitrine_groq.parser.printer import to_groq
 from vitrine_groq.references import referenced_ids
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Json
+from vitrine_groq.views.builders import Summary
 from vitrine_groq.views.hiding import HiddenFields
-from vitrine_groq.views.recipes import Summary
 
 __all__ = [
     "Budget",

@@ -15,9 +15,9 @@ from vitrine_groq.storage.leases import ReadLease
 from vitrine_groq.storage.memory import MemoryStorage
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Json
+from vitrine_groq.views.builders import AnySummary
 from vitrine_groq.views.interface import Layer
 from vitrine_groq.views.layers import Adding, Where, WhereTyped, Without
-from vitrine_groq.views.recipes import AnySummary
 from vitrine_groq.views.referenced import OnlyReferenced
 from vitrine_groq.views.view import View
 

@@ -14,8 +14,8 @@ from tests.query.test_properties import NOW, PARAMS, Census, seeds
 from vitrine_groq import Budget, Dataset
 from vitrine_groq.executor import batch_memory, program
 from vitrine_groq.storage import caches
-from vitrine_groq.storage.builds import Recipe
-from vitrine_groq.views.recipes import IndexRecipe
+from vitrine_groq.storage.builds import Builder
+from vitrine_groq.views.builders import IndexBuilder
 
 WORDS = ["red", "fox", "foxes", "hen", "blue", "badger"]
 SEARCHES = [
@@ -99,8 +99,8 @@ def shrink(monkeypatch):
         monkeypatch.setattr(caches, "MIN_HISTORY_BYTES", chance.choice([1, 10_000, 10**6, 10**6]))
         monkeypatch.setattr(caches, "INDEX_BYTES_PER_DOCUMENT", 0)
         monkeypatch.setattr(batch_memory, "MAX_BATCH_BYTES", chance.choice([100, 10**6]))
-        monkeypatch.setattr(Recipe, "batch_size", chance.choice([3, 20]))
-        monkeypatch.setattr(IndexRecipe, "batch_size", chance.choice([1, 8]))
+        monkeypatch.setattr(Builder, "batch_size", chance.choice([3, 20]))
+        monkeypatch.setattr(IndexBuilder, "batch_size", chance.choice([1, 8]))
 
     return shrink
 

@@ -44,16 +44,16 @@ class Draft:
 
     async def check_names(self) -> None:
         """A misspelt type or field is a fault in the new text, and means that the stored one serves nothing."""
-        if self.after and (slip := await self._slip_in(self.after)):
-            self.after, self.fault = None, slip
-        if self.before and await self._slip_in(self.before):
+        if self.after and (typo := await self._typo_in(self.after)):
+            self.after, self.fault = None, typo
+        if self.before and await self._typo_in(self.before):
             self.before = self._page.endpoint = None
 
-    async def _slip_in(self, endpoint: Endpoint) -> Misconfigured | None:
+    async def _typo_in(self, endpoint: Endpoint) -> Misconfigured | None:
         try:
             await check_names(endpoint, self._page.gateway.sources, self._page.revisions)
-        except Misconfigured as slip:
-            return slip
+        except Misconfigured as typo:
+            return typo
         return None
 
     async def save(self) -> bool:

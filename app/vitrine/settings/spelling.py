@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 MAX_QUOTED = 80
 MAX_CANDIDATES = 10_000
-SLIP_LIKENESS = 0.75  # of four letters with two swapped
+TYPO_LIKENESS = 0.75  # of four letters with two swapped
 
 
 def shortened(text: str, length: int = MAX_QUOTED) -> str:
@@ -21,14 +21,14 @@ def nearest(name: str, known: Collection[str], likeness: float = 0.6) -> str | N
     return folded[matches[0]] if matches else None
 
 
-def slip_for(value: str, known: Collection[str]) -> str | None:
-    """The known value that this one misspells. "inactive" and "500 g" are like "active" and "50 g", and no slips."""
+def typo_for(value: str, known: Collection[str]) -> str | None:
+    """The known value that this one misspells. "inactive" and "500 g" do not misspell "active" and "50 g"."""
     digits = _digits(value[:MAX_QUOTED])
     alike = [each for each in known if abs(len(each) - len(value)) <= 1 and _digits(each) == digits]
-    return nearest(value, alike, SLIP_LIKENESS)
+    return nearest(value, alike, TYPO_LIKENESS)
 
 
-def is_one_slip(one: str, other: str) -> bool:
+def is_one_typo_apart(one: str, other: str) -> bool:
     """Whether two names differ only in case, or besides that by one character added, dropped, changed or swapped.
 
     Names of one or two characters, such as `en` and `es`, are all that close, so for them only case counts.

@@ -17,8 +17,8 @@ from vitrine.content.boundary import restricted
 from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema import watch_declared
-from vitrine.content.slips import MAX_CHECKED_SCOPES, find_slips, names_key
 from vitrine.content.source import Source
+from vitrine.content.typos import MAX_CHECKED_SCOPES, find_typos, names_key
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting, EndpointClosed
 from vitrine.runtime.scheduler import cooperatively, pause
@@ -44,7 +44,7 @@ class LocalSource(Source):
         self._declared = watch_declared(declared_schema)
         self._updating = asyncio.Lock()
         # Each checked scope's misspelling, or None. A write makes a new Dataset, which is checked again.
-        self._slips = weakref.WeakKeyDictionary[Dataset, LRUCache[Hashable, BadSetting | None]]()
+        self._typos = weakref.WeakKeyDictionary[Dataset, LRUCache[Hashable, BadSetting | None]]()
         self._builds = BackgroundBuilds()
         self._latest: Callable[[], Perspectives | None] = lambda: None  # a weak reference
         self.semantic: SemanticSearch | None = None  # the gateway's, which all its sources share
@@ -64,7 +64,7 @@ class LocalSource(Source):
 
     async def check_names(self, scope: Scope, revisions: "Revisions") -> None:
         held = await self._current(scope.perspective, revisions)
-        await self._refuse_slips(held.dataset(scope.perspective), scope)
+        await self._refuse_typos(held.dataset(scope.perspective), scope)
 
     def cache_bytes(self) -> dict[str, int]:
         return held.cache_bytes() if (held := self._latest()) else {}
@@ -79,7 +79,7 @@ class LocalSource(Source):
         scope, now = held.simplified(scope), datetime.now(UTC)
         restrict = partial(restricted, dataset, now=now, private_types=held.private_types)
         with dataset.reading():
-            await self._refuse_slips(dataset, scope)
+            await self._refuse_typos(dataset, scope)
             shown = restrict(scope)
             similarity = await self._similarity(restrict, scope) if scope.semantic_search else None
             try:
@@ -96,18 +96,18 @@ class LocalSource(Source):
         # Shielded, so that a client who gives up does not throw away a long load, or leave it running unlocked.
         return await asyncio.shield(self._update(perspective, revisions))
 
-    async def _refuse_slips(self, whole: Dataset, scope: Scope) -> None:
+    async def _refuse_typos(self, whole: Dataset, scope: Scope) -> None:
         """Uses the whole source's schema, which all endpoints share and which is updated after each write."""
         if scope.absent_names is None:
             return
-        if (known := self._slips.get(whole)) is None:
-            known = self._slips[whole] = LRUCache(MAX_CHECKED_SCOPES)
+        if (known := self._typos.get(whole)) is None:
+            known = self._typos[whole] = LRUCache(MAX_CHECKED_SCOPES)
         key = names_key(scope)
         if key not in known:
             with whole.reading():
                 schema = await LocalView(whole, Scope(scope.perspective), datetime.now(UTC), self._seconds).schema()
-                slips = await find_slips(schema, scope)
-            known[key] = slips[0].fault() if slips else None
+                typos = await find_typos(schema, scope)
+            known[key] = typos[0].fault() if typos else None
         if fault := known.get(key):
             raise EndpointClosed(fault)
 

@@ -11,7 +11,7 @@ from vitrine_groq.threads import preload
 from vitrine_groq.values import NUMBERS, Document, Value
 
 if TYPE_CHECKING:
-    from vitrine_groq.functions.figures import Figure
+    from vitrine_groq.functions.geo_shapes import GeoShape
 
 EARTH_RADIUS_METRES = 6378137
 MAX_GEOMETRY_POSITIONS = 100_000
@@ -23,8 +23,8 @@ _NESTING = {"Point": 0, "MultiPoint": 1, "LineString": 1, "MultiLineString": 2, 
 def geo(budget: Budget, value: Value) -> Document | None:
     if point := _point(value):
         return point
-    figure = _figure(budget, value)
-    return figure.geometry if figure else None
+    geo_shape = _geo_shape(budget, value)
+    return geo_shape.geometry if geo_shape else None
 
 
 @function("geo::latLng", 2)
@@ -46,7 +46,7 @@ def distance(start: Value, end: Value) -> float | None:
 @function("geo::contains", 2, needs=("budget",))
 def contains(budget: Budget, outer: Value, inner: Value) -> bool | None:
     """Each part of `inner` must lie within one part of `outer`, whose edge counts as inside."""
-    around, within = _figure(budget, outer), _figure(budget, inner)
+    around, within = _geo_shape(budget, outer), _geo_shape(budget, inner)
     if around is None or within is None:
         return None
     return all(around.covers(part, budget) for part in within.parts)
@@ -54,10 +54,10 @@ def contains(budget: Budget, outer: Value, inner: Value) -> bool | None:
 
 @function("geo::intersects", 2, needs=("budget",))
 def intersects(budget: Budget, left: Value, right: Value) -> bool | None:
-    one, other = _figure(budget, left), _figure(budget, right)
+    one, other = _geo_shape(budget, left), _geo_shape(budget, right)
     if one is None or other is None:
         return None
-    small, large = sorted((one, other), key=lambda figure: figure.positions)
+    small, large = sorted((one, other), key=lambda geo_shape: geo_shape.positions)
     return any(large.intersects(part, budget) for part in small.parts)
 
 
@@ -74,21 +74,21 @@ class _Same:
         return isinstance(other, _Same) and other.value is self.value
 
 
-def _figure(budget: Budget, value: Value) -> "Figure | None":
-    return _recent_figure(budget, _Same(value)) if type(value) is dict else None
+def _geo_shape(budget: Budget, value: Value) -> "GeoShape | None":
+    return _recent_geo_shape(budget, _Same(value)) if type(value) is dict else None
 
 
 @lru_cache(8)
-def _recent_figure(budget: Budget, same: _Same) -> "Figure | None":
+def _recent_geo_shape(budget: Budget, same: _Same) -> "GeoShape | None":
     """Cached, since a filter tests one region against every document. The budget in the key keeps queries apart."""
     reader = _Reader(budget)
     geometry = reader.geometry(same.value)
     if geometry is None:
         return None
-    preload("vitrine_groq.functions.figures", budget)
-    from vitrine_groq.functions.figures import Figure
+    preload("vitrine_groq.functions.geo_shapes", budget)
+    from vitrine_groq.functions.geo_shapes import GeoShape
 
-    return Figure.of(geometry, reader.positions, budget)
+    return GeoShape.of(geometry, reader.positions, budget)
 
 
 class _Reader:

@@ -18,7 +18,7 @@ class Sized(Protocol):
         """How many bytes of memory it holds."""
 
 
-class Recipe:
+class Builder:
     """How to make one structure from the documents of one revision. As it stands, `create` makes the whole of it.
 
     `fill` and `update` work in two phases. They first read and compute, which may pause or raise, but changes nothing.
@@ -89,25 +89,25 @@ class Build:
     def percent(self) -> int:
         return min(99, 100 * self._position // len(self._items)) if self._items else 0
 
-    def advance(self, recipe: Recipe, budget: Budget) -> None:
+    def advance(self, builder: Builder, budget: Budget) -> None:
         """Does one batch, or the rest of the batch that is under way."""
         if self._items is None:
-            found = recipe.ids(budget) if self._writes is None else recipe.affected(self._written(budget), budget)
+            found = builder.ids(budget) if self._writes is None else builder.affected(self._written(budget), budget)
             items = tuple(found)  # The ids may be an index's own list, which a later write changes.
             with self._lock:
                 self._items = items if self._items is None else self._items
         with self._lock:
             start, is_idle = self._position, self._steps is None
-        if is_idle and (batch := self._items[start : start + recipe.batch_size]):
-            prepare: Callable[..., Steps | None] = recipe.fill if self._writes is None else recipe.update
+        if is_idle and (batch := self._items[start : start + builder.batch_size]):
+            prepare: Callable[..., Steps | None] = builder.fill if self._writes is None else builder.update
             steps = prepare(self._structure, batch, budget)
             with self._lock:
                 if steps is not None and self._position == start:  # or another caller did this batch meanwhile
                     self._position, self._steps = start + len(batch), steps
-        while self._step(recipe, len(self._items)):
+        while self._step(builder, len(self._items)):
             budget.tick()
 
-    def _step(self, recipe: Recipe, total: int) -> bool:
+    def _step(self, builder: Builder, total: int) -> bool:
         with self._lock:
             if self.is_over:
                 return False
@@ -119,7 +119,7 @@ class Build:
                 raise
             self._steps = None
             if self._position == total and self._needs_finish:
-                self._steps, self._needs_finish = recipe.finish(self._structure), False
+                self._steps, self._needs_finish = builder.finish(self._structure), False
                 return True
             self.is_over = self._position == total
             return False

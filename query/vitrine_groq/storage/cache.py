@@ -10,7 +10,7 @@ from typing import Any
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import IndexNotReadyError, QueryError, TimeLimitError
-from vitrine_groq.storage.builds import Build, Recipe
+from vitrine_groq.storage.builds import Build, Builder
 from vitrine_groq.storage.history import History
 from vitrine_groq.storage.leases import ReadLease
 
@@ -35,8 +35,8 @@ class _Entry:
     """The revision that it is right for once `build` is over. None for any."""
     follows_writes: bool
     build: Build | None = None
-    recipe: Recipe | None = None
-    """The recipe for `build`, which reads the documents at `revision`."""
+    builder: Builder | None = None
+    """The builder for `build`, which reads the documents at `revision`."""
     callers: list[int] = field(default_factory=list)
     """The revision of each caller that is working on the build."""
     advancing: int = 0
@@ -61,8 +61,8 @@ class Cache:
         self._clock = count()
         self._unfinished: dict[Hashable, _Entry] = {}
 
-    def get(self, key: Hashable, revision: int, recipe: Recipe, budget: Budget) -> Any:
-        """The structure at a revision, which the caller must be reading. None if it outgrew the recipe's limit."""
+    def get(self, key: Hashable, revision: int, builder: Builder, budget: Budget) -> Any:
+        """The structure at a revision, which the caller must be reading. None if it outgrew the builder's limit."""
         entry = self._entries.get(key)
         if entry is not None and entry.build is None:
             # This needs no lock, since a finished structure is not changed while its revision has a reader.
@@ -70,14 +70,14 @@ class Cache:
                 entry.last_used = next(self._clock)
                 return entry.structure
             if entry.structure is not None and entry.revision in self._readers:
-                self._let_others_finish(entry, revision, recipe, budget)
+                self._let_others_finish(entry, revision, builder, budget)
         while True:
             with self._lock:
-                entry = self._find(key, revision, recipe)
+                entry = self._find(key, revision, builder)
             if entry is None:
-                entry = self._create(key, revision, recipe)
+                entry = self._create(key, revision, builder)
             wanted = entry.revision
-            if self._work_on(entry, revision, recipe, budget) and wanted in (revision, None):
+            if self._work_on(entry, revision, builder, budget) and wanted in (revision, None):
                 return entry.structure
 
     def reweigh(self, key: Hashable) -> None:
@@ -102,10 +102,10 @@ class Cache:
         """Does one batch of the unfinished shared build that most callers have asked for."""
         with self._lock:
             entry = max(self._unfinished.values(), key=attrgetter("requests"), default=None)
-            if entry is None or (build := entry.build) is None or (recipe := entry.recipe) is None:
+            if entry is None or (build := entry.build) is None or (builder := entry.builder) is None:
                 return
         try:
-            self._advance(entry, build, recipe, budget)
+            self._advance(entry, build, builder, budget)
         except TimeLimitError:
             raise
         except (QueryError, RecursionError):  # The next query that needs the structure meets the error itself.
@@ -114,10 +114,10 @@ class Cache:
 
     def drop_unfinished_builds(self) -> None:
         with self._lock:
-            for entry in [entry for entry in self._entries.values() if entry.recipe]:
+            for entry in [entry for entry in self._entries.values() if entry.builder]:
                 self._drop(entry)
 
-    def _find(self, key: Hashable, revision: int, recipe: Recipe) -> _Entry | None:
+    def _find(self, key: Hashable, revision: int, builder: Builder) -> _Entry | None:
         """The entry for this revision, or else one whose build must finish before it can be brought to it."""
         entry = self._entries.get(_Earlier(key, revision)) or self._entries.get(key)
         if entry is None or entry.revision is None or entry.revision == revision:
@@ -126,22 +126,22 @@ class Cache:
         if writes is None or not entry.follows_writes:
             return None
         if entry.build is not None:
-            return entry if entry.recipe else None
+            return entry if entry.builder else None
         structure = entry.structure
         if entry.revision > revision or entry.revision in self._readers:
-            structure = recipe.copy(structure)
+            structure = builder.copy(structure)
         if structure is None:
             return None
-        return self._add(_Entry(key, structure, revision, True, Build(structure, self._lock, writes)), recipe)
+        return self._add(_Entry(key, structure, revision, True, Build(structure, self._lock, writes)), builder)
 
-    def _create(self, key: Hashable, revision: int, recipe: Recipe) -> _Entry:
-        structure = recipe.create()  # This may tick.
-        entry = _Entry(key, structure, None if recipe.ignores_writes else revision, recipe.follows_writes)
-        entry.build = Build(structure, self._lock) if recipe.needs_filling else None
+    def _create(self, key: Hashable, revision: int, builder: Builder) -> _Entry:
+        structure = builder.create()  # This may tick.
+        entry = _Entry(key, structure, None if builder.ignores_writes else revision, builder.follows_writes)
+        entry.build = Build(structure, self._lock) if builder.needs_filling else None
         with self._lock:
-            return self._add(entry, recipe)
+            return self._add(entry, builder)
 
-    def _add(self, entry: _Entry, recipe: Recipe) -> _Entry:
+    def _add(self, entry: _Entry, builder: Builder) -> _Entry:
         other = self._entries.get(entry.key)
         entry.key_size = other.key_size if other else ENTRY_BYTES + getsizeof(repr(entry.key))
         if other is not None and other.revision is not None and entry.revision is not None:
@@ -151,7 +151,7 @@ class Cache:
                 self._drop(other)
                 other.key = _Earlier(other.key, other.revision)
                 self._insert(other)
-        entry.recipe = recipe if entry.build else None
+        entry.builder = builder if entry.build else None
         self._insert(entry)
         return entry
 
@@ -160,28 +160,28 @@ class Cache:
             self._drop(replaced)
         self._entries[entry.key] = entry
         entry.last_used = next(self._clock)
-        if entry.recipe and entry.recipe.is_shared and type(entry.key) is not _Earlier:
+        if entry.builder and entry.builder.is_shared and type(entry.key) is not _Earlier:
             self._unfinished[entry.key] = entry
         self._weigh(entry)
 
-    def _work_on(self, entry: _Entry, revision: int, own_recipe: Recipe, budget: Budget) -> bool:
+    def _work_on(self, entry: _Entry, revision: int, own_builder: Builder, budget: Budget) -> bool:
         """Finishes the entry's build. False if the entry had to be dropped."""
         with self._lock:
             if (build := entry.build) is None:
                 return True
             is_own = entry.revision == revision
-            recipe = entry.recipe = entry.recipe or (own_recipe if is_own else None)
-            if recipe is None:
+            builder = entry.builder = entry.builder or (own_builder if is_own else None)
+            if builder is None:
                 return False
             entry.callers.append(revision)
             entry.requests += 1
         try:
             while entry.build is build and not build.is_broken:
-                self._advance(entry, build, recipe, budget)
+                self._advance(entry, build, builder, budget)
             if not is_own:
-                self._let_others_finish(entry, revision, recipe, budget)
+                self._let_others_finish(entry, revision, builder, budget)
         except TimeLimitError as error:
-            if type(error) is IndexNotReadyError or not recipe.is_shared:
+            if type(error) is IndexNotReadyError or not builder.is_shared:
                 raise
             raise IndexNotReadyError(budget.seconds, build.percent) from None
         except (QueryError, RecursionError):
@@ -193,45 +193,47 @@ class Cache:
         finally:
             with self._lock:
                 entry.callers.remove(revision)
-                if not entry.callers and (not recipe.is_shared or type(entry.key) is _Earlier):
-                    entry.recipe = None  # It holds a compiled filter and a revision's documents, which are not weighed.
+                if not entry.callers and (not builder.is_shared or type(entry.key) is _Earlier):
+                    entry.builder = (
+                        None  # It holds a compiled filter and a revision's documents, which are not weighed.
+                    )
         return not build.is_broken
 
-    def _advance(self, entry: _Entry, build: Build, recipe: Recipe, budget: Budget) -> None:
+    def _advance(self, entry: _Entry, build: Build, builder: Builder, budget: Budget) -> None:
         if (revision := entry.revision) is None:  # It has just been given up.
             return
         with self._lock:
             entry.advancing += 1
         try:
-            # The recipe reads other cached structures at the entry's revision, which may not be the caller's.
+            # The builder reads other cached structures at the entry's revision, which may not be the caller's.
             with ReadLease(self._readers, self._lock, revision):
                 budget.tick()
-                build.advance(recipe, budget)
+                build.advance(builder, budget)
         finally:
             with self._lock:
                 entry.advancing -= 1
                 if build.is_broken:
                     self._drop(entry)
                 elif entry.build is build:
-                    self._note_progress(entry, build, recipe)
+                    self._note_progress(entry, build, builder)
 
-    def _note_progress(self, entry: _Entry, build: Build, recipe: Recipe) -> None:
-        if entry.structure.size > recipe.max_bytes:
+    def _note_progress(self, entry: _Entry, build: Build, builder: Builder) -> None:
+        if entry.structure.size > builder.max_bytes:
             entry.structure, entry.follows_writes = None, False
-            entry.revision = entry.revision if recipe.retries_after_write else None
+            entry.revision = entry.revision if builder.retries_after_write else None
         if build.is_over or entry.structure is None:
-            entry.build = entry.recipe = None
+            entry.build = entry.builder = None
             if self._unfinished.get(entry.key) is entry:
                 del self._unfinished[entry.key]
         if self._entries.get(entry.key) is entry:
             entry.last_used = next(self._clock)
             self._weigh(entry)
 
-    def _let_others_finish(self, entry: _Entry, revision: int, recipe: Recipe, budget: Budget) -> None:
+    def _let_others_finish(self, entry: _Entry, revision: int, builder: Builder, budget: Budget) -> None:
         """Gives callers at earlier revisions a few turns to use the structure, which may save copying it."""
         for _ in range(MAX_WAIT_TURNS):
             is_wanted = entry.advancing or min(entry.callers, default=revision) < revision
-            is_busy = entry.structure is not None and recipe.is_busy(entry.structure)
+            is_busy = entry.structure is not None and builder.is_busy(entry.structure)
             if not ((is_wanted or is_busy) and budget.give_way()):
                 return
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.interface import IndexSpec
-from vitrine_groq.storage.builds import Recipe
+from vitrine_groq.storage.builds import Builder
 from vitrine_groq.storage.caches import Caches
 from vitrine_groq.values import Document
 
@@ -38,11 +38,11 @@ class Storage(Protocol):
     def ids_among(self, ids: Collection[str], type_name: str | None, budget: Budget) -> list[str]:
         """In ascending order, those of these distinct ids that have a document, and of the type if one is given."""
 
-    def index(self, spec: IndexSpec, recipe: Recipe, budget: Budget) -> Any:
+    def index(self, spec: IndexSpec, builder: Builder, budget: Budget) -> Any:
         """An index with the read methods of `spec.kind`, or None to have the engine test each document instead.
 
-        `recipe` can build it in memory. A store that has indexes of its own need not use that. None is not allowed
-        where the recipe has no size limit.
+        `builder` can build it in memory. A store that has indexes of its own need not use that. None is not allowed
+        where the builder has no size limit.
         """
 
     def apply(self, upserts: Iterable[Document], deletes: Iterable[str], budget: Budget) -> "Storage":

@@ -10,7 +10,7 @@ from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.interface import IndexSpec
 from vitrine_groq.nesting import weigh
 from vitrine_groq.sorting import paced_sort
-from vitrine_groq.storage.builds import Recipe
+from vitrine_groq.storage.builds import Builder
 from vitrine_groq.storage.caches import Caches
 from vitrine_groq.storage.history import Version, Write
 from vitrine_groq.storage.sizes import deep_size
@@ -68,8 +68,8 @@ class MemoryStorage:
                     found.append(name)
         return paced_sort(found, budget) if len(found) > 1 else found
 
-    def index(self, spec: IndexSpec, recipe: Recipe, budget: Budget) -> Any:
-        return self.caches.indexes.get(spec, self.revision, recipe, budget)
+    def index(self, spec: IndexSpec, builder: Builder, budget: Budget) -> Any:
+        return self.caches.indexes.get(spec, self.revision, builder, budget)
 
     def apply(self, upserts: Iterable[Document], deletes: Iterable[str], budget: Budget) -> "MemoryStorage":
         """Nothing shared changes until the last step, so a write that is cancelled leaves no trace."""

@@ -12,7 +12,7 @@ class Similarity(Protocol):
     def __call__(self, text: str, documents: Sequence[Document], budget: Budget) -> Sequence[float]:
         """How near each document is to the text in meaning, from 0 to 1.
 
-        A document's figure depends on that document alone. Raises NotReady where it cannot answer for all of them.
+        A document's score depends on that document alone. Raises NotReady where it cannot answer for all of them.
         """
 
 

@@ -25,8 +25,8 @@ from vitrine_groq.planner.keys import names_read, repeats_a_field
 from vitrine_groq.planner.lookups.base import TYPE
 from vitrine_groq.syntax import Node
 from vitrine_groq.values import Value
+from vitrine_groq.views.builders import IndexBuilder, LazyBuilder
 from vitrine_groq.views.interface import ReadableView
-from vitrine_groq.views.recipes import IndexRecipe, LazyRecipe
 
 _BY_TYPE = IndexSpec(TYPE, None, ValueIndex)
 
@@ -113,7 +113,7 @@ class IndexAccess:
         elif (index := self._own(spec)) is None:
             raise LimitError("The text to rank is too large to index. Give score() one `match` for each field.")
         summaries, name = view.storage.caches.summaries, (view.identity, Statistics, key)
-        statistics = summaries.get(name, view.storage.revision, LazyRecipe(view, Statistics), self._budget)
+        statistics = summaries.get(name, view.storage.revision, LazyBuilder(view, Statistics), self._budget)
         corpus = statistics.corpus(index, self.visible, self._budget)
         summaries.reweigh(name)
         return index, corpus
@@ -139,14 +139,14 @@ class IndexAccess:
         return self._of(view.unfiltered(), spec, max_bytes)
 
     def _of(self, view: ReadableView, spec: IndexSpec, max_bytes: float) -> Any:
-        storage, recipe = view.storage, IndexRecipe(view, spec, max_bytes)
+        storage, builder = view.storage, IndexBuilder(view, spec, max_bytes)
         if view.parent is None:
-            return storage.index(spec, recipe, self._budget)
-        return storage.caches.indexes.get((view.identity, spec), storage.revision, recipe, self._budget)
+            return storage.index(spec, builder, self._budget)
+        return storage.caches.indexes.get((view.identity, spec), storage.revision, builder, self._budget)
 
     def _own(self, spec: IndexSpec) -> Any:
         """An index of the visible documents alone. Ranking cannot scan instead, so too large a one is an error."""
         view, cache = self._view, self._view.storage.caches.indexes
-        recipe = IndexRecipe(view, spec, cache.capacity)
-        recipe.retries_after_write = True
-        return cache.get((view.identity, spec, "ranking"), view.storage.revision, recipe, self._budget)
+        builder = IndexBuilder(view, spec, cache.capacity)
+        builder.retries_after_write = True
+        return cache.get((view.identity, spec, "ranking"), view.storage.revision, builder, self._budget)

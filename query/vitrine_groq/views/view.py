@@ -7,13 +7,13 @@ from typing import Any
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.executor.frame import Fetch, Run
-from vitrine_groq.storage.builds import Recipe
+from vitrine_groq.storage.builds import Builder
 from vitrine_groq.storage.interface import Storage
 from vitrine_groq.values import Document, Json
+from vitrine_groq.views.builders import AnySummary, LazyBuilder, SummaryBuilder
 from vitrine_groq.views.index_access import IndexAccess
 from vitrine_groq.views.interface import AnySized, Derive, Layer
 from vitrine_groq.views.memo import Memo
-from vitrine_groq.views.recipes import AnySummary, LazyRecipe, SummaryRecipe
 
 
 class View:
@@ -87,7 +87,7 @@ class View:
         if self.parent is None:
             return storage.fetch
         cache, key = storage.caches.views, (self.identity, Memo)
-        memo: Memo = cache.get(key, storage.revision, LazyRecipe(self, Memo), budget)
+        memo: Memo = cache.get(key, storage.revision, LazyBuilder(self, Memo), budget)
         derive: Fetch | None = None
 
         def read(ids: Sequence[Any]) -> list[Document | None]:
@@ -131,7 +131,7 @@ class View:
 
     def summary(self, key: Hashable, create: Callable[[], AnySummary], budget: Budget) -> AnySummary:
         cache, name = self.storage.caches.summaries, (self.identity, key)
-        summary: AnySummary = cache.get(name, self.storage.revision, SummaryRecipe(self, create), budget).summary
+        summary: AnySummary = cache.get(name, self.storage.revision, SummaryBuilder(self, create), budget).summary
         cache.reweigh(name)  # Its readers may have made it grow since it was last weighed.
         return summary
 
@@ -139,9 +139,9 @@ class View:
         self, key: Hashable, create: Callable[[], AnySized], budget: Budget, *, ignores_writes: bool
     ) -> AnySized:
         """What `create` gives, kept until the next write, or beyond if it `ignores_writes`."""
-        recipe = Recipe(create)
-        recipe.ignores_writes = ignores_writes
-        value: AnySized = self.storage.caches.views.get((self.identity, key), self.storage.revision, recipe, budget)
+        builder = Builder(create)
+        builder.ignores_writes = ignores_writes
+        value: AnySized = self.storage.caches.views.get((self.identity, key), self.storage.revision, builder, budget)
         return value
 
     def _deriving(self, budget: Budget, remember: bool) -> Fetch:

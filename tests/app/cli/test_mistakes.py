@@ -1,4 +1,4 @@
-"""Everyday slips get a message that names the cause, and change nothing."""
+"""Everyday mistakes get a message that names the cause, and change nothing."""
 
 import subprocess
 from pathlib import Path
@@ -49,7 +49,7 @@ def project(tmp_path, monkeypatch):
         (["check"], "the endpoints cannot be listed: endpoints: No such file"),
     ],
 )
-def test_a_slip_is_named(arguments, cause):
+def test_a_mistake_is_named(arguments, cause):
     with pytest.raises(UserError, match=cause):
         run(*arguments)
 

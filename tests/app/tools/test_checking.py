@@ -136,7 +136,7 @@ def test_the_mended_form_of_a_comparison_through_an_array_finds_the_document(con
     assert shop.ask(f"*[{mended}]._id")["result"] == ["a"]
 
 
-def test_a_value_with_other_digits_is_not_taken_for_a_slip():
+def test_a_value_with_other_digits_is_not_taken_for_a_typo():
     shop = Content({"_id": str(n), "_type": "t", "size": "50 g"} for n in range(3))
     assert shop.warnings('*[size == "500 g"]') == ['`size` is never "500 g". Its values: "50 g".']
 

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from vitrine.content.sampled_slips import SampledSlipCheck
+from vitrine.content.sampled_typos import SampledTypoCheck
 from vitrine.content.schema import GetDeclared, Schema, watch_declared
 from vitrine.content.source import Source
 from vitrine.content.view import BATCH_ROWS, Params, Scope
@@ -90,7 +90,7 @@ class SanitySource(Source):
     def __init__(self, settings: SanitySettings, limits: Limits, database: Database) -> None:
         self._client = Client(settings.sanity, settings.token, settings.api_url)
         self._is_cdn = ".apicdn." in (settings.api_url or "").lower()
-        self._slip_check = SampledSlipCheck()
+        self._typo_check = SampledTypoCheck()
         self._has_token = settings.token is not None
         self._seconds = limits.query_seconds
         self._declared = watch_declared(settings.declared_schema)
@@ -109,7 +109,7 @@ class SanitySource(Source):
 
     async def check_names(self, scope: Scope, revisions: Revisions) -> None:
         whole = SanityView(self._client, Scope(scope.perspective), self._seconds, self._declared)
-        await self._slip_check.refuse_slips(whole, scope)
+        await self._typo_check.refuse_typos(whole, scope)
 
     @asynccontextmanager
     async def _open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[SanityView]:

@@ -12,7 +12,7 @@ from vitrine.content.schema.inferred_type import (
 )
 from vitrine.content.schema.query_walk import QueryScope, QueryWalk, flattened
 from vitrine.content.view import Params
-from vitrine.settings.spelling import nearest, shortened, slip_for
+from vitrine.settings.spelling import nearest, shortened, typo_for
 from vitrine.tools.checking import findings
 from vitrine.tools.checking.findings import Finding, joined
 from vitrine.tools.text import quoted
@@ -22,7 +22,7 @@ from vitrine_groq.syntax import Node
 MAX_FINDINGS = 8
 MAX_STEPS = 100_000  # each node costs one, and one more for each type or value that it is compared with
 MAX_VALUES_CHECKED = 100
-OWN_FIELD_LIKENESS = 0.7  # `_rfe` is a slip for `_ref`, even where the target could have any field
+OWN_FIELD_LIKENESS = 0.7  # `_rfe` is a typo for `_ref`, even where the target could have any field
 
 
 class _StopChecking(Exception):
@@ -128,7 +128,7 @@ class Checker(QueryWalk):
             if owner.are_documents and name not in self._schema.types:
                 self._spend(len(self._schema.types))
                 # Excluding a type that does not exist is harmless, unless it is a typo for one that does.
-                if not excluded or slip_for(name, self._schema.types):
+                if not excluded or typo_for(name, self._schema.types):
                     self._note(findings.unknown_type(name, self._schema.types), certain=True)
             elif not owner.are_documents and name not in present:
                 self._spend(len(present))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from vitrine.content.schema.inferred_type import SCALARS, InferredType
-from vitrine.settings.spelling import nearest, shortened, slip_for
+from vitrine.settings.spelling import nearest, shortened, typo_for
 from vitrine.tools.notation import UNLISTED, is_slug, name_of
 from vitrine.tools.text import quoted, step
 
@@ -128,7 +128,7 @@ def unsortable(key: InferredType) -> Finding:
 
 def unlike_any(path: str, value: str, choices: Collection[str]) -> Finding:
     fault = f"`{path}` is never {quoted(shortened(value))}."
-    if guess := slip_for(value, choices):
+    if guess := typo_for(value, choices):
         return Finding(f"{fault} Did you mean {quoted(guess)}?")
     return Finding(
         f"{fault} Its values: {shortened(', '.join(map(quoted, choices)), MAX_LISTED)}.", only_if_result_is_blank=True

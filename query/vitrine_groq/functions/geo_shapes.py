@@ -29,7 +29,7 @@ _EDGES_PER_PAIR = 10  # about how many edges are passed over in the time that on
 _PAIRS_PER_TICK = 100_000
 
 
-class Figure:
+class GeoShape:
     """A valid geo value as single points, lines and polygons, ready to be compared with many others."""
 
     def __init__(self, geometry: Document, parts: list[Shape], positions: int) -> None:

@@ -10,7 +10,7 @@ from tests.serving import Site, vitrine
 from tests.tooling import SAMPLES, Content, cases, sample
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema import Inference
-from vitrine.content.slips import find_slips
+from vitrine.content.typos import find_typos
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import EndpointClosed
 from vitrine.settings.config import Limits
@@ -29,11 +29,11 @@ DOCUMENTS = [
 ]
 
 
-def slips(documents=DOCUMENTS, **scope):
+def typos(documents=DOCUMENTS, **scope):
     async def find():
-        return await find_slips(await Content(documents).schema(), Scope(**scope))
+        return await find_typos(await Content(documents).schema(), Scope(**scope))
 
-    return [(slip.name, slip.meant) for slip in asyncio.run(find())]
+    return [(typo.name, typo.meant) for typo in asyncio.run(find())]
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,9 @@ def slips(documents=DOCUMENTS, **scope):
         ("maker.active != false", "active", "->active"),
     ],
 )
-def test_a_slip_in_the_filter(groq_filter, name, meant):
-    assert slips(groq_filter=groq_filter) == [(name, meant)]
-    assert slips(groq_filter=groq_filter, absent_names=[name]) == []
+def test_a_typo_in_the_filter(groq_filter, name, meant):
+    assert typos(groq_filter=groq_filter) == [(name, meant)]
+    assert typos(groq_filter=groq_filter, absent_names=[name]) == []
 
 
 @pytest.mark.parametrize(
@@ -72,9 +72,9 @@ def test_a_slip_in_the_filter(groq_filter, name, meant):
         ({"product": ["maker.host"]}, "maker.host", "company: [host]"),
     ],
 )
-def test_a_slip_in_hidden_fields(hidden, name, meant):
-    assert slips(hidden_fields=hidden) == [(name, meant)]
-    assert slips(hidden_fields=hidden, absent_names=[name]) == []
+def test_a_typo_in_hidden_fields(hidden, name, meant):
+    assert typos(hidden_fields=hidden) == [(name, meant)]
+    assert typos(hidden_fields=hidden, absent_names=[name]) == []
 
 
 @pytest.mark.parametrize(
@@ -90,16 +90,16 @@ def test_a_slip_in_hidden_fields(hidden, name, meant):
         {"hidden_fields": {"product": ["seo.title", "offers.cost"], "company": ["internalNotes"]}},
     ],
 )
-def test_a_name_that_is_only_absent_is_no_slip(scope):
-    assert slips(**scope) == []
+def test_a_name_that_is_only_absent_is_no_typo(scope):
+    assert typos(**scope) == []
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_no_real_sites_query_has_a_slip(name):
+def test_no_real_sites_query_has_a_typo(name):
     queries = [case["query"] for case in cases(name) if case["name"].startswith(("site/", "studio/"))]
     assert queries
     for query in queries:
-        assert slips(sample(name), groq_filter=query) == [], query
+        assert typos(sample(name), groq_filter=query) == [], query
 
 
 def test_an_endpoint_closes_when_the_real_field_arrives_and_tells_the_agent_nothing(tmp_path):
@@ -138,7 +138,7 @@ def test_each_view_is_checked_on_its_own_snapshot_and_a_write_costs_no_pass(monk
     assert added == ["new"]
 
 
-def test_apply_and_the_console_refuse_a_slip(tmp_path):
+def test_apply_and_the_console_refuse_a_typo(tmp_path):
     site, text = shop(tmp_path), "sources: [content]\nhiddenFields:\n  product: [cots]\n"
     (tmp_path / "new.yaml").write_text(text)
     applied = vitrine("endpoint", "apply", tmp_path / "new.yaml", "--config", site.config)
@@ -149,7 +149,7 @@ def test_apply_and_the_console_refuse_a_slip(tmp_path):
         assert editor.save("/endpoints/default/yaml", text=text + "absentNames: [cots]\n").status == 303
 
 
-def test_a_live_source_is_checked_too_and_a_field_that_the_sample_missed_is_no_slip(lake, tmp_path):  # noqa: F811
+def test_a_live_source_is_checked_too_and_a_field_that_the_sample_missed_is_no_typo(lake, tmp_path):  # noqa: F811
     products = [{"_id": f"p{number:02}", "_type": "product", "status": "sold"} for number in range(60)]
     lake.control(documents=[*products, {"_id": "rare", "_type": "product", "stats": 1}])
     site = Site(tmp_path, endpoint={"groqFilter": 'staus != "sold"'}, sources={"content": lake.source()})

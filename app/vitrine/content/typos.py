@@ -1,6 +1,6 @@
 """Finds misspelt types and fields in `groqFilter` and `hiddenFields`, which would show what they were meant to hide.
 
-A name is a slip if no document has it at that place, while one there has a name that is a keystroke away, or
+A name is a typo if no document has it at that place, while one there has a name that is a keystroke away, or
 the name itself is further down: in a nested object, or behind a reference. A name that is only absent is fine.
 What is found may name hidden fields, so it is for editors alone.
 """
@@ -14,14 +14,14 @@ from vitrine.content.schema.query_walk import QueryScope, QueryWalk
 from vitrine.content.schema.shape import Record, Shape
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting
-from vitrine.settings.spelling import is_one_slip
+from vitrine.settings.spelling import is_one_typo_apart
 from vitrine_groq import HiddenFields, parse, syntax
 
 MAX_CHECKED_SCOPES = 1024  # whose outcome a source remembers
 
 
 @dataclass(frozen=True)
-class Slip:
+class Typo:
     what: str  # "type" or "field"
     name: str
     meant: str
@@ -37,40 +37,40 @@ class Slip:
         )
 
 
-async def find_slips(schema: Schema, scope: Scope) -> list[Slip]:
+async def find_typos(schema: Schema, scope: Scope) -> list[Typo]:
     """`schema` is that of the whole source, in the scope's perspective."""
-    slips = await schema.study(lambda: [*_in_filter(schema, scope), *_in_hidden_fields(schema, scope)])
-    return [slip for slip in slips if slip.name not in (scope.absent_names or ())]
+    typos = await schema.study(lambda: [*_in_filter(schema, scope), *_in_hidden_fields(schema, scope)])
+    return [typo for typo in typos if typo.name not in (scope.absent_names or ())]
 
 
 def names_key(scope: Scope) -> Hashable:
-    """The same for scopes that have the same slips."""
+    """The same for scopes that have the same typos."""
     return scope.perspective, scope.groq_filter, repr(scope.hidden_fields), tuple(scope.absent_names or ())
 
 
-def _slips(what: str, name: str, known: Collection[str], *keys: str) -> list[Slip]:
-    twins = () if name in known else [each for each in known if is_one_slip(name, each)]
+def _typos(what: str, name: str, known: Collection[str], *keys: str) -> list[Typo]:
+    twins = () if name in known else [each for each in known if is_one_typo_apart(name, each)]
     meant = min(twins, key=lambda twin: (twin.casefold() != name.casefold(), twin), default=None)
-    return [] if meant is None else [Slip(what, name, meant, keys)]
+    return [] if meant is None else [Typo(what, name, meant, keys)]
 
 
-def _in_filter(schema: Schema, scope: Scope) -> list[Slip]:
+def _in_filter(schema: Schema, scope: Scope) -> list[Typo]:
     if scope.groq_filter is None:
         return []
     walk = _FilterWalk(schema)
     walk.walk(syntax.Filter(syntax.Everything(), parse(scope.groq_filter)))
-    return walk.slips
+    return walk.typos
 
 
 class _FilterWalk(QueryWalk):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema, {})
-        self.slips: list[Slip] = []
+        self.typos: list[Typo] = []
 
     def _on_missing_field(self, base: InferredType, name: str) -> None:
-        self.slips += _slips("field", name, base.names() | base.each.names(), "groqFilter")
+        self.typos += _typos("field", name, base.names() | base.each.names(), "groqFilter")
         if any(name in target.names() for target in _targets(self._schema, [*base.records, *base.each.records])):
-            self.slips.append(Slip("field", name, f"->{name}", ("groqFilter",), is_misplaced=True))
+            self.typos.append(Typo("field", name, f"->{name}", ("groqFilter",), is_misplaced=True))
 
     def _on_comparison(
         self, node: syntax.Comparison, left: InferredType, right: InferredType, scope: QueryScope
@@ -82,14 +82,14 @@ class _FilterWalk(QueryWalk):
                 known = self._schema.types.keys() if owner.are_documents else {each.name for each in owner.records}
                 for item in other.items if isinstance(other, syntax.Array) else (other,):
                     for name in self._strings(item) or ():
-                        self.slips += _slips("type", name, known, "groqFilter")
+                        self.typos += _typos("type", name, known, "groqFilter")
 
 
-def _in_hidden_fields(schema: Schema, scope: Scope) -> Iterator[Slip]:
+def _in_hidden_fields(schema: Schema, scope: Scope) -> Iterator[Typo]:
     for kind, paths in scope.hidden_fields.items():
         if kind != "*" and kind not in schema.types:
             # If the twin is listed too, the editor has told the two apart.
-            yield from _slips("type", kind, schema.types.keys() - scope.hidden_fields.keys(), "hiddenFields", kind)
+            yield from _typos("type", kind, schema.types.keys() - scope.hidden_fields.keys(), "hiddenFields", kind)
             continue
         documents: Sequence[Record] = schema.documents if kind == "*" else [schema.types[kind]]
         hidden = {"_id", "_type", *paths, *scope.hidden_fields.get("*", ())}
@@ -101,9 +101,9 @@ def _in_hidden_fields(schema: Schema, scope: Scope) -> Iterator[Slip]:
             if name not in known:
                 # A twin that is hidden too, or cannot be, is not on display by mistake.
                 shown = {each for each in known if parent + each not in hidden}
-                yield from _slips("field", name, shown, "hiddenFields", kind)
+                yield from _typos("field", name, shown, "hiddenFields", kind)
                 if meant := next(_shown_further_down(schema, scope, documents, path.split(".")), None):
-                    yield Slip("field", path, meant, ("hiddenFields", kind), is_misplaced=True)
+                    yield Typo("field", path, meant, ("hiddenFields", kind), is_misplaced=True)
 
 
 def _shown_further_down(schema: Schema, scope: Scope, documents: Sequence[Record], path: list[str]) -> Iterator[str]:

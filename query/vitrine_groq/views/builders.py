@@ -14,7 +14,7 @@ from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
 from vitrine_groq.executor.program import Program
 from vitrine_groq.indexes.interface import Index, IndexSpec, Steps
 from vitrine_groq.planner.keys import field_paths
-from vitrine_groq.storage.builds import Recipe, Sized
+from vitrine_groq.storage.builds import Builder, Sized
 from vitrine_groq.storage.history import Version
 from vitrine_groq.storage.sizes import copied_size
 from vitrine_groq.values import Document, Value
@@ -37,7 +37,7 @@ class Summary(Sized, Protocol):
 AnySummary = TypeVar("AnySummary", bound=Summary)
 
 
-class _ViewRecipe(Recipe):
+class _ViewBuilder(Builder):
     def __init__(self, view: ReadableView, create: Callable[[], Sized]) -> None:
         self.create = create
         self.view = view
@@ -54,7 +54,7 @@ class _ViewRecipe(Recipe):
         return list(written.items())
 
 
-class LazyRecipe(_ViewRecipe):
+class LazyBuilder(_ViewBuilder):
     """For a structure that fills itself as it is read, and has a method to `forget` a document that was written."""
 
     def __init__(self, view: ReadableView, create: Callable[[], Sized]) -> None:
@@ -82,7 +82,7 @@ class CachedSummary:
         return int(self.summary.size) + getsizeof(self.ids) + self.copied_bytes
 
 
-class SummaryRecipe(_ViewRecipe):
+class SummaryBuilder(_ViewBuilder):
     needs_filling = True
 
     def __init__(self, view: ReadableView, create: Callable[[], Summary]) -> None:
@@ -146,7 +146,7 @@ def _replace_in_summary(cached: CachedSummary, changes: list[tuple[str, Any, Any
         yield
 
 
-class IndexRecipe(_ViewRecipe):
+class IndexBuilder(_ViewBuilder):
     needs_filling = True
     batch_size = 64  # It grows while the keys of a batch take little memory, and shrinks when they take too much.
 
