@@ -7,7 +7,7 @@ from itertools import takewhile
 from vitrine_groq.errors import Invalid, LimitError, QueryError
 from vitrine_groq.operators import COMPARISONS
 from vitrine_groq.parser.automaton import Automaton, Unexpected
-from vitrine_groq.parser.builder import Builder
+from vitrine_groq.parser.builder import TreeBuilder
 from vitrine_groq.parser.custom_functions import Inliner
 from vitrine_groq.parser.lexer import END, Lexer, ParseState, Token
 from vitrine_groq.parser.tables import load_tables
@@ -68,7 +68,7 @@ def _read(state: ParseState) -> Node:
 @cache
 def _lexer_and_automaton() -> tuple[Lexer, Automaton]:
     tables = load_tables()
-    return Lexer(tables), Automaton(tables, Builder())
+    return Lexer(tables), Automaton(tables, TreeBuilder())
 
 
 def _syntax_error(token: Token, state: ParseState) -> QueryError:

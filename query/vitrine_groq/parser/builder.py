@@ -15,7 +15,7 @@ Parts = list[Any]
 Range = tuple[s.Node, s.Node, bool]
 
 
-class Builder:
+class TreeBuilder:
     def query(self, parts: Parts) -> Any:
         return parts[-1]
 
