@@ -27,7 +27,7 @@ class BearerAuthentication:
             caller = await self._callers.identify(secret, revisions, endpoint)
             if caller is None:
                 # An OAuth access token cannot be guessed, and a 429 would keep its client from renewing it.
-                if not self._callers.is_issued(secret):
+                if not self._callers.looks_like_oauth_token(secret):
                     await self._limits.count_wrong_token(address)
                 raise self._challenge(401, "The token is wrong, expired or revoked.", endpoint, error="invalid_token")
             await self._limits.count_call(caller)

@@ -42,13 +42,13 @@ class Callers:
         """Only digests are compared, so the time taken says nothing of how near a guess came."""
         if caller := self._configured.get(digest(secret)):
             return caller
-        if self._provider and self.is_issued(secret):
+        if self._provider and self.looks_like_oauth_token(secret):
             return await self._provider.identify(secret, endpoint)
-        if self.authorization_server and self.is_issued(secret):
+        if self.authorization_server and self.looks_like_oauth_token(secret):
             return await self.authorization_server.identify(secret, endpoint, revisions)
         return await self.stored.identify(secret, revisions)
 
-    def is_issued(self, secret: str) -> bool:
+    def looks_like_oauth_token(self, secret: str) -> bool:
         """Whether the token has the form of an OAuth access token, which its client renews when it is told 401."""
         if self.authorization_server:
             return secret.startswith(ACCESS_PREFIX)

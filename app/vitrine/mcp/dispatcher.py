@@ -45,7 +45,7 @@ async def _answer_batch(
 ) -> Reply:
     """Each message in a batch is authenticated and rate-limited as a request of its own."""
     try:
-        unused = [await connect()]
+        unused = [await connect()]  # The first message reuses this, so that it is not counted twice.
         _check_batch(batch, headers)
     except Exception as error:
         return _failure(error, None)

@@ -36,7 +36,7 @@ class HttpTransport:
             if b"origin" in headers:
                 if not self._origins(request):
                     raise Refusal(403, "This Origin is not allowed. The operator can add it to allowedOrigins")
-                response.share_with(headers[b"origin"])
+                response.allow_origin(headers[b"origin"])
                 if scope["method"] == "OPTIONS":
                     return await response.finish(_preflight(headers))
             if scope["method"] != "POST":
@@ -71,7 +71,7 @@ class _Response:
         self._headers: list[tuple[bytes, bytes]] = []
         self._streaming = False
 
-    def share_with(self, origin: bytes) -> None:
+    def allow_origin(self, origin: bytes) -> None:
         self._headers += [
             (b"access-control-allow-origin", origin),
             (b"access-control-expose-headers", b"WWW-Authenticate, Retry-After"),

@@ -20,7 +20,7 @@ async def check_names(
     scope: Scope | None = None,
     seconds: float | None = BRIEF_WAIT_SECONDS,
 ) -> None:
-    """Raises a UserError for a misspelt type or field, in the given scope or else the endpoint's own.
+    """Raises Misconfigured for a misspelt type or field, in the given scope or else the endpoint's own.
 
     A source that is slow or cannot be read passes. That is safe, since no View opens without the same check.
     """

@@ -52,7 +52,7 @@ class Endpoints:
             if not NAME.fullmatch(name):
                 raise BadSetting(NAME_RULE)
             settings = file.read(EndpointSettings)
-            endpoint = Endpoint(name, version, settings, *self._sort_sources(settings), file)
+            endpoint = Endpoint(name, version, settings, *self._dataset_and_knowledge_bases(settings), file)
             self._check(endpoint)
         return endpoint
 
@@ -60,7 +60,7 @@ class Endpoints:
         self.validate(name, text, origin or name)
         await self.store.write(name, text, seen=seen, author=author)
 
-    def _sort_sources(self, settings: EndpointSettings) -> tuple[str | None, tuple[str, ...]]:
+    def _dataset_and_knowledge_bases(self, settings: EndpointSettings) -> tuple[str | None, tuple[str, ...]]:
         for name in settings.sources:
             if name not in self._sources:
                 raise BadSetting(f"there is no source {name}; there are: {', '.join(self._sources)}", "sources")

@@ -193,7 +193,8 @@ def _logged_as_full_change(connection: sa.Connection, dataset: str) -> Iterator[
     connection.execute(tables.pending_changes.insert().values(name=dataset_key(dataset)))
     yield
     if not _is_postgresql(connection):
-        connection.execute(tables.pending_changes.delete())  # which publishes it, as PostgreSQL's commit does
+        # A trigger on this deletion logs the change. On PostgreSQL, the commit does that.
+        connection.execute(tables.pending_changes.delete())
 
 
 def _changes_exceed_delta(connection: sa.Connection, dataset: str, *, replace: bool) -> bool:

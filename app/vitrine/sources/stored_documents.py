@@ -54,7 +54,7 @@ class Delta:
 
 
 def read_dataset(snapshot: sa.Connection, dataset: str) -> tuple[int, Iterator[Document]]:
-    """The revision (0 if there is no such dataset) and its documents. This must be the snapshot's first reading."""
+    """The revision (0 if there is no such dataset) and its documents. Call it before any other query on `snapshot`."""
     if snapshot.dialect.name == "postgresql":
         # TRUNCATE empties the table even for an earlier snapshot, so it is waited for before the snapshot is taken.
         snapshot.exec_driver_sql("LOCK TABLE documents IN ACCESS SHARE MODE")

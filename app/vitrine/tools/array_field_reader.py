@@ -54,7 +54,7 @@ class ReaderArguments(CamelCase):
 
 
 async def run(context: Context, arguments: ReaderArguments) -> Answer:
-    document = await context.dataset.query("*[_id == $id][0]", {"id": arguments.document_id})
+    document = await context.dataset_view.query("*[_id == $id][0]", {"id": arguments.document_id})
     if document is None:
         raise UserError(f"No document has the _id {quoted(shortened(arguments.document_id))}.")
     items = _at(document, arguments.field)

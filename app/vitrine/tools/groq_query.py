@@ -44,7 +44,7 @@ async def run(context: Context, arguments: PagedArguments) -> Answer:
 
 
 async def answer(context: Context, query: str, params: Params, offset: int) -> Answer:
-    view = context.dataset
+    view = context.dataset_view
     result = await view.query(query, params)
     warnings = await warnings_for(view, query, params, result)
     return await ResultPage(context, query, result, offset, warnings).to_answer()
@@ -78,7 +78,7 @@ class ResultPage:
     def _meta(self, query: str, returned: int) -> dict[str, Any]:
         meta = {
             "executedQuery": query,
-            "perspective": self.context.dataset.perspective,
+            "perspective": self.context.dataset_view.perspective,
             "resultCount": _count(self.result),
             "returnedCount": returned,
         }

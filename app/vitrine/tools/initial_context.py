@@ -45,7 +45,7 @@ def _left(room: int, sections: list[str]) -> int:
 
 
 async def _dataset(context: Context, room: int) -> str:
-    view = context.dataset
+    view = context.dataset_view
     schema = await view.schema()
     abilities = Abilities(frozenset(context.tools), not view.is_remote, view.semantic_search)
 

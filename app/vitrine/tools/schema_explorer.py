@@ -77,7 +77,7 @@ Place = Objects | Values
 
 
 async def run(context: Context, arguments: ExplorerArguments) -> Answer:
-    schema, room = await context.dataset.schema(), context.result_bytes
+    schema, room = await context.dataset_view.schema(), context.result_bytes
     return Answer(await schema.study(lambda: _explored(schema, arguments.type, arguments.path, room)))
 
 

@@ -25,7 +25,7 @@ class Context:
     knowledge_bases: Mapping[str, View]
 
     @property
-    def dataset(self) -> View:
+    def dataset_view(self) -> View:
         if self.view is None:
             raise UserError("This endpoint serves no dataset.")
         return self.view
