@@ -1,5 +1,7 @@
 import hmac
+import sqlite3
 import time
+from contextlib import closing
 
 import httpx
 import jwt
@@ -44,6 +46,14 @@ class GhostDriver(Driver):
         """As the list of posts does it, which leaves their times as they were."""
         chosen = {"filter": "id:[" + ",".join(f"'{key}'" for key in posts) + "]"}
         self.api("PUT", "posts/bulk", chosen, json={"bulk": {"action": action, "meta": meta}})
+
+    def set_private(self, is_private):
+        """An integration may not change settings, so this writes them in the database."""
+        self.stop()
+        with closing(sqlite3.connect(self.folder / "content/data/ghost.db")) as database, database:
+            values = [(str(is_private).lower(), "is_private"), ("a password", "password")]
+            database.executemany("UPDATE settings SET value = ? WHERE key = ?", values)
+        self.start()
 
     def keys(self, kind):
         resource = "posts" if kind == "article" else "tags"

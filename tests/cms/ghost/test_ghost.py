@@ -5,6 +5,7 @@ import pytest
 from tests.cms.ghost.driver import GhostDriver
 from tests.cms.suite import CmsSite, ConnectorSuite, synced_agent
 from tests.databases import wait_until
+from tests.serving import vitrine
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +114,19 @@ def test_a_signed_webhook_starts_a_sync(cms, tmp_path):
             cms.add("posts", title=title, status="published")
             wait_until(lambda title=title: server.agent.query(f'count(*[title == "{title}"])') == 1, "the new post")
         cms.api("DELETE", f"webhooks/{hook}")
+
+
+def test_a_private_site_is_served_only_on_request(cms, tmp_path):
+    cms.set_private(True)
+    try:
+        for key in ("readToken", "adminToken"):
+            site = CmsSite(tmp_path / key, cms, token=cms.ready[key])
+            done = vitrine("sync", "--once", "--config", site.config)
+            assert (done.returncode, site.mirrored()) == (1, {})
+            assert "The Ghost site is private" in done.stderr
+        assert published(CmsSite(tmp_path / "anyway", cms, servePrivateSite=True).sync())
+    finally:
+        cms.set_private(False)
 
 
 class TestGhost(ConnectorSuite):

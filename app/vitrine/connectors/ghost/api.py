@@ -7,12 +7,14 @@ from typing import Any
 import httpx
 import jwt
 
-from vitrine.sources.api_client import ApiClient, Params, numbered_pages
+from vitrine.runtime.errors import Unavailable
+from vitrine.sources.api_client import MAX_REDIRECTS, ApiClient, Params, numbered_pages
 
 Rows = list[dict[str, Any]]
 
 PAGE_SIZE = 100  # the most that Ghost gives
 TOKEN_SECONDS = 300  # the longest that Ghost accepts
+PROBE_SECONDS = 15
 
 
 class GhostApi(ApiClient):
@@ -35,6 +37,36 @@ class GhostApi(ApiClient):
             return rows, -(-total // PAGE_SIZE)
 
         return await numbered_pages(numbered)
+
+    async def is_private_site(self) -> bool:
+        """Whether visitors need a password. Both APIs give the posts regardless, and only the Admin API says so."""
+        params = {"group": "private"} if self.is_admin else self._key_params
+        settings = (await self.get("/settings/", params, right="to browse settings"))["settings"]
+        if self.is_admin:
+            return bool({each["key"]: each["value"] for each in settings}["is_private"])
+        return await self._has_password_page(settings["url"].rstrip("/") + "/private/")
+
+    async def _has_password_page(self, url: str) -> bool:
+        """A public site redirects from it to the home page. The site may be on another host, so no key is sent."""
+        try:
+            for _ in range(MAX_REDIRECTS + 1):
+                async with self._http.stream("GET", url, timeout=PROBE_SECONDS) as reply:
+                    status, redirect = reply.status_code, reply.next_request
+                if redirect is None or not redirect.url.path.endswith("/private/"):
+                    break
+                url = str(redirect.url)
+            is_public = status == 404 or (redirect and not redirect.url.path.endswith("/private/"))
+            if status == 200 or is_public:
+                return not is_public
+            cause = f"status {status}"
+        except httpx.HTTPError as error:
+            cause = type(error).__name__
+        failure = Unavailable(
+            "Vitrine cannot tell whether the Ghost site is private, as the site's own address does not answer. "
+            "To serve its posts either way, set servePrivateSite to true."
+        )
+        failure.detail = self.redacted(f"{url}: {cause}")
+        raise failure
 
 
 class _AdminKey(httpx.Auth):

@@ -16,6 +16,7 @@ from vitrine.connectors.ghost.documents import Row, is_live, label_documents, po
 from vitrine.connectors.listing import Collection, Entry, ListingConnector, Model, Peek
 from vitrine.connectors.source import CmsSource
 from vitrine.settings.values import matching
+from vitrine.sources.api_client import Refused
 from vitrine.sources.cms_documents import declare
 from vitrine_groq import Document
 
@@ -39,6 +40,7 @@ class GhostSettings(CmsSettings):
     token: Annotated[str, matching(_KEY, "a Content API key, or an Admin API key (ID:SECRET)")] = Field(
         repr=False, description="A Content API key, or an Admin API key for drafts and members' posts."
     )
+    serve_private_site: bool = Field(False, description="Serves the posts although the site is set to private.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,7 @@ class GhostConnector(ListingConnector[Resource]):
     def __init__(self, settings: GhostSettings) -> None:
         self._site_url = settings.ghost
         self._api = GhostApi(settings.ghost, settings.token)
+        self._serves_private_site = settings.serve_private_site
         self._last_action: Any = None
         self._listings: dict[str, Rows] = {}  # of posts and pages, in this round
 
@@ -58,6 +61,11 @@ class GhostConnector(ListingConnector[Resource]):
 
     async def model(self) -> Model[Resource]:
         self._listings = {}
+        if not self._serves_private_site and await self._api.is_private_site():
+            raise Refused(
+                "The Ghost site is private, so its posts are not served. If agents may read them, as when the "
+                "password only hides the theme of a headless site, set servePrivateSite to true."
+            )
         if self._api.is_admin:  # Ghost's history has the edits that leave no other trace.
             edits = {"filter": "resource_type:[post,page,tag,user]", "order": "id desc", "limit": 1}
             self._last_action = await self._api.page("actions", edits)

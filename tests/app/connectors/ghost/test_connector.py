@@ -53,6 +53,30 @@ async def test_an_error_does_not_repeat_the_content_key(httpx_mock):
     assert CONTENT_KEY not in for_operator(failure.value)
 
 
+@pytest.mark.parametrize(
+    ("replies", "expected"),
+    [
+        ([(200, "")], True),
+        ([(302, "https://blog.test/")], False),
+        ([(404, "")], False),  # another program serves the site
+        ([(301, "https://www.blog.test/private/"), (200, "")], True),
+        ([(301, "https://blog.test/private/")] * 4, "cannot tell"),
+        ([(403, "")], "cannot tell"),
+    ],
+)
+async def test_with_a_content_key_the_password_page_shows_that_a_site_is_private(httpx_mock, replies, expected):
+    httpx_mock.add_response(json={"settings": {"url": "https://blog.test/"}})
+    for status, location in replies:
+        httpx_mock.add_response(status, headers={"Location": location} if location else {})
+    async with aclosing(GhostApi(SITE, CONTENT_KEY)) as api:
+        if isinstance(expected, bool):
+            assert await api.is_private_site() is expected
+        else:
+            with pytest.raises(Unavailable, match=expected):
+                await api.is_private_site()
+    assert httpx_mock.get_requests()[1].url == "https://blog.test/private/"
+
+
 @pytest.mark.parametrize("token", [{}, {"token": "id:secret"}, {"token": CONTENT_KEY + " "}])
 def test_a_token_must_be_a_key(token):
     with pytest.raises(ValidationError):
