@@ -110,6 +110,25 @@ def test_a_post_that_a_plugin_hides_or_that_gets_a_password_is_withdrawn(cms, tm
         wait_until(lambda: agent.query('count(*[title == "Open"])') == 0, "the locked post to go")
 
 
+def test_text_that_is_taken_out_of_a_synced_pattern_is_withdrawn(cms, tmp_path):
+    cms.php("update_option('timezone_string', 'Asia/Tokyo');")
+    pattern = cms.save("blocks", title="Offer", content="<p>First</p>", status="publish")
+    post = cms.save("posts", title="Shop", content=f'<!-- wp:block {{"ref":{pattern}}} /-->', status="publish")
+    for number in range(6):  # so that it is not among the newest
+        cms.save("posts", title=f"Newer {number}", status="publish")
+    try:
+        with synced_agent(tmp_path, cms, token=None, syncSeconds=0.5) as agent:
+            text = f'pt::text(*[_id == "post:{post}"][0].content)'
+            assert agent.query(text) == "First"
+            for edit in ("Second", "Third"):
+                cms.save(f"blocks/{pattern}", content=f"<p>{edit}</p>")
+                wait_until(lambda edit=edit: agent.query(text) == edit, "the pattern's new text")
+            cms.api("DELETE", f"blocks/{pattern}")
+            wait_until(lambda: not agent.query(text), "the pattern's text to go")
+    finally:
+        cms.php("update_option('timezone_string', '');")
+
+
 def test_a_user_who_is_demoted_fails_the_sync_and_keeps_the_mirror(cms, tmp_path):
     site = CmsSite(tmp_path, cms, token=cms.ready["editorToken"]).sync()
     before = site.mirrored()

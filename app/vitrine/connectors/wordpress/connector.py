@@ -11,6 +11,7 @@ from vitrine.connectors.mirror import Mirror
 from vitrine.connectors.source import CmsSource
 from vitrine.connectors.wordpress.api import WordPressApi
 from vitrine.connectors.wordpress.model import Labels, Posts, discover
+from vitrine.connectors.wordpress.patterns import patterns_version
 from vitrine.connectors.wordpress.posts import PostReader
 from vitrine.runtime.errors import BadSetting
 from vitrine.settings.values import matching
@@ -45,6 +46,7 @@ class WordPressConnector(ListingConnector[Labels | Posts]):
         self._public = WordPressApi(self._site_url, None if settings.read_as_visitor else settings.token)
         self._readers: dict[str, PostReader] = {}
         self._capabilities: dict[str, list[str]] = {}
+        self._patterns: dict[str, Any] = {}
 
     async def aclose(self) -> None:
         await self._public.aclose()
@@ -53,6 +55,7 @@ class WordPressConnector(ListingConnector[Labels | Posts]):
 
     async def sync(self, mirror: Mirror) -> None:
         self._capabilities = mirror.state.setdefault("capabilities", {})
+        self._patterns = mirror.state.setdefault("patterns", {})
         await super().sync(mirror)
 
     async def model(self) -> Model[Labels | Posts]:
@@ -63,7 +66,10 @@ class WordPressConnector(ListingConnector[Labels | Posts]):
             if lost := [each for each in self._capabilities.get(posts.name, ()) if each not in posts.capabilities]:
                 raise MissingRight("WordPress", f"the capability {lost[0]}, which its user had before")
             self._capabilities[posts.name] = list(posts.capabilities)
-        self._readers = {each.name: PostReader(each, self._public, self._user, self._site_url) for each in post_types}
+        patterns = await patterns_version(self._public, self._patterns)
+        self._readers = {
+            each.name: PostReader(each, self._public, self._user, self._site_url, patterns) for each in post_types
+        }
         return model
 
     async def peek(self, collection: Labels | Posts) -> Peek:

@@ -11,6 +11,7 @@ from typing import Any
 from vitrine.connectors.listing import Entry, Peek, digest
 from vitrine.connectors.wordpress.api import WordPressApi
 from vitrine.connectors.wordpress.model import Posts
+from vitrine.connectors.wordpress.patterns import SHOWS_A_PATTERN
 from vitrine.sources.api_client import MissingRight, Refused, in_parallel
 from vitrine.sources.wordpress_documents import ATTACHMENT, Row, media_document, post_document
 from vitrine_groq import Document
@@ -18,7 +19,7 @@ from vitrine_groq import Document
 PEEK_ROWS = 20
 NEWEST_ROWS = 5
 REREAD_SECONDS = 86_400
-"""Patterns, shortcodes and plugins change a post's HTML and leave no trace, so each post is read again this often."""
+"""Shortcodes and plugins change a post's HTML and leave no trace, so each post is read again this often."""
 
 # What can change while `modified_gmt` does not. The content is left out, as rendering it is most of WordPress's work.
 _STAMP_FIELDS = (
@@ -26,16 +27,21 @@ _STAMP_FIELDS = (
     *("sticky", "menu_order", "meta", "acf", "alt_text", "source_url"),
 )
 _REVISION_LINKS = ("_links.version-history", "_links.predecessor-version")
+_PATTERN_IDS = {**SHOWS_A_PATTERN, "_fields": "id"}
 _AUTOSAVED_FIELDS = ("title", "content", "excerpt", "modified_gmt")
 
 
 class PostReader:
     """Lives for one round."""
 
-    def __init__(self, posts: Posts, public: WordPressApi, user: WordPressApi | None, site_url: str) -> None:
+    def __init__(
+        self, posts: Posts, public: WordPressApi, user: WordPressApi | None, site_url: str, patterns: Any
+    ) -> None:
+        """`patterns` is from `patterns_version`. It is a stamp of each post that shows a pattern."""
         self._posts = posts
         self._route = posts.route
         self._is_media = posts.name == ATTACHMENT
+        self._patterns = None if self._is_media else patterns
         self._public = public
         self._editor = user if posts.capabilities else None
         self._site_url = site_url
@@ -53,20 +59,26 @@ class PostReader:
             # An imported or scheduled post goes live with an old time of change, and can mask a deletion.
             for order in ("id", "date"):
                 pages.append(await self._public.page(self._route, {"orderby": order, "per_page": 1, "_fields": "id"}))
-        return Peek(pages, newest)
+        return Peek([pages, self._patterns], newest)
 
     async def listing(self) -> list[tuple[str, Any]]:
         api, params = self._stamp_request()
         rows = await api.all_rows(self._route, params)
         self._listed = {str(row["id"]): row for row in rows}
         public = await self._public.all_rows(self._route, {"_fields": "id"}) if self._editor else rows
-        return [*((key, _stamp(row)) for key, row in self._listed.items()), *((str(r["id"]), "public") for r in public)]
+        with_patterns = await api.all_rows(self._route, params | _PATTERN_IDS) if self._patterns else []
+        return [
+            *((key, _stamp(row)) for key, row in self._listed.items()),
+            *((str(row["id"]), "public") for row in public),
+            *((str(row["id"]), self._patterns) for row in with_patterns),
+        ]
 
     async def read(self, keys: Sequence[str]) -> dict[str, Entry]:
         """The stamps are read first, so that an edit made meanwhile has the post read again."""
         api, params = self._stamp_request()
         listed = {key: self._listed[key] for key in keys if key in self._listed}
         listed |= await api.by_id(self._route, [key for key in keys if key not in listed], params)
+        with_patterns = await api.by_id(self._route, keys, params | _PATTERN_IDS) if self._patterns else {}
         public = await self._public.by_id(self._route, keys, {})
         published = {key: row for key, row in public.items() if not _has_password(row)}
         drafts = {key: row for key, row in public.items() if key not in published}
@@ -84,6 +96,7 @@ class PostReader:
                 entry.documents.append(self._document(draft, draft=True))
             entry.stamps += [_stamp(listed[key])] if key in listed else []
             entry.stamps += ["public"] if key in public else []
+            entry.stamps += [self._patterns] if key in with_patterns else []
             # No listing has this stamp, so each one reads the autosave again. It is overwritten without a trace.
             entry.stamps += ["autosaved"] if key in pending else []
         return entries
