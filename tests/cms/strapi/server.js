@@ -2,6 +2,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 const { createStrapi } = require("@strapi/strapi");
+const { errors } = require("@strapi/utils");
 const { COMPONENTS, TYPES, uid } = require("./model.js");
 
 function write(file, text) {
@@ -61,6 +62,18 @@ function addEditorsRoutes(strapi) {
       strapi.documents(uid("category")).update({ documentId: ctx.params.id, data: { articles: ctx.request.body.data } }),
     ),
   ]);
+}
+
+// The Public role, which the Users & Permissions plugin registers in this way. It may read all but memos.
+function addPublicRole(strapi) {
+  const allowed = Object.keys(TYPES).filter((type) => type !== "memo").map((type) => `${uid(type)}.find`);
+  strapi.get("auth").register("content-api", {
+    name: "public",
+    authenticate: async (ctx) => ({ authenticated: !ctx.request.header.authorization }),
+    verify: async (_, { scope }) => {
+      if (![scope].flat().every((action) => allowed.includes(action))) throw new errors.ForbiddenError();
+    },
+  });
 }
 
 function block({ heading, paragraph, bullets, link, href }) {
@@ -127,6 +140,7 @@ async function main() {
     write("tokens.json", JSON.stringify(tokens));
   }
   addEditorsRoutes(strapi);
+  addPublicRole(strapi);
   await strapi.start();
   if (fs.existsSync("webhook.json")) {
     const events = ["entry.create", "entry.update", "entry.delete", "entry.publish", "entry.unpublish"];

@@ -43,7 +43,7 @@ def pages(cms):
             {"__component": "shared.gallery", "files": [file["id"]], "quotes": [quote]},
         ],
         "parent": parent,
-        "memo": cms.create("memos", {"text": "For staff"}),
+        "memo": cms.create("memos", {"text": "UNSEEN memo"}),
         "related": [{"__type": "api::author.author", "id": author["id"]}],
     }
     about = cms.create("pages", fields)
@@ -58,6 +58,7 @@ def pages(cms):
 def site(cms, pages, tmp_path_factory):
     site = CmsSite(tmp_path_factory.mktemp("site"), cms).sync()
     site.write_endpoint("drafts", perspective="drafts")
+    site.write_endpoint("staff", groqFilter='_type in ["page", "memo"]')
     return site
 
 
@@ -101,6 +102,12 @@ def test_private_fields_and_accounts_are_never_stored(site, pages):
     assert "UNSEEN" not in str(mirrored[f"page:{pages}:en"])
     types = {"article", "author", "category", "page", "homepage", "memo", "cms.asset"}
     assert {document["_type"] for document in mirrored.values()} == types
+
+
+def test_a_type_that_the_public_role_may_not_read_shows_only_where_it_is_listed(site, agent):
+    query = '[count(*[_type == "memo"]), *[title == "About"][0].memo->text]'
+    assert agent.query(query) == [0, None]
+    assert agent.at("staff").query(query) == [1, "UNSEEN memo"]
 
 
 def test_each_locale_is_a_document_whose_references_stay_within_it(agent):

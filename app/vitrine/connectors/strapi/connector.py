@@ -4,6 +4,7 @@ An entry is keyed by its `documentId`, and has a row for each locale and status.
 edit cannot make the paging skip a row: publishing replaces a row with one of a greater id.
 """
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +15,8 @@ import pydantic
 
 from vitrine.connectors.connector import CmsSettings, CmsUrl
 from vitrine.connectors.listing import Collection, Entry, ListingConnector, Model, Peek
+from vitrine.connectors.mirror import Mirror
+from vitrine.connectors.privacy import as_private
 from vitrine.connectors.source import CmsSource
 from vitrine.connectors.strapi.conversion import Row, entry_documents, file_document, links
 from vitrine.connectors.strapi.model import (
@@ -27,6 +30,8 @@ from vitrine.connectors.strapi.model import (
     populate,
 )
 from vitrine.sources.api_client import ApiClient, MissingRight, Refused, bracketed, in_parallel
+
+log = logging.getLogger(__name__)
 
 PAGE_ROWS = 100  # Strapi's default maxLimit. A lower one is followed
 PEEK_ROWS = 5
@@ -46,6 +51,7 @@ class ContentType(Collection):
 
     schema: Schema = field(default_factory=dict)
     fields: Fields = field(default_factory=dict)
+    is_private: bool = False
 
     @property
     def is_single(self) -> bool:
@@ -67,6 +73,8 @@ class Strapi(ListingConnector[ContentType]):
     def __init__(self, settings: StrapiSettings) -> None:
         headers = {"Authorization": f"Bearer {settings.token}"} if settings.token else {}
         self._api = ApiClient("Strapi", f"{settings.strapi}/api", headers=headers, secrets=[settings.token])
+        self._visitor = ApiClient("Strapi", f"{settings.strapi}/api")
+        self._public_role: dict[str, Any] = {}
         self._url = settings.strapi
         self._locales: list[str] = []
         self._peeks: dict[str, Peek | MissingRight] = {}
@@ -74,6 +82,11 @@ class Strapi(ListingConnector[ContentType]):
 
     async def aclose(self) -> None:
         await self._api.aclose()
+        await self._visitor.aclose()
+
+    async def sync(self, mirror: Mirror) -> None:
+        self._public_role = mirror.state.setdefault("public_role", {})
+        await super().sync(mirror)
 
     async def model(self) -> Model[ContentType]:
         """It peeks too, because that shows which types the token may read, and so which relations to follow."""
@@ -86,8 +99,14 @@ class Strapi(ListingConnector[ContentType]):
         bare = [ContentType(name=uid, schema=schema) for uid, schema in schemas.items()] + [ContentType(name=FILES)]
         self._peeks = dict(zip([*schemas, FILES], await in_parallel(self._try_peek, bare), strict=True))
         readable = [uid for uid in schemas if isinstance(self._peeks[uid], Peek)]
-        targets = {uid: Target(schemas[uid]["singularName"], is_localized(schemas[uid])) for uid in readable}
-        types = [_content_type(uid, schema, fields_of(schema, components, targets)) for uid, schema in schemas.items()]
+        private = await self._private_types([kind for kind in bare if kind.name in readable])
+        targets = {
+            uid: Target(schemas[uid]["singularName"], is_localized(schemas[uid]), uid in private) for uid in readable
+        }
+        types = [
+            _content_type(uid, schema, fields_of(schema, components, targets), uid in private)
+            for uid, schema in schemas.items()
+        ]
         named = {schema["singularName"]: schema for schema in schemas.values()} | components
         return Model([bare[-1], *types], [declaration(name, schema) for name, schema in named.items()])
 
@@ -113,7 +132,33 @@ class Strapi(ListingConnector[ContentType]):
             documents = [file_document(row, self._url) for row in rows]
         else:
             documents = entry_documents(kind.schema["singularName"], kind.fields, rows, self._url)
+        documents = [as_private(each) for each in documents] if kind.is_private else documents
         return Entry(documents, [_stamp(kind, row) for row in rows])
+
+    async def _private_types(self, kinds: list[ContentType]) -> list[str]:
+        """Those that visitors may not read, on a site whose Public role is in use.
+
+        That it is in use is remembered, so that taking away its last right does not make every type public.
+        """
+        is_open = await in_parallel(self._is_open_to_visitors, kinds)
+        if not (any(is_open) or self._public_role):
+            return []
+        private = [kind.name for kind, each in zip(kinds, is_open, strict=True) if each is False]
+        for uid in sorted({*private} - {*self._public_role.get("private", ())}):
+            log.warning("%s is private, as Strapi's Public role may not read it. An endpoint must list its type.", uid)
+        self._public_role["private"] = private
+        return private
+
+    async def _is_open_to_visitors(self, kind: ContentType) -> bool | None:
+        """None for a single type that has no route, or no published entry in the default locale."""
+        params = {"fields": "documentId"} | ({} if kind.is_single else {"pagination": {"limit": 1, "withCount": False}})
+        try:
+            await self._visitor.get(kind.schema["singularName" if kind.is_single else "pluralName"], bracketed(params))
+        except Refused as refusal:
+            if refusal.status not in (401, 403) and not _is_not_found(refusal):
+                raise
+            return None if refusal.status == 404 else False
+        return True
 
     async def _schemas(self, path: str, action: str) -> dict[str, Schema]:
         reply = await self._api.get(f"content-type-builder/{path}", right=f"Content-type-builder: {action}")
@@ -202,11 +247,18 @@ class StrapiSource(CmsSource):
     connector = Strapi
 
 
-def _content_type(uid: str, schema: Schema, fields: Fields) -> ContentType:
+def _content_type(uid: str, schema: Schema, fields: Fields, is_private: bool) -> ContentType:
     related = {target for each in all_fields(fields) for target in each.targets}
     related |= {FILES for each in all_fields(fields) if each.kind == "media"}
-    definition = [schema["singularName"], repr(fields)]
-    return ContentType(name=uid, schema=schema, fields=fields, definition=definition, depends_on=frozenset(related))
+    definition = [schema["singularName"], repr(fields), is_private]
+    return ContentType(
+        name=uid,
+        schema=schema,
+        fields=fields,
+        is_private=is_private,
+        definition=definition,
+        depends_on=frozenset(related),
+    )
 
 
 def _stamp(kind: ContentType, row: Row) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from vitrine.connectors.privacy import PRIVATE_PREFIX
 from vitrine.connectors.strapi.model import Field, Fields
 from vitrine.richtext.builder import Node
 from vitrine.richtext.html import from_html
@@ -107,7 +108,8 @@ def _reference(field: Field, row: Row) -> dict[str, Any] | None:
     target = field.targets.get(row.get("__type", "")) if field.polymorphic else next(iter(field.targets.values()))
     if target is None:
         return None
-    return reference(target.name, row["documentId"], row.get("locale") if target.localized else None)
+    made = reference(target.name, row["documentId"], row.get("locale") if target.localized else None)
+    return made | {"_ref": f"{PRIVATE_PREFIX}{made['_ref']}"} if target.private else made
 
 
 def _component_uid(field: Field, item: Row) -> str:

@@ -18,6 +18,7 @@ class Target:
 
     name: str
     localized: bool
+    private: bool
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Server:
         ]
         self.posts = [row(number, place={"lat": number}, views=str(2**60)) for number in range(1, 6)]
         self.obeys_filters = True
+        self.public = set()  # the paths that visitors may read
         self.replies = {
             "content-type-builder/content-types": (200, {"data": types}),
             "content-type-builder/components": (200, {"data": []}),
@@ -41,7 +42,10 @@ class Server:
         }
 
     def __call__(self, request):
-        if reply := self.replies.get(request.url.path.removeprefix("/api/")):
+        path = request.url.path.removeprefix("/api/")
+        if request.headers.get("Authorization") != "Bearer token" and path not in self.public:
+            return httpx.Response(403, json={})
+        if reply := self.replies.get(path):
             return httpx.Response(reply[0], json=reply[1])
         after = int(request.url.params.get("filters[id][$gt]", 0)) if self.obeys_filters else 0
         return httpx.Response(200, json={"data": self.posts[after : after + 2], "meta": {"pagination": {"limit": 2}}})
@@ -55,7 +59,7 @@ def database_url(tmp_path):
 @pytest.fixture
 def server(httpx_mock):
     server = Server()
-    httpx_mock.add_callback(server, is_reusable=True, match_headers={"Authorization": "Bearer token"})
+    httpx_mock.add_callback(server, is_reusable=True)
     return server
 
 
@@ -71,6 +75,19 @@ async def test_small_pages_and_unusual_fields_lose_nothing(server, sync, databas
     assert len(documents) == 6
     assert documents["post:d5"] == {"_id": "post:d5", "_type": "post", "place": {"lat": 5}, "views": str(2**60)}
     assert [block["children"][0]["text"] for block in documents["banner:d1"]["text"]] == ["Sale", "*now*"]
+
+
+async def test_a_type_is_private_once_the_public_role_reads_others_and_not_it(server, sync, database):
+    async def public_types_with(*paths):
+        server.public = set(paths)
+        await sync()
+        return {each["_type"] for id, each in mirrored(database).items() if not id.startswith("private.")}
+
+    assert await public_types_with() == {"post", "banner"}
+    assert await public_types_with("banner") == {"banner"}
+    assert await public_types_with("banner", "posts") == {"post", "banner"}
+    assert await public_types_with() == set()
+    assert len(mirrored(database)) == 6
 
 
 async def test_only_strapis_own_404_deletes_a_single_type(server, sync, database):
