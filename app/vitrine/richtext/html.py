@@ -17,6 +17,7 @@ _INVISIBLE = (
     'rp, dialog:not([open]), [hidden]:not([hidden="until-found" i]), .katex-html'
 )
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_BLOCK_STYLE = re.compile(r"(?:^|;)\s*display\s*:\s*(?:block|flex|grid|list-item)", re.IGNORECASE)
 _STYLE_MARKS = {
     "strike-through": re.compile(r"text-decoration(?:-line)?\s*:[^;]*line-through", re.IGNORECASE),
     "sup": re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE),
@@ -121,6 +122,8 @@ class _Converter:
             scope: Scope | None = self._builder.block(_STYLES[tag])
         elif tag in _ELEMENTS:
             scope = _ELEMENTS[tag](self, element)
+        elif style and _BLOCK_STYLE.search(style):
+            scope = self._builder.block()
         else:
             return True
         if scope is not None:

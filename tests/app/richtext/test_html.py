@@ -35,6 +35,7 @@ def marked(blocks):
         ('<video><source src="/a.mp4">No video</video><iframe title="Talk" src="/t"></iframe>', ["/a.mp4", "Talk"]),
         ("<pre>  a &lt; b<br><span>c</span></pre><pre><div>1</div><div>2</div></pre>", ["  a < b\nc", "1\n2"]),
         ("<pre>x<sup>2</sup>\n  y</pre>", ["x^2\n  y"]),
+        ('<span style="display: block">1</span><b style="display:block">2</b>', ["1", "2"]),
         ("<div>" * 3000 + "deep", ["deep"]),
         ("<table><td>a" * 30, ["\u2028".join("a" * 30)]),
         ("", []),
