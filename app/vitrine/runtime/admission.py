@@ -12,13 +12,17 @@ MAX_RUNNING = 6  # The slots above the shared ones are only for callers that hav
 MAX_WAITING_PER_CALLER = 100
 MAX_WAITING = 400
 
+# Gives 0 when its call is admitted, or the seconds after which a refused call may try again. It never holds an
+# exception, whose traceback would close a reference cycle and so keep the call's arguments in memory.
+_Decision = asyncio.Future[int]
+
 
 @dataclass
 class _Load:
     """One caller's costly calls. It is forgotten as soon as the caller has none."""
 
     running: int = 0
-    waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
+    waiting: deque[_Decision] = field(default_factory=deque)
     mean_seconds: float = 0  # what its recent calls cost; 0 until one has ended
     queued_at: float = -inf  # the queue's `slices` when one of its calls last found no slot
 
@@ -49,17 +53,18 @@ class AdmissionQueue:
             self._occupy(caller)
             return
         load.queued_at, loop = self.slices, asyncio.get_running_loop()
-        admitted: asyncio.Future[None] = loop.create_future()
-        load.waiting.insert(0 if is_continuing else len(load.waiting), admitted)
+        decision: _Decision = loop.create_future()
+        load.waiting.insert(0 if is_continuing else len(load.waiting), decision)
         self._refuse_overflow(load)
-        timer = loop.call_later(self._max_wait, self._refuse, load, admitted)
+        timer = loop.call_later(self._max_wait, self._refuse, load, decision)
         try:
-            await asyncio.shield(admitted)
+            if retry_seconds := await asyncio.shield(decision):
+                raise Busy("queue", retry_seconds)
         except asyncio.CancelledError:
-            if not admitted.done():
-                load.waiting.remove(admitted)
-                admitted.cancel()
-            elif admitted.exception() is None:
+            if not decision.done():
+                load.waiting.remove(decision)
+                decision.cancel()
+            elif decision.result() == 0:
                 self.leave(caller, load.mean_seconds)
             raise
         finally:
@@ -89,7 +94,7 @@ class AdmissionQueue:
         while ready := [caller for caller, load in loads.items() if load.waiting and self._has_slot(load)]:
             caller = min(ready, key=lambda each: loads[each].running)
             self._occupy(caller)
-            loads[caller].waiting.popleft().set_result(None)
+            loads[caller].waiting.popleft().set_result(0)
         for load in loads.values():
             self._refuse_overflow(load)
 
@@ -105,8 +110,8 @@ class AdmissionQueue:
         """For the last call in a caller's queue, if the callers share the processor equally."""
         return max(len(load.waiting) - 1, 0) * load.mean_seconds * len(self._loads)
 
-    def _refuse(self, load: _Load, admitted: asyncio.Future[None]) -> None:
-        if not admitted.done():
+    def _refuse(self, load: _Load, decision: _Decision) -> None:
+        if not decision.done():
             seconds = min(self._expected_wait(load) + load.mean_seconds, self._max_wait)
-            load.waiting.remove(admitted)
-            admitted.set_exception(Busy("queue", max(ceil(seconds), 1)))
+            load.waiting.remove(decision)
+            decision.set_result(max(ceil(seconds), 1))

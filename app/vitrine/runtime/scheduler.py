@@ -284,12 +284,13 @@ class _Work(Generic[T]):
             with deferring_full_collections:
                 return await step()
         call.linger()
-        waiting = asyncio.timeout(None)
+        if call.is_evicted:  # while it was doing something else
+            raise Busy("memory", 1)
         try:
-            async with waiting as call.waiting:
+            async with asyncio.timeout(None) as call.waiting:
                 return await step()
         except TimeoutError:
-            if waiting.expired():
+            if call.is_evicted:
                 raise Busy("memory", 1) from None
             raise
         finally:

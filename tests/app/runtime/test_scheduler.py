@@ -1,5 +1,8 @@
 import asyncio
 import time
+import weakref
+from collections import OrderedDict
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -7,8 +10,9 @@ import pytest
 import vitrine_groq.budget
 from vitrine.runtime import admission, scheduler
 from vitrine.runtime.errors import Busy
+from vitrine.runtime.garbage_collection import loading
 from vitrine.runtime.scheduler import Scheduler, cooperatively, in_background, pause, wait, within_deadline
-from vitrine_groq import LimitError
+from vitrine_groq import Budget, LimitError
 
 pytestmark = pytest.mark.anyio
 
@@ -237,6 +241,36 @@ async def test_the_arguments_of_a_call_that_lingers_count_too(calls):
     await calls.start("a1", arguments={"params": [[]] * 10_000})
     with pytest.raises(Busy, match="memory"):
         await calls.call("a", lambda budget: pause(), arguments={"params": [[]] * 11_000})
+
+
+@pytest.mark.parametrize("calls", [{"memory": 2**20}], indirect=True)
+@pytest.mark.parametrize("ending", ["a full queue", "a long wait", "eviction", "cancellation"])
+async def test_a_call_that_never_ran_frees_its_arguments_without_the_cycle_collector(calls, monkeypatch, ending):
+    """Full collections are put off under load, so a reference cycle would keep every refused call in memory."""
+    await calls.start("a1", "a2", "a3")
+    if ending == "a full queue":
+        monkeypatch.setattr(admission, "MAX_WAITING_PER_CALLER", 0)
+    elif ending == "a long wait":
+        monkeypatch.setattr(calls.scheduler.queue, "_max_wait", 0)
+
+    async def call(arguments):
+        with suppress(Busy):
+            await calls.call("a", Budget.give_way, arguments=arguments)
+
+    arguments = OrderedDict(text="x" * 900_000)
+    is_alive = weakref.ref(arguments)
+    with loading:  # which switches the collector off
+        task = asyncio.create_task(call(arguments))
+        await turns()
+        if ending == "eviction":
+            await calls.start("b1", size=500_000)
+        elif ending == "cancellation":
+            task.cancel()
+        await asyncio.wait([task])
+        assert len(calls.refusals) == (ending != "cancellation")
+        del task, arguments
+        await turns()
+        assert not is_alive()
 
 
 async def test_background_work_goes_on_beside_costly_work_but_more_slowly():
