@@ -23,6 +23,7 @@ SEARCHES = [
     '* | score(@ match text::query("hen re*")) [_score > 0]{_id, _score}',
     '*[text match "fox*"]._id',
 ]
+INDEXED = ['*[_type == "post" && text > "fox"]._id', '*[_type == "post"] | order(text)[0...9]{_id, text}']
 
 
 class CopyableCensus(Census):
@@ -47,9 +48,9 @@ class Pausing(Budget):
 class World:
     """A dataset under random writes, with the documents that each of its revisions should have."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, documents=None):
         self.chance = chance = Chance(seed)
-        stored = {document["_id"]: self.with_text(document) for document in chance.documents()}
+        stored = {document["_id"]: self.with_text(document) for document in chance.documents()[:documents]}
         self.revisions = [(Dataset(stored.values()), stored)]
         self.views = [lambda dataset: dataset, lambda dataset: dataset.without({"*": ["a"]}), chance.view(NOW)]
         self.questions = [*chance.several(chance.whole_query, 8, 8), *SEARCHES, *[Census, CopyableCensus] * 2]
@@ -94,9 +95,9 @@ def ask(dataset, question, budget):
 
 @pytest.fixture
 def shrink(monkeypatch):
-    def shrink(chance):
-        monkeypatch.setattr(caches, "MIN_CACHE_BYTES", chance.choice([1, 8000, 10**6, 10**6]))
-        monkeypatch.setattr(caches, "MIN_HISTORY_BYTES", chance.choice([1, 10_000, 10**6, 10**6]))
+    def shrink(chance, min_bytes=None):
+        monkeypatch.setattr(caches, "MIN_CACHE_BYTES", min_bytes or chance.choice([1, 8000, 10**6, 10**6]))
+        monkeypatch.setattr(caches, "MIN_HISTORY_BYTES", min_bytes or chance.choice([1, 10_000, 10**6, 10**6]))
         monkeypatch.setattr(caches, "INDEX_BYTES_PER_DOCUMENT", 0)
         monkeypatch.setattr(batch_memory, "MAX_BATCH_BYTES", chance.choice([100, 10**6]))
         monkeypatch.setattr(Builder, "batch_size", chance.choice([3, 20]))
@@ -108,9 +109,22 @@ def shrink(monkeypatch):
 @seeds
 def test_interleaved_and_cancelled_work_answers_like_a_fresh_dataset(seed, shrink):
     shrink(Chance(seed))
-    world = World(seed)
+    interleave(World(seed), answers=50)
+
+
+@seeds
+def test_calls_that_share_one_structure_answer_like_a_fresh_dataset(seed, shrink):
+    """Where many questions are asked, two calls seldom meet in the same build. Here they all do."""
+    for variant, question in enumerate([*SEARCHES[::2], *INDEXED, Census, CopyableCensus], 100 * seed):
+        shrink(Chance(variant), min_bytes=10**6)
+        world = World(variant, documents=12)
+        world.views, world.questions = [world.chance.choice(world.views[:2])], [question]
+        interleave(world, answers=40)
+
+
+def interleave(world, answers):
     chance, running, cancelled = world.chance, {}, 0
-    while len(world.answers) < 50:
+    while len(world.answers) < answers or not cancelled:
         if len(running) < 4:
             work = chance.choice([*[world.read] * 5, world.write, world.write, world.continue_builds])
             task = greenlet(lambda work=work: work(Pausing(chance)))
@@ -129,7 +143,7 @@ def test_interleaved_and_cancelled_work_answers_like_a_fresh_dataset(seed, shrin
     for task in running:
         task.throw()
     world.check()
-    assert cancelled and len(world.revisions) > 2
+    assert len(world.revisions) > 2
 
 
 @pytest.mark.parametrize("seed", range(2))
