@@ -16,10 +16,10 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks.exports import megabytes
@@ -201,10 +201,11 @@ async def custom_functions_that_expand(gateway):
 @case(articles=10_000, in_database=True)
 async def a_large_delta(gateway):
     await gateway.call("initial_context")
-    await gateway.query(SEARCH, {"words": "pressure"})
+    while not await gateway.query(SEARCH, {"words": "pressure"}):  # until its index is built
+        assert gateway.outcomes.total() < 10, gateway.last_text
     await gateway.save(json.loads(line) | {"views": 0} for line in islice(articles(10_000), 9900))
     for call in gateway.query(LOOKUP), gateway.call("initial_context"), gateway.query(SEARCH, {"words": "flow"}):
-        await call
+        assert await call, gateway.last_text
 
 
 @case(extra=lambda: [page(5)])
@@ -221,6 +222,7 @@ async def reloading_a_large_file(gateway):
     with (gateway.site.folder / "content.ndjson").open("a") as file:
         file.write('{"_id": "new"}\n')
     seconds = await gateway.seconds_for(gateway.query('*[_id == "new"]'))
+    assert json.loads(gateway.last_text)["result"] == [{"_id": "new"}], gateway.last_text
     await asyncio.sleep(1)
     return f"reloaded in {seconds:.0f} s"
 
@@ -228,7 +230,7 @@ async def reloading_a_large_file(gateway):
 @case(articles=20_000, pause=250)
 async def reloading_a_json_array(gateway):
     (gateway.site.folder / "content.ndjson").write_text(f"[{','.join(articles(20_000))}]")
-    await gateway.query(LOOKUP)
+    assert await gateway.query(LOOKUP), gateway.last_text
 
 
 # Load
@@ -269,29 +271,39 @@ async def answer_rates(gateway, load):
 
 
 async def at_four_times_capacity(gateway, query_seconds):
+    """Capacity is the rate of calls sent one after another. It is the mean of a run before the overload and one after.
+
+    Counting starts 2 s into the overload, so that as many calls are half done at its start as at its end.
+    """
     query, calls = await gateway.costly_query(query_seconds), []
+    lookups = partial(probing, gateway.server, "POST", "/mcp/default", *tool_call(1, "groq_query", {"query": LOOKUP}))
 
     async def one_after_another():
         for _ in range(int(4 / query_seconds)):
             await gateway.query(query)
 
-    async def steadily(rate, seconds=10):
+    async def steadily(rate):
         """Calls arrive whether or not earlier ones have been answered."""
         began = time.perf_counter()
-        while (elapsed := time.perf_counter() - began) < seconds:
-            calls.extend(
-                [asyncio.create_task(gateway.query(query)) for _ in range(len(calls), int(elapsed * rate) + 1)]
-            )
+        while True:
+            while len(calls) <= (time.perf_counter() - began) * rate:
+                calls.append(asyncio.create_task(gateway.query(query)))
             await asyncio.sleep(0.002)
 
-    with probing(gateway.server, "POST", "/mcp/default", *tool_call(1, "groq_query", {"query": LOOKUP})):
-        capacity, efficiency = await answer_rates(gateway, one_after_another())
-    with probing(gateway.server, "POST", "/mcp/default", *tool_call(1, "groq_query", {"query": LOOKUP})) as other:
-        rate, loaded_efficiency = await answer_rates(gateway, steadily(4 * capacity))
+    with lookups():
+        before = await answer_rates(gateway, one_after_another())
+    with lookups() as other:
+        overload = asyncio.create_task(steadily(4 * before[0]))
+        await asyncio.sleep(2)
+        rate, loaded_efficiency = await answer_rates(gateway, asyncio.sleep(12))
+        overload.cancel()
     await asyncio.gather(*calls)
+    with lookups():
+        after = await answer_rates(gateway, one_after_another())
+    capacity, efficiency = map(mean, zip(before, after, strict=True))
     note = (
-        f"{rate / capacity:.0%} of {capacity:.0f} calls a second ({loaded_efficiency / efficiency:.0%} by processor "
-        f"time); another token's p99 {other.p99:.0f} ms"
+        f"{rate / capacity:.0%} of {capacity:.1f} calls a second ({loaded_efficiency / efficiency:.0%} by processor "
+        f"time), offered {4 * before[0] / capacity:.1f} times that; another token's p99 {other.p99:.0f} ms"
     )
     assert rate / capacity >= SHARE_AT_FOUR_TIMES_CAPACITY and other.p99 <= OTHER_TOKEN_P99_MILLISECONDS, note
     return note
@@ -305,6 +317,11 @@ async def four_times_capacity_250_ms(gateway):
 @case(limits={"querySeconds": 3})
 async def four_times_capacity_25_ms(gateway):
     return await at_four_times_capacity(gateway, 0.025)
+
+
+@case(limits={"querySeconds": 3})
+async def four_times_capacity_10_ms(gateway):
+    return await at_four_times_capacity(gateway, 0.01)
 
 
 @case(limits={"querySeconds": 3})
