@@ -33,7 +33,7 @@ CHEAP_SECONDS = 0.0015
 AFTER_QUEUEING_SLICES, SHORT_SLICE_SECONDS = 50, 0.00025
 NOTICEABLE_SECONDS = 0.0005  # After a longer slice, the caller's next new call waits for the loop's next turn.
 TURNS_PER_BACKGROUND_SLICE = 8  # while there is costly work
-ARGUMENT_VALUE_BYTES = 64  # about what Python takes for each value of a call's parsed arguments
+ARGUMENT_VALUE_BYTES = 200  # the most that Python takes for a value in parsed arguments: an object with one field
 
 
 class Scheduler:
