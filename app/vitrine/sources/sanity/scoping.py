@@ -118,9 +118,9 @@ def _not_secret(perspective: str) -> s.And:
 
 
 def _starts_with(name: str, prefix: str) -> s.Node:
-    """Sanity's indexes serve `in path()` and comparisons. A function call may make it load every document."""
+    """In a form that Sanity documents as optimised: comparisons, or `in path()`, which is so only for `_id`."""
     attribute = s.Attribute(s.This(), name)
-    if prefix.endswith("."):
+    if name == "_id" and prefix.endswith("."):
         return s.Comparison("in", attribute, s.Call("path", (s.Literal(f"{prefix}**"),)))
     first_beyond = s.Literal(prefix[:-1] + chr(ord(prefix[-1]) + 1))
     return s.And((s.Comparison(">=", attribute, s.Literal(prefix)), s.Comparison("<", attribute, first_beyond)))

@@ -269,3 +269,10 @@ def test_a_fault_in_the_endpoints_filter_does_not_quote_it_to_the_agent():
         scoped("*", {}, Scope(groq_filter=" || ".join(["tenant->a"] * 1500)))
     assert "tenant" not in str(failure.value)
     assert "too many" in failure.value.detail
+
+
+@pytest.mark.parametrize("perspective", ["published", "raw"])
+def test_the_boundary_uses_path_only_on_ids_where_sanity_optimises_it(perspective):
+    query = scoped("*", {}, Scope(perspective)).query
+    assert set(re.findall(r"(\S+) in path\(", query.replace("(_", "( _"))) == {"_id"}
+    assert "startsWith" not in query
