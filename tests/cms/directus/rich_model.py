@@ -27,6 +27,7 @@ def add_model(cms):
         *(field("writers", "alias", special=["m2m"]), field("settings", "json", special=["cast-json"])),
         *(field("pin", "hash", special=["hash"]), field("door_code", special=["conceal"])),
         *(field("note", hidden=True), field("contact_email"), field("cost", "integer")),
+        *(field("signups", "alias", special=["o2m"]), field("published_at", "timestamp")),
         field("divider", "alias", special=["alias", "no-data"]),
         versioning=True,
         **archive,
@@ -41,17 +42,20 @@ def add_model(cms):
     cms.add_collection("pages_blocks", *blocks, key_column("sort"), hidden=True)
     cms.add_collection("pages_writers", key_column("pages_id"), key_column("authors_id"), field("role"), hidden=True)
     home = field("home", "integer", special=["m2o"])
-    cms.add_collection("masthead", field("motto"), home, singleton=True, versioning=True)
+    cms.add_collection("masthead", field("motto"), home, status, singleton=True, versioning=True)
     state = field("state", options=choices("live", "review", "retired"))
     cms.add_collection("jobs", field("title"), state, archive_field="state", archive_value="retired")
     cms.add_collection("orders", field("buyer"), field("status", options=choices("paid", "shipped")))
-    cms.add_collection("notices", field("title"), accountability=None)
+    cms.add_collection("notices", field("title"), status, accountability=None)
+    cms.add_collection("signups", field("name"), field("page", "integer", special=["m2o"]))
+    cms.add_collection("subscribers", field("name"), field("status", options=choices("active", "cancelled")))
 
     cms.relate("slides", "gallery", "gallery", one_field="slides")
     cms.relate("slides", "image", "directus_files")
     cms.relate("pages", "parent", "pages", one_field="children")
     cms.relate("pages", "cover", "directus_files")
     cms.relate("pages", "editor", "directus_users")
+    cms.relate("signups", "page", "pages", one_field="signups")
     cms.relate("masthead", "home", "pages")
     for junction, name, column, target in [
         ("pages_translations", "translations", "languages_code", "languages"),
@@ -111,10 +115,12 @@ def add_items(cms):
     cms.create("pages", slug="archived", status="archived", parent=1, translations=translations(en="UNSEEN old"))
     cms.create("pages", slug="members", status="published", members_only=True)
     cms.save_version("pages", 2, translations={"create": translations(de="UNSEEN Info"), "update": [], "delete": []})
-    cms.api("PATCH", "items/masthead", {"motto": "Onwards", "home": 1})
+    cms.api("PATCH", "items/masthead", {"motto": "Onwards", "home": 1, "status": "published"})
     cms.save_version("masthead", 1, motto="UNSEEN motto")
     for title, state in [("Welder", "live"), ("UNSEEN job", "review"), ("UNSEEN filled", "retired")]:
         cms.create("jobs", title=title, state=state)
     cms.create("orders", buyer="UNSEEN buyer", status="paid")
-    cms.create("notices", title="Closed on Monday")
+    cms.create("notices", title="Closed on Monday", status="published")
+    cms.create("signups", name="UNSEEN guest", page=1)
+    cms.create("subscribers", name="UNSEEN subscriber", status="active")
     return image

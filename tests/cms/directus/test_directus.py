@@ -33,6 +33,12 @@ def agent(site):
         yield agent
 
 
+def run_sql(cms, statement, *values):
+    """Changes the content and writes no activity, as a flow with full access does too."""
+    with closing(sqlite3.connect(cms.folder / "data.db", timeout=30)) as database, database:
+        database.execute(statement, values)
+
+
 def failure_of(site):
     done = vitrine("sync", "--once", "--config", site.config)
     assert done.returncode == 1
@@ -63,7 +69,7 @@ def test_blocks_and_junction_rows_are_part_of_their_page(cms, agent):
         "text": "Hours\n\nNine & five",
         "cover": {"url": f"{cms.url}/assets/{cms.image}", "alt": "A wing"},
     }
-    types = {"articles", "authors", "categories", "cms.asset", "jobs", "languages", "masthead", "notices", "pages"}
+    types = {"articles", "authors", "categories", "cms.asset", "jobs", "masthead", "notices", "pages"}
     assert set(agent.query("array::unique(*._type)")) == types
 
 
@@ -84,6 +90,8 @@ def test_secrets_are_never_stored_and_drafts_are_stored_apart(site):
             "drafts.jobs:2",
             "drafts.masthead:1",
             "private.orders:1",
+            "private.signups:1",
+            "private.subscribers:1",
         ),
         mirrored["drafts.pages:3:en"]["cover"]["_ref"],
     }
@@ -108,9 +116,35 @@ def test_changes_that_leave_the_page_untouched_are_caught(cms, tmp_path):
         becomes('*[slug == "edited"][0].writers', [])
         cms.update("notices", 1, title="Open again")  # in a collection that logs no activity
         becomes('*[_type == "notices"].title', ["Open again"])
-        with closing(sqlite3.connect(cms.folder / "data.db", timeout=30)) as database, database:
-            database.execute("UPDATE pages SET status = 'draft' WHERE id = ?", [page])
+        run_sql(cms, "UPDATE pages SET status = 'draft' WHERE id = ?", page)
         becomes('count(*[slug == "edited"])', 0)
+
+
+def test_a_block_withdrawn_by_sql_goes_and_a_scheduled_page_waits_for_its_time(cms, tmp_path):
+    blocks = [rich_model.text_block("Recalled")]
+    page = cms.create("pages", slug="later", status="published", published_at="2999-01-01T00:00:00Z", blocks=blocks)
+    with CmsSite(tmp_path, cms, syncSeconds=0.3).sync().in_process() as agent:
+        query = '*[slug == "later"]{"n": count(blocks)}.n'
+        assert agent.query(query) == []
+        run_sql(cms, "UPDATE pages SET published_at = 1000000000000 WHERE id = ?", page)
+        wait_until(lambda: agent.query(query) == [1], "the page to appear")
+        run_sql(cms, "UPDATE block_text SET status = 'draft' WHERE text = 'Recalled'")
+        wait_until(lambda: agent.query(query) == [0], "the block to go")
+    cms.api("DELETE", f"items/pages/{page}")
+
+
+def test_a_token_that_loses_a_status_field_is_refused_but_the_field_may_be_deleted(cms, tmp_path):
+    cms.add_collection("tips", field("title"), field("published", "boolean"), field("private", "boolean"))
+    cms.create("tips", title="UNSEEN tip", published=True, private=True)
+    token, permissions = cms.reader(*SCHEMA, "tips")
+    site = CmsSite(tmp_path, cms, token=token).sync()
+    cms.api("PATCH", f"permissions/{permissions['tips']}", {"fields": ["id", "title", "published"]})
+    assert "Read on `tips.private`" in failure_of(site)
+    assert list(site.mirrored()) == ["drafts.tips:1"]
+    cms.api("PATCH", f"permissions/{permissions['tips']}", {"fields": ["*"]})
+    cms.api("DELETE", "fields/tips/private")
+    assert list(site.sync().mirrored()) == ["tips:1"]
+    cms.api("DELETE", "collections/tips")
 
 
 def test_what_the_public_role_may_read_decides_even_for_an_admin(cms, tmp_path):
@@ -127,6 +161,7 @@ def test_what_the_public_role_may_read_decides_even_for_an_admin(cms, tmp_path):
     assert sorted(key for key in mirrored if "." not in key) == ["pages:1:en", "pages:2:en"]
     assert mirrored["pages:1:en"].keys() == {"_id", "_type", "language", "id", "slug", "title", "body"}
     assert {"drafts.pages:5", "drafts.pages:1:de", "private.articles:1"} <= mirrored.keys()
+    assert [key for key in site.sync().mirrored() if "." not in key] == []  # now that the role may read nothing
 
 
 def test_the_least_rights_are_enough_and_a_lost_one_is_named(cms, tmp_path, site):

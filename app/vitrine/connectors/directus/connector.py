@@ -18,7 +18,7 @@ from vitrine.connectors.directus.activity import ACTIVITY, ActivityLog
 from vitrine.connectors.directus.api import DirectusClient
 from vitrine.connectors.directus.conversion import Converter, declared, pruned, published_rows
 from vitrine.connectors.directus.plan import Node, Planner, request
-from vitrine.connectors.directus.tables import FILES, SYSTEM_FIELDS, Row, Table, read_tables
+from vitrine.connectors.directus.tables import FILES, SYSTEM_FIELDS, USERS, Row, Table, read_tables
 from vitrine.connectors.listing import Collection, Entry, ListingConnector, Model, Peek, digest
 from vitrine.connectors.mirror import Mirror
 from vitrine.connectors.source import CmsSource
@@ -61,6 +61,7 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
         self._activity = ActivityLog(self._user)
         self._converter = Converter(self._url, (), has_files=False)
         self._versions: dict[str, dict[str, Row]] = {}  # the latest of each item, by table and key
+        self._totals: dict[str, Any] = {}  # of this round, by table, since several collections may share a part
         self._files_need_public_role = False
         self._knows_max_rows = False
         self._state: dict[str, Any] = {}
@@ -85,7 +86,14 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
             self._knows_max_rows = True
         readable = {each["collection"] for each in collections}
         await self._check_rights_kept(readable)
-        tables, notes = read_tables(collections, fields, relations, await self._visitor.readable_fields())
+        public = await self._visitor.readable_fields()
+        tables, notes = read_tables(collections, fields, relations, public)
+        await self._check_statuses_kept(tables, fields)
+        # This is remembered, or else taking away the Public role's last permission would show more than before.
+        if any(not name.startswith("directus_") for name in public):
+            self._state["publicRoleDecides"] = True
+        public_role_decides = self._state.get("publicRoleDecides", False)
+        self._totals = {}
         planner = Planner(tables)
         roots = [planner.plan(table) for table in planner.roots]
         if all(root.table.name == FILES for root in roots):
@@ -101,14 +109,14 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
             await self._read_versions()
         elif any(table.meta.get("versioning") for table in planner.roots):
             notes.append(f"The token lacks Read on `{VERSIONS}`, so pending changes are left out.")
-        private = sorted(table.name for table in planner.roots if planner.is_private(table))
+        private = planner.private_tables(public_role_decides=public_role_decides)
         notes += [f"`{name}` is private: an endpoint shows it only if it asks for it by name." for name in private]
         for note in sorted({*notes, *planner.notes} - self._noted):
             log.warning("Directus: %s", note)
             self._noted.add(note)
 
         self._converter = Converter(self._url, private, has_files=FILES in tables)
-        self._files_need_public_role = planner.has_public_content
+        self._files_need_public_role = public_role_decides
         schema = {each["name"]: each for root in roots for each in declared(root)}
         return Model([self._collection(root) for root in roots], list(schema.values()))
 
@@ -117,16 +125,23 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
         if collection.unlogged or table.meta.get("singleton"):
             return None
         # Flows with full access, and SQL, write no activity. Counts by status show what they withdraw.
-        totals = {"aggregate[count]": table.key, "limit": -1}
-        by_status = totals | ({"groupBy": ",".join(table.status.columns)} if table.status.columns else {})
-        by_status |= {"aggregate[max]": table.updated} if table.updated else {}
+        parts = [node.table for node in collection.root.walk() if not node.is_reference and node.table.name != USERS]
         signature = [
-            sorted(map(digest, await self._user.data(table.name, by_status))),
-            await self._visitor.data(table.name, totals) if table.public_fields else None,
+            [await self._count_by_status(part) for part in parts],
+            await self._visitor.data(table.name, _count(table)) if table.public_fields else None,
             [self._activity.signature(node.table.name) for node in collection.root.walk()],
             self._versions.get(table.name),
         ]
         return Peek(signature, self._activity.newest(table.name))
+
+    async def _count_by_status(self, table: Table) -> Any:
+        if table.name not in self._totals:
+            status = table.status
+            query = _count(table) | ({"groupBy": ",".join(status.columns)} if status.columns else {})
+            query |= {"aggregate[max]": table.updated} if table.updated else {}
+            query |= {"filter": _is_due(status.publishing_time)} if status.publishing_time else {}
+            self._totals[table.name] = sorted(map(digest, await self._user.data(table.name, query)))
+        return self._totals[table.name]
 
     async def listing(self, collection: DirectusCollection) -> Iterable[tuple[str, Any]]:
         root, table = collection.root, collection.table
@@ -135,10 +150,12 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
         rows = await self._rows(self._user, table, request(root, in_full=collection.unlogged & untimed))
         public = await self._rows(self._visitor, table, {"fields": table.key}) if table.public_fields else {}
         versions = self._versions.get(table.name, {})
-        return [
-            (key, digest([row, list(self._last_writes(root, row)), key in public, versions.get(key)]))
-            for key, row in rows.items()
-        ]
+
+        def stamp(key: str, row: Row) -> str:
+            published = list(published_rows(root, row))  # which changes when a scheduled item's time comes
+            return digest([row, published, list(self._last_writes(root, row)), key in public, versions.get(key)])
+
+        return [(key, stamp(key, row)) for key, row in rows.items()]
 
     async def read(self, collection: DirectusCollection, keys: Sequence[str]) -> Mapping[str, Entry]:
         root, table = collection.root, collection.table
@@ -198,6 +215,16 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
             if ONLY_ADMINS_READ not in readable and not (ACTIVITY in readable and await self._was_deleted(name)):
                 raise MissingRight("Directus", f"Read on `{name}`, which it had before")
 
+    async def _check_statuses_kept(self, tables: Mapping[str, Table], fields: list[Row]) -> None:
+        """Directus also hides a field that the token may not read. Without a status, drafts would look published."""
+        readable = {(each["collection"], each["field"]) for each in fields}
+        for name, columns in self._state.get("statusFields", {}).items():
+            if name in tables and (lost := [column for column in columns if (name, column) not in readable]):
+                permissions = await self._user.data("directus_permissions", key="me")
+                if "*" not in (permissions.get(name, {}).get("read", {}).get("fields") or ()):
+                    raise MissingRight("Directus", f"Read on `{name}.{lost[0]}`, which tells what is published")
+        self._state["statusFields"] = {name: table.status.all_columns for name, table in tables.items()}
+
     async def _was_deleted(self, table: str) -> bool:
         about_it = {"collection": {"_eq": "directus_collections"}, "item": {"_eq": table}}
         last = await self._user.data(ACTIVITY, {"fields": "action", "filter": about_it, "sort": "-id", "limit": 1})
@@ -244,6 +271,14 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
                 raise Refused(f"An item has more in `{node.table.name}.{name}` than Directus's QUERY_LIMIT_MAX allows.")
             for child, item in node.nested(row, name):
                 self._check_complete(child, item)
+
+
+def _count(table: Table) -> dict[str, Any]:
+    return {"aggregate[count]": table.key, "limit": -1}
+
+
+def _is_due(time_field: str) -> dict[str, Any]:
+    return {"_or": [{time_field: {"_null": True}}, {time_field: {"_lte": "$NOW"}}]}
 
 
 class DirectusSource(CmsSource):

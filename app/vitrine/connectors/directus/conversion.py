@@ -129,6 +129,8 @@ class Converter:
         if isinstance(value, list) and meta.get("interface") == "list":
             members = {each.get("field"): each for each in (meta.get("options") or {}).get("fields") or ()}
             return [self._repeated(item, members) if isinstance(item, dict) else item for item in value]
+        if column_type == "boolean" and value in (0, 1):
+            return bool(value)
         if not isinstance(value, str):
             return value
         if convert := RICH_TEXT.get(meta.get("interface")):

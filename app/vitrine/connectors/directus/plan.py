@@ -53,18 +53,37 @@ class Planner:
     def __init__(self, tables: Mapping[str, Table]) -> None:
         self._tables = tables
         self.notes: list[str] = []
-        # Once the Public role may read any content, it is taken as the site's own word on what is public.
-        self.has_public_content = any(t.public_fields for t in tables.values() if t.name not in SYSTEM_FIELDS)
         self._incoming = _incoming_links(tables)
         self._parts = {name for name, table in tables.items() if self._is_part(table)}
         self.roots = [table for name, table in tables.items() if name not in self._parts]
 
-    def is_private(self, table: Table) -> bool:
-        """Whether an endpoint must ask for its documents by name."""
-        if table.name == FILES or table.public_fields:
-            return False
-        is_internal = bool(table.meta.get("hidden")) and not self._incoming[table.name]
-        return self.has_public_content or is_internal or not table.status.is_understood
+    def private_tables(self, *, public_role_decides: bool) -> list[str]:
+        """Those whose documents an endpoint must ask for by name."""
+        shown = {FILES, *(table.name for table in self.roots if table.public_fields)}
+        if not public_role_decides:
+            shown |= self._tables_for_readers()
+        return sorted(table.name for table in self.roots if table.name not in shown)
+
+    def _tables_for_readers(self) -> set[str]:
+        """Those whose items editors publish, and those that such items refer to, such as authors and their teams.
+
+        A one-to-many list does not count, because its rows refer to the item, as the sign-ups for an event do.
+        """
+        candidates = {table.name: table for table in self.roots if table.status.is_understood}
+        pending = [
+            node.table.name
+            for table in candidates.values()
+            if table.status.is_for_publishing and (self._incoming[table.name] or not table.meta.get("hidden"))
+            for node in self.plan(table).walk()
+            if node.link is None or node.link.shape is not Shape.TO_MANY
+        ]
+        found: set[str] = set()
+        while pending:
+            if (name := pending.pop()) in candidates and name not in found:
+                found.add(name)
+                links = (field.link for field in candidates[name].fields.values() if field.link)
+                pending += [link.targets[0] for link in links if link.shape is Shape.TO_ONE]
+        return found
 
     def plan(self, table: Table) -> Node:
         return self._node(table, None, (), is_public=bool(table.public_fields))
@@ -156,7 +175,7 @@ def request(root: Node, *, in_full: set[str] | None, as_public: bool = False) ->
 
     def visit(node: Node, prefix: str) -> dict[str, Any]:
         table, link = node.table, node.link
-        columns = [table.key, *table.status.columns]
+        columns = [table.key, *table.status.all_columns]
         if link and link.is_translations and link.junction_column:
             columns.append(link.junction_column)
         if not node.is_reference:

@@ -95,7 +95,7 @@ async def test_values_become_plain_and_an_unknown_kind_stays_json(directus, sync
     answer = {"field": "answer", "meta": {"interface": "input-rich-text-md"}}
     faq = {"type": "json", "interface": "list", "options": {"fields": [answer]}}
     row = {"id": 1, "price": "1.50", "big": "12", "huge": str(2**60), "at": "2026-01-01T01:00:00+01:00"}
-    row |= {"place": {"type": "Point"}, "faq": [{"answer": "# Yes", "rank": 1}]}
+    row |= {"draft": 0, "place": {"type": "Point"}, "faq": [{"answer": "# Yes", "rank": 1}]}
     kinds = {
         "price": "decimal",
         "big": "bigInteger",
@@ -103,9 +103,10 @@ async def test_values_become_plain_and_an_unknown_kind_stays_json(directus, sync
         "at": "timestamp",
         "place": "geometry.Point",
     }
-    directus.table("shops", rows=[row], faq=faq, **kinds)
+    directus.table("shops", rows=[row], faq=faq, draft="boolean", **kinds)
     shop = (await sync())["shops:1"]
     assert [shop[name] for name in kinds] == [1.5, 12, str(2**60), "2026-01-01T00:00:00Z", {"type": "Point"}]
+    assert shop["draft"] is False
     assert (shop["faq"][0]["answer"][0]["style"], shop["faq"][0]["rank"]) == ("h1", 1)
 
 
@@ -119,7 +120,7 @@ async def test_secret_fields_are_never_stored(directus, sync):
         **dict.fromkeys(("email", "billingEmail", "stripe_api_key", "reset_token"), "string"),
     }
     row = {"id": 1, "email_subject": "Hello"} | dict.fromkeys(secrets, "UNSEEN")
-    directus.table("shops", rows=[row], email_subject="string", **secrets)
+    directus.table("shops", rows=[row], draft="boolean", email_subject="string", **secrets)
     assert await sync() == {"shops:1": {"_id": "shops:1", "_type": "shops", "id": 1, "email_subject": "Hello"}}
 
 
@@ -127,10 +128,17 @@ async def test_secret_fields_are_never_stored(directus, sync):
 async def test_a_drafts_parts_do_not_show_through_another_list(directus, sync, by_many_to_any):
     quote = {"id": 1, "text": "UNSEEN"}
     directus.table("authors", rows=[{"id": 1, "quotes": [quote]}], quotes="alias")
+    directus.relate("pages", "author", "authors")
     directus.table("quotes", {"hidden": True}, [quote], text="string", author="integer")
     directus.relate("quotes", "author", "authors", one_field="quotes")
     block = {"id": 1, "collection": "quotes", "item": quote} if by_many_to_any else quote
-    directus.table("pages", rows=[{"id": 1, "status": "draft", "blocks": [block]}], status="string", blocks="alias")
+    directus.table(
+        "pages",
+        rows=[{"id": 1, "status": "draft", "blocks": [block]}],
+        status="string",
+        blocks="alias",
+        author="integer",
+    )
     if by_many_to_any:
         directus.table("pages_blocks", item="string", collection="string")
         directus.relate("pages_blocks", "page", "pages", one_field="blocks", junction_field="item")
@@ -145,8 +153,25 @@ async def test_a_drafts_parts_do_not_show_through_another_list(directus, sync, b
 
 
 async def test_a_hidden_collection_that_nothing_refers_to_is_private(directus, sync):
-    directus.table("logs", {"hidden": True}, [{"id": 1}])
+    directus.table("logs", {"hidden": True}, [{"id": 1}], draft="boolean")
     assert (await sync()).keys() == {"private.logs:1"}
+
+
+async def test_with_no_public_role_only_what_editors_publish_and_what_it_refers_to_shows(directus, sync):
+    one = [{"id": 1}]
+    directus.table("events", rows=one, draft="boolean", host="integer", signups="alias")
+    directus.table("hosts", rows=one, team="integer")
+    directus.table("teams", rows=one)
+    directus.table("signups", rows=one, event="integer", guest="integer")
+    directus.table("guests", rows=one)
+    active = {"type": "string", "options": {"choices": [{"value": "active", "text": "Active"}]}}
+    directus.table("members", rows=[{"id": 1, "status": "active"}], status=active)
+    directus.relate("events", "host", "hosts")
+    directus.relate("hosts", "team", "teams")
+    directus.relate("signups", "event", "events", one_field="signups")
+    directus.relate("signups", "guest", "guests")
+    private = {"private.signups:1", "private.guests:1", "private.members:1"}
+    assert (await sync()).keys() == {"events:1", "hosts:1", "teams:1"} | private
 
 
 async def test_an_idle_round_reads_no_item(directus, sync):
@@ -169,7 +194,7 @@ async def test_pages_keep_to_the_servers_limit_and_a_list_that_it_cuts_is_an_err
 
 
 async def test_a_version_that_directus_cannot_apply_does_not_stop_the_sync(directus, sync):
-    directus.table("posts", {"versioning": True}, [{"id": 1}])
+    directus.table("posts", {"versioning": True}, [{"id": 1}], draft="boolean")
     directus.versions = [{"collection": "posts", "item": "1", "key": "next"}]
     directus.statuses["items/posts/1"] = 400
     assert (await sync()).keys() == {"posts:1"}
