@@ -151,13 +151,14 @@ async def test_any_gap_in_the_log_leads_to_a_full_load(shop, loads, pruned):
 async def test_the_log_prunes_itself(shop):
     shop.sql("UPDATE revisions SET revision = revision + 10001000000")  # as if 10,001 commits had passed
     shop.sql(put("c"))
-    assert [row.ids for row in await shop.database.fetch(tables.changes.select(), {})] == [["c"]]
+    log = tables.changes.select().where(tables.changes.c.name == "dataset:shop")
+    assert [row.ids for row in await shop.database.fetch(log, {})] == [["c"]]
     assert await shop.query() == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("written_since", [[], ["x"], ["x", "y"]])
 async def test_a_database_restored_from_a_backup_is_loaded_again(shop, written_since):
-    shop.sql("CREATE TABLE backup AS SELECT * FROM revisions")
+    shop.sql("CREATE TABLE backup AS SELECT * FROM revisions WHERE name = 'dataset:shop'")
     shop.sql(put("lost"))
     assert await shop.query() == ["a", "b", "lost"]
     shop.sql("DELETE FROM documents WHERE id = 'lost'")
