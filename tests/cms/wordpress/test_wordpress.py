@@ -110,14 +110,15 @@ def test_a_post_that_a_plugin_hides_or_that_gets_a_password_is_withdrawn(cms, tm
         wait_until(lambda: agent.query('count(*[title == "Open"])') == 0, "the locked post to go")
 
 
-def test_text_that_is_taken_out_of_a_synced_pattern_is_withdrawn(cms, tmp_path):
+@pytest.mark.parametrize("token", [None, "adminToken"])
+def test_text_that_is_taken_out_of_a_synced_pattern_is_withdrawn(cms, token, tmp_path):
     cms.php("update_option('timezone_string', 'Asia/Tokyo');")
     pattern = cms.save("blocks", title="Offer", content="<p>First</p>", status="publish")
     post = cms.save("posts", title="Shop", content=f'<!-- wp:block {{"ref":{pattern}}} /-->', status="publish")
     for number in range(6):  # so that it is not among the newest
         cms.save("posts", title=f"Newer {number}", status="publish")
     try:
-        with synced_agent(tmp_path, cms, token=None, syncSeconds=0.5) as agent:
+        with synced_agent(tmp_path, cms, token=cms.ready.get(token), syncSeconds=0.5) as agent:
             text = f'pt::text(*[_id == "post:{post}"][0].content)'
             assert agent.query(text) == "First"
             for edit in ("Second", "Third"):
