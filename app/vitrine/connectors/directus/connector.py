@@ -62,6 +62,7 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
         self._converter = Converter(self._url, (), has_files=False)
         self._versions: dict[str, dict[str, Row]] = {}  # the latest of each item, by table and key
         self._totals: dict[str, Any] = {}  # of this round, by table, since several collections may share a part
+        self._counting: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._files_need_public_role = False
         self._knows_max_rows = False
         self._state: dict[str, Any] = {}
@@ -135,12 +136,13 @@ class DirectusConnector(ListingConnector[DirectusCollection]):
         return Peek(signature, self._activity.newest(table.name))
 
     async def _count_by_status(self, table: Table) -> Any:
-        if table.name not in self._totals:
-            status = table.status
-            query = _count(table) | ({"groupBy": ",".join(status.columns)} if status.columns else {})
-            query |= {"aggregate[max]": table.updated} if table.updated else {}
-            query |= {"filter": _is_due(status.publishing_time)} if status.publishing_time else {}
-            self._totals[table.name] = sorted(map(digest, await self._user.data(table.name, query)))
+        async with self._counting[table.name]:
+            if table.name not in self._totals:
+                status = table.status
+                query = _count(table) | ({"groupBy": ",".join(status.columns)} if status.columns else {})
+                query |= {"aggregate[max]": table.updated} if table.updated else {}
+                query |= {"filter": _is_due(status.publishing_time)} if status.publishing_time else {}
+                self._totals[table.name] = sorted(map(digest, await self._user.data(table.name, query)))
         return self._totals[table.name]
 
     async def listing(self, collection: DirectusCollection) -> Iterable[tuple[str, Any]]:
