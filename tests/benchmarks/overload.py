@@ -279,7 +279,8 @@ async def at_four_times_capacity(gateway, query_seconds):
     lookups = partial(probing, gateway.server, "POST", "/mcp/default", *tool_call(1, "groq_query", {"query": LOOKUP}))
 
     async def one_after_another():
-        for _ in range(int(4 / query_seconds)):
+        began = time.perf_counter()
+        while time.perf_counter() - began < 4:
             await gateway.query(query)
 
     async def steadily(rate):
