@@ -92,13 +92,20 @@ class Dataset:
                 yield from (document for document in read(ids) if document is not None)
 
     def where(
-        self, predicate: str, params: Params | None = None, *, now: datetime | None = None, trusted: bool = False
+        self,
+        predicate: str,
+        params: Params | None = None,
+        *,
+        now: datetime | None = None,
+        trusted: bool = False,
+        budget: Budget | None = None,
     ) -> "Dataset":
         """Only the documents for which the predicate is true. The predicate's own `*` and `->` see this dataset.
 
         Say `trusted` if its author may see the whole root. It is then evaluated only on documents that a query needs.
+        `budget` is for compiling it.
         """
-        return self._with_layer(Where(predicate, params or {}, now, trusted))
+        return self._with_layer(Where(predicate, params or {}, now, trusted, budget))
 
     def where_typed(self, types: Collection[str], predicate: str) -> "Dataset":
         """A trusted `where` that keeps documents of all other types untested, so indexes can still count those."""

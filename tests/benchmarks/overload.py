@@ -190,6 +190,13 @@ async def long_queries(gateway):
 
 
 @case()
+async def long_url_filters_at_once(gateway):
+    await asyncio.gather(
+        *(gateway.query("count(*[0...1])", groqFilter=f"{n} in [{'*[a],' * 1900}]") for n in range(20))
+    )
+
+
+@case()
 async def custom_functions_that_expand(gateway):
     calls = (f'fn f::f{n}($v) = $v{{"a": f::f{n - 1}(a), "b": f::f{n - 1}(b)}}; ' for n in range(1, 13))
     functions = f"fn f::f0($v) = $v{{a}}; {''.join(calls)}"

@@ -56,15 +56,20 @@ class Grant:
         return self.scope if source == self.dataset else Scope("raw", semantic_search=self.scope.semantic_search)
 
 
-def authorize(caller: Caller, endpoint: Endpoint, parameters: Mapping[str, str]) -> Grant:
-    """Raises Forbidden for a missing claim, and InvalidParams for a bad URL parameter."""
+def authorize(
+    caller: Caller, endpoint: Endpoint, parameters: Mapping[str, str], tick: Callable[[], None] = lambda: None
+) -> Grant:
+    """Raises Forbidden for a missing claim, and InvalidParams for a bad URL parameter.
+
+    `tick` is called now and then while the URL's filter is parsed.
+    """
     settings = endpoint.settings
     dataset, knowledge_bases = _sources(endpoint, parameters.get("mode"))
     instructions = parameters.get("instructions", settings.instructions)
     if len(instructions) > MAX_INSTRUCTIONS:
         raise InvalidParams(f"The URL's instructions are longer than {MAX_INSTRUCTIONS:,} characters.")
     perspective = _perspective(endpoint, parameters.get("perspective"))
-    claims, narrowing = _claims(caller, settings.groq_filter), _narrowing(parameters.get("groqFilter"), dataset)
+    claims, narrowing = _claims(caller, settings.groq_filter), _narrowing(parameters.get("groqFilter"), dataset, tick)
     is_own = claims or narrowing is not None
     scope = Scope.of(settings, perspective, claims, narrowing) if is_own else _shared_scope(endpoint, perspective)
     return Grant(caller, endpoint, parameters, scope, dataset, knowledge_bases, instructions)
@@ -93,13 +98,13 @@ def _perspective(endpoint: Endpoint, asked: str | None) -> str:
     return asked or allowed[0]
 
 
-def _narrowing(text: str | None, dataset: str | None) -> str | None:
+def _narrowing(text: str | None, dataset: str | None, tick: Callable[[], None]) -> str | None:
     if text is None:
         return None
     if dataset is None:
         raise InvalidParams("The URL's groqFilter applies to a dataset, and only knowledge bases are served here.")
     try:
-        return expressions.check_narrowing(text)
+        return expressions.check_narrowing(text, tick)
     except ValueError as error:
         raise InvalidParams(f"The URL's groqFilter: {error}") from None
 

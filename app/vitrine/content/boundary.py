@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from vitrine.content.type_tests import OWN_TYPE, allowed_types, listed_types
 from vitrine.content.view import Scope
-from vitrine_groq import Dataset, Document, parse, syntax, to_groq
+from vitrine_groq import Budget, Dataset, Document, parse, syntax, to_groq
 
 ASSET_TYPE = "cms.asset"  # what connectors store media as
 ASSET_TYPES = (ASSET_TYPE, "sanity.imageAsset", "sanity.fileAsset")
@@ -67,11 +67,18 @@ def _in_perspective(stored: Mapping[str, Document], perspective: str, document_i
     return None if published is None else {**published, "_originalId": document_id}
 
 
-def restricted(dataset: Dataset, scope: Scope, now: datetime, private_types: Collection[str] | None = None) -> Dataset:
+def restricted(
+    dataset: Dataset,
+    scope: Scope,
+    now: datetime,
+    private_types: Collection[str] | None = None,
+    budget: Budget | None = None,
+) -> Dataset:
     """Steps 3 to 7. The claims go to the endpoint's filter alone, and no text is ever joined to another.
 
     The filter comes before private ids are dropped, so that a private document can still withhold a public one.
     `private_types`, which only saves time, must include the type of every private document.
+    `budget` is for compiling the caller's own filter.
     """
     if scope.groq_filter is not None:
         dataset = dataset.where(scope.groq_filter, {"claims": dict(scope.claims)}, now=now, trusted=True)
@@ -86,7 +93,7 @@ def restricted(dataset: Dataset, scope: Scope, now: datetime, private_types: Col
     if scope.link_resolver is not None:
         dataset = dataset.adding("_url", scope.link_resolver, now=now)
     if scope.narrowing is not None:
-        dataset = _without_unused_assets(dataset.where(scope.narrowing, now=now), scope)
+        dataset = _without_unused_assets(dataset.where(scope.narrowing, now=now, budget=budget), scope)
     return dataset
 
 

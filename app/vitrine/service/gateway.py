@@ -18,7 +18,7 @@ from vitrine.mcp.service import InputRequired
 from vitrine.observability import metrics
 from vitrine.observability.audit import AuditLog
 from vitrine.runtime.errors import EndpointClosed, Forbidden, UserError, for_operator
-from vitrine.runtime.scheduler import Scheduler
+from vitrine.runtime.scheduler import Scheduler, cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch
 from vitrine.service.name_check import check_names
 from vitrine.service.tool_registry import endpoint_tools
@@ -31,6 +31,7 @@ from vitrine.settings.stores.folder import FolderStore
 from vitrine.sources.local import LocalSource
 from vitrine.tools.operation import OpenEndpoint, Operation
 from vitrine.tools.tool import Answer
+from vitrine_groq import Budget
 
 if TYPE_CHECKING:
     from vitrine.auth.authentication import BearerAuthentication
@@ -76,7 +77,11 @@ class Gateway:
         caller = await request.authenticate(revisions)
         parameters = request.read_parameters()
         endpoint = await self._endpoint(caller, request.endpoint, revisions)
-        grant = authorize(caller, endpoint, parameters)
+        if "groqFilter" in parameters:  # Parsing a long one is costly work, which must take turns.
+            with self.scheduler.call(caller.id, {}):
+                grant = await cooperatively(lambda: authorize(caller, endpoint, parameters, Budget(pause=pause).tick))
+        else:
+            grant = authorize(caller, endpoint, parameters)
         await self._check_spelling(grant, revisions)
 
         async def run(operation: Operation) -> Answer | InputRequired:

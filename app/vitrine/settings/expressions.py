@@ -3,6 +3,9 @@
 from collections.abc import Callable, Set
 from functools import lru_cache
 from itertools import count
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from vitrine_groq import QueryError, parse, syntax
 
@@ -19,12 +22,13 @@ def check_filter(text: str) -> str:
     return text
 
 
-@lru_cache(256)
-def check_narrowing(text: str) -> str:
-    """A URL's filter is parsed without pausing, so its custom functions may not expand it far beyond its text."""
+@cached(LRUCache(256), key=lambda text, tick: text, lock=Lock())
+def check_narrowing(text: str, tick: Callable[[], None]) -> str:
+    """A URL's filter is checked outside any deadline, so its custom functions may not expand it far beyond its text."""
     steps = count()
 
     def limit_expansion() -> None:
+        tick()
         if next(steps) > MAX_PARSING_STEPS:
             raise ValueError("has custom functions that expand to too many terms")
 

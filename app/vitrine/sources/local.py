@@ -21,7 +21,7 @@ from vitrine.content.source import Source
 from vitrine.content.typos import MAX_CHECKED_SCOPES, find_typos, names_key
 from vitrine.content.view import Scope
 from vitrine.runtime.errors import BadSetting, EndpointClosed
-from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.runtime.scheduler import cooperatively, pause, within_deadline
 from vitrine.search.semantic.search import SemanticSearch, require_extra
 from vitrine.sources.background_builds import BackgroundBuilds
 from vitrine_groq import Budget, Dataset
@@ -80,7 +80,10 @@ class LocalSource(Source):
         restrict = partial(restricted, dataset, now=now, private_types=held.private_types)
         with dataset.reading():
             await self._refuse_typos(dataset, scope)
-            shown = restrict(scope)
+            if scope.narrowing is None:
+                shown = restrict(scope)
+            else:
+                shown = await within_deadline(lambda budget: restrict(scope, budget=budget), self._seconds)
             similarity = await self._similarity(restrict, scope) if scope.semantic_search else None
             try:
                 yield LocalView(shown, scope, now, self._seconds, self._declared, similarity)

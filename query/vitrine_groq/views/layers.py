@@ -44,8 +44,10 @@ class _Instant:
 class _Expression(Layer):
     """A layer that evaluates a GROQ expression with each document as `@`."""
 
-    def __init__(self, text: str, params: Mapping[str, Json], now: datetime | None) -> None:
-        self._program = program = program_for(text, params, Budget(), looped=True)
+    def __init__(
+        self, text: str, params: Mapping[str, Json], now: datetime | None, budget: Budget | None = None
+    ) -> None:
+        self._program = program = program_for(text, params, budget or Budget(), looped=True)
         self._params = params
         self._now = now or datetime.now(UTC)
         used = params if program.is_for_these_params else {name: params[name] for name in sorted(program.parameters)}
@@ -101,8 +103,10 @@ class _Expression(Layer):
 class Where(_Expression):
     drops_documents = True
 
-    def __init__(self, text: str, params: Mapping[str, Json], now: datetime | None, trusted: bool) -> None:
-        super().__init__(text, params, now)
+    def __init__(
+        self, text: str, params: Mapping[str, Json], now: datetime | None, trusted: bool, budget: Budget | None = None
+    ) -> None:
+        super().__init__(text, params, now, budget)
         self._text = text
         self.is_trusted = trusted
 

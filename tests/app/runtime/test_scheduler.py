@@ -2,17 +2,22 @@ import asyncio
 import time
 import weakref
 from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from math import inf
+from threading import Event
+from time import monotonic
 
 import pytest
 
 import vitrine_groq.budget
+from tests.serving import Site
 from vitrine.runtime import admission, scheduler
 from vitrine.runtime.errors import Busy
 from vitrine.runtime.garbage_collection import loading
 from vitrine.runtime.scheduler import Scheduler, cooperatively, in_background, pause, wait, within_deadline
-from vitrine_groq import Budget, LimitError
+from vitrine_groq import Budget, LimitError, parse
 
 pytestmark = pytest.mark.anyio
 
@@ -285,3 +290,25 @@ async def test_background_work_goes_on_beside_costly_work_but_more_slowly():
     beside = steps[: len(steps) - steps[::-1].index("front")].count("back")
     assert 5 < beside < 25
     assert steps.count("back") == 50
+
+
+@pytest.mark.parametrize("step", ["vitrine.settings.expressions.parse", "vitrine_groq.executor.program.parse"])
+def test_checking_and_compiling_a_url_filter_let_other_calls_run(tmp_path, monkeypatch, step):
+    text, began, other_answered = f'_id != "{step}"', Event(), Event()
+
+    def slow_parse(given, params, tick):
+        while given == text and not other_answered.is_set() and monotonic() < give_up:
+            began.set()
+            tick()
+        return parse(given, params, tick)
+
+    monkeypatch.setattr(step, slow_parse)
+    monkeypatch.setattr("vitrine.settings.expressions.MAX_PARSING_STEPS", inf)
+    with Site(tmp_path, limits={"querySeconds": 120}).in_process() as agent, ThreadPoolExecutor(1) as threads:
+        give_up = monotonic() + 60
+        slow = threads.submit(agent.query, "1", groqFilter=text)
+        assert began.wait(60)
+        assert agent.query("2") == 2
+        assert monotonic() < give_up
+        other_answered.set()
+        assert slow.result() == 1
