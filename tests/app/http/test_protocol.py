@@ -1,13 +1,14 @@
 import json
 import socket
 from http.client import HTTPConnection
+from types import SimpleNamespace
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 
 from tests.serving import TOKEN, Site
 from tests.stack import balancer
-from vitrine.http.protocol import MAX_HEAD_BYTES
+from vitrine.http.protocol import MAX_HEAD_BYTES, _HeadWithBody
 
 
 def initialize(url, **parameters):
@@ -50,3 +51,20 @@ def test_a_head_without_an_end_is_refused(server, start):
     with socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=60) as connection:
         connection.sendall(start.ljust(MAX_HEAD_BYTES + 1, b"a"))
         assert b"URL and headers are longer than" in connection.makefile("rb").read()
+
+
+@pytest.mark.parametrize(
+    ("pieces", "writes"),
+    [
+        ([b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\n", b"{}"], [[0, 1]]),
+        ([b"HTTP/1.1 202 Accepted\r\ncontent-length: 0\r\n\r\n", b""], [[0, 1]]),
+        ([b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n", b"\r\ncontent-length: "], [[0], [1]]),
+    ],
+    ids=["an answer", "no body", "a stream"],
+)
+def test_an_answers_head_goes_out_with_its_body_so_that_a_balancer_can_retry(pieces, writes):
+    written = []
+    transport = _HeadWithBody(SimpleNamespace(write=written.append))
+    for piece in pieces:
+        transport.write(piece)
+    assert written == [b"".join(pieces[index] for index in indexes) for indexes in writes]
