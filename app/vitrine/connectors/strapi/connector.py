@@ -28,6 +28,7 @@ from vitrine.connectors.strapi.model import (
     fields_of,
     is_localized,
     populate,
+    published_types,
 )
 from vitrine.sources.api_client import ApiClient, MissingRight, Refused, bracketed, in_parallel
 
@@ -75,6 +76,7 @@ class Strapi(ListingConnector[ContentType]):
         self._api = ApiClient("Strapi", f"{settings.strapi}/api", headers=headers, secrets=[settings.token])
         self._visitor = ApiClient("Strapi", f"{settings.strapi}/api")
         self._public_role: dict[str, Any] = {}
+        self._reported_private: set[str] = set()
         self._url = settings.strapi
         self._locales: list[str] = []
         self._peeks: dict[str, Peek | MissingRight] = {}
@@ -99,7 +101,7 @@ class Strapi(ListingConnector[ContentType]):
         bare = [ContentType(name=uid, schema=schema) for uid, schema in schemas.items()] + [ContentType(name=FILES)]
         self._peeks = dict(zip([*schemas, FILES], await in_parallel(self._try_peek, bare), strict=True))
         readable = [uid for uid in schemas if isinstance(self._peeks[uid], Peek)]
-        private = await self._private_types([kind for kind in bare if kind.name in readable])
+        private = await self._private_types([kind for kind in bare if kind.name in readable], components)
         targets = {
             uid: Target(schemas[uid]["singularName"], is_localized(schemas[uid]), uid in private) for uid in readable
         }
@@ -135,18 +137,23 @@ class Strapi(ListingConnector[ContentType]):
         documents = [as_private(each) for each in documents] if kind.is_private else documents
         return Entry(documents, [_stamp(kind, row) for row in rows])
 
-    async def _private_types(self, kinds: list[ContentType]) -> list[str]:
-        """Those that visitors may not read, on a site whose Public role is in use.
+    async def _private_types(self, kinds: list[ContentType], components: Mapping[str, Schema]) -> list[str]:
+        """Those that visitors may not read. If the Public role is not in use, those that nothing marks as published.
 
-        That it is in use is remembered, so that taking away its last right does not make every type public.
+        That it is in use is remembered, so that taking away its last right does not make any type public.
         """
         is_open = await in_parallel(self._is_open_to_visitors, kinds)
-        if not (any(is_open) or self._public_role):
-            return []
-        private = [kind.name for kind, each in zip(kinds, is_open, strict=True) if each is False]
-        for uid in sorted({*private} - {*self._public_role.get("private", ())}):
-            log.warning("%s is private, as Strapi's Public role may not read it. An endpoint must list its type.", uid)
-        self._public_role["private"] = private
+        if any(is_open) or self._public_role:
+            private = [kind.name for kind, each in zip(kinds, is_open, strict=True) if each is False]
+            self._public_role["is_in_use"] = True
+            cause = "Strapi's Public role may not read it"
+        else:
+            published = published_types({kind.name: kind.schema for kind in kinds}, components)
+            private = [kind.name for kind in kinds if kind.name not in published]
+            cause = "it has no Draft & Publish, and no type that has refers to it"
+        for uid in sorted({*private} - self._reported_private):
+            log.warning("%s is private, as %s. An endpoint must list its type.", uid, cause)
+        self._reported_private = {*private}
         return private
 
     async def _is_open_to_visitors(self, kind: ContentType) -> bool | None:

@@ -58,6 +58,16 @@ def fields_of(
     return fields
 
 
+def published_types(schemas: Mapping[str, Schema], components: Mapping[str, Schema]) -> set[str]:
+    """The types that editors publish, and those that they refer to, such as authors. Not form submissions."""
+    targets = {uid: Target(uid, False, False) for uid in schemas}
+    found = [uid for uid, schema in schemas.items() if schema.get("draftAndPublish")]
+    for uid in found:
+        for each in all_fields(fields_of(schemas[uid], components, targets)):
+            found += [target for target in each.targets if target not in found and not each.polymorphic]
+    return set(found)
+
+
 def populate(fields: Fields, *, links_only: bool) -> dict[str, Any]:
     """The `populate` parameter, which gives relations and media as ids. `links_only` leaves out components' content."""
     wanted: dict[str, Any] = {}

@@ -5,6 +5,7 @@ import pytest
 
 from tests.app.connectors.memory_cms import mirrored
 from vitrine.connectors.strapi.connector import Strapi, StrapiSettings
+from vitrine.connectors.strapi.model import published_types
 from vitrine.connectors.sync import Observer, Sync
 from vitrine.sources.api_client import MissingRight, Refused
 
@@ -33,7 +34,7 @@ class Server:
         ]
         self.posts = [row(number, place={"lat": number}, views=str(2**60)) for number in range(1, 6)]
         self.obeys_filters = True
-        self.public = set()  # the paths that visitors may read
+        self.public = {"posts", "banner"}  # the paths that visitors may read
         self.replies = {
             "content-type-builder/content-types": (200, {"data": types}),
             "content-type-builder/components": (200, {"data": []}),
@@ -83,11 +84,26 @@ async def test_a_type_is_private_once_the_public_role_reads_others_and_not_it(se
         await sync()
         return {each["_type"] for id, each in mirrored(database).items() if not id.startswith("private.")}
 
-    assert await public_types_with() == {"post", "banner"}
+    assert await public_types_with() == set()
     assert await public_types_with("banner") == {"banner"}
     assert await public_types_with("banner", "posts") == {"post", "banner"}
     assert await public_types_with() == set()
     assert len(mirrored(database)) == 6
+
+
+def test_with_no_public_role_only_what_editors_publish_and_what_it_refers_to_is_public():
+    def relation(target):
+        return {"type": "relation", "target": target}
+
+    schemas = {
+        "post": {"draftAndPublish": True, "attributes": {"byline": {"type": "component", "component": "byline"}}},
+        "author": {"attributes": {"team": relation("team"), "notes": relation("note") | {"private": True}}},
+        "team": {"attributes": {"anything": relation(None)}},
+        "note": {"attributes": {}},
+        "sign-up": {"attributes": {"from": relation("post")}},
+    }
+    components = {"byline": {"attributes": {"author": relation("author")}}}
+    assert published_types(schemas, components) == {"post", "author", "team"}
 
 
 async def test_only_strapis_own_404_deletes_a_single_type(server, sync, database):
