@@ -16,6 +16,7 @@ from vitrine.http.origins import is_allowed_origin
 from vitrine.mcp import messages
 from vitrine.mcp.http import HttpTransport
 from vitrine.mcp.service import Refusal
+from vitrine.runtime.garbage_collection import deferring_full_collections
 from vitrine.service.gateway import Gateway
 from vitrine.settings.config import Settings
 
@@ -30,7 +31,9 @@ def create_application(settings: Settings) -> FastAPI:
         await gateway.close()
 
     # MCP is a raw ASGI route, since the transport reads its own body. It is listed first, since most requests are MCP.
-    mcp = HttpTransport(partial(connect, gateway), partial(is_allowed_origin, settings))
+    mcp = HttpTransport(
+        partial(connect, gateway), partial(is_allowed_origin, settings), parsing_large_body=deferring_full_collections
+    )
     console = _LazyConsole(gateway)
     application = FastAPI(
         routes=[

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 
 from starlette.requests import ClientDisconnect, Request
@@ -25,7 +26,13 @@ _EVENT = b"event: message\ndata: %b\n\n"
 class HttpTransport:
     """`connect` authenticates each JSON-RPC message, or raises Refusal. `origins` says whether an Origin is allowed."""
 
-    def __init__(self, connect: Callable[[Request], Awaitable[Service]], origins: Callable[[Request], bool]) -> None:
+    def __init__(
+        self,
+        connect: Callable[[Request], Awaitable[Service]],
+        origins: Callable[[Request], bool],
+        parsing_large_body: AbstractContextManager[None] | None = None,
+    ) -> None:
+        self._parsing_large_body = parsing_large_body or nullcontext()
         self._connect = connect
         self._origins = origins
         self._large_bodies = asyncio.Lock()
@@ -45,7 +52,10 @@ class HttpTransport:
             if len(body) > LARGE_BODY_BYTES:
                 async with self._large_bodies:  # so that a burst of them is not parsed in one turn of the event loop
                     await asyncio.sleep(LARGE_BODY_GAP_SECONDS)
-            payload = messages.decode(body)
+                with self._parsing_large_body:
+                    payload = messages.decode(body)
+            else:
+                payload = messages.decode(body)
         except Refusal as refusal:
             return await response.finish(messages.refused(refusal))
         except ClientDisconnect:
