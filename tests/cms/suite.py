@@ -28,9 +28,8 @@ class CmsSite(Site):
     def __init__(self, folder, cms, database=None, **source):
         self.database = database or f"sqlite:///{folder}/vitrine.db"
         source = cms.source(**{"maxLagSeconds": 600} | source)
-        super().__init__(
-            folder, sources={"content": source}, database=self.database, limits={"resultBytes": 10_000_000}
-        )
+        limits = {"resultBytes": 10_000_000, "callsPerMinute": 10**9}
+        super().__init__(folder, sources={"content": source}, database=self.database, limits=limits)
 
     def sync(self):
         done = vitrine("sync", "--once", "--config", self.config)
