@@ -5,12 +5,12 @@ the same transaction, so a process that has lost it without noticing cannot writ
 """
 
 import secrets
-import time
 from typing import Any
 
 import sqlalchemy as sa
 
 from vitrine.database import tables
+from vitrine.database.clock import database_time
 from vitrine.database.database import Database
 from vitrine.runtime.errors import Unavailable
 
@@ -56,10 +56,3 @@ class Lease:
 
     def _is_free(self, now: float) -> sa.ColumnElement[bool]:
         return _mirrors.holder.is_(None) | (_mirrors.holder == self._holder) | (_mirrors.held_until < now)
-
-
-def database_time(connection: sa.Connection) -> float:
-    """Seconds since the epoch, by the one clock that all replicas share."""
-    if connection.dialect.name == "sqlite":
-        return time.time()
-    return float(connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())").scalar_one())

@@ -13,8 +13,9 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
-from vitrine.connectors.lease import Lease, database_time
+from vitrine.connectors.lease import Lease
 from vitrine.database import tables
+from vitrine.database.clock import database_time
 from vitrine.database.database import Database
 from vitrine.database.revisions import dataset_key, heartbeat_key
 from vitrine.sources.importing import Outcome, import_documents, record_heartbeat, write_changes

@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from vitrine.database.clock import database_time
 from vitrine.database.database import Database
 from vitrine.database.tables import job_chunks, jobs
 from vitrine.jobs import records
@@ -44,7 +45,7 @@ class Lease:
 
         def work(connection: sa.Connection) -> Lease | None:
             _set_idle_timeout(connection)
-            now = records.now(connection)
+            now = database_time(connection)
             due = sa.select(jobs.c.attempts, jobs.c.query).where(jobs.c.id == job_id, jobs.c.due_at <= now)
             job = connection.execute(due.with_for_update(skip_locked=True)).first()
             if job is None:
@@ -110,7 +111,7 @@ class Lease:
     async def _write(self, work: Callable[[sa.Connection, float], None]) -> None:
         def fenced(connection: sa.Connection) -> None:
             _set_idle_timeout(connection)
-            now = records.now(connection)
+            now = database_time(connection)
             renewal = {"due_at": now + LEASE_SECONDS, "rows": self.rows}
             if not records.update(connection, self.job_id, jobs.c.lease == self.secret, **renewal):
                 raise LeaseLost

@@ -1,26 +1,21 @@
 """The rows that hold jobs. Every writer locks a job's own row before its events and chunks, so none deadlock."""
 
-import time
 from typing import Any
 
 import sqlalchemy as sa
 
+from vitrine.database.clock import database_time
 from vitrine.database.tables import job_chunks, job_events, jobs
 from vitrine.jobs.job import OPEN, Job, JobAuthorization, Status
 
 JOB = sa.select(jobs.c.id, jobs.c.warrant, jobs.c.format, jobs.c.status, jobs.c.rows, jobs.c.bytes, jobs.c.error)
 
 
-def now(connection: sa.Connection) -> float:
-    """The database's time, since replicas' clocks may disagree. Those that share SQLite share a machine."""
-    if connection.dialect.name == "sqlite":
-        return time.time()
-    return float(connection.execute(sa.select(sa.extract("epoch", sa.func.clock_timestamp()))).scalar_one())
-
-
 def read(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:
     """Oldest first. An expired job is left out, even if it has not been deleted yet."""
-    found = connection.execute(JOB.where(jobs.c.expires_at > now(connection), *conditions).order_by(jobs.c.created_at))
+    found = connection.execute(
+        JOB.where(jobs.c.expires_at > database_time(connection), *conditions).order_by(jobs.c.created_at)
+    )
     return [Job(row.id, JobAuthorization.from_json(row.warrant), *row[2:]) for row in found]
 
 
@@ -38,4 +33,6 @@ def set_status(connection: sa.Connection, job_id: str, status: Status, message: 
         changes |= {"rows": 0, "bytes": 0}
         connection.execute(job_chunks.delete().where(job_chunks.c.job_id == job_id))
     update(connection, job_id, **changes | values)
-    connection.execute(job_events.insert().values(job_id=job_id, at=now(connection), status=status, message=message))
+    connection.execute(
+        job_events.insert().values(job_id=job_id, at=database_time(connection), status=status, message=message)
+    )

@@ -10,6 +10,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from vitrine.auth.caller import Caller
+from vitrine.database.clock import database_time
 from vitrine.database.database import Database
 from vitrine.database.failures import DiskFailure
 from vitrine.database.tables import job_chunks, job_events, jobs
@@ -57,7 +58,7 @@ class JobStore:
     async def due(self) -> list[Job]:
         """Those that wait for a runner, or whose runner has stopped renewing its lease."""
         due = await self._database.read(
-            lambda connection: records.read(connection, jobs.c.due_at <= records.now(connection))
+            lambda connection: records.read(connection, jobs.c.due_at <= database_time(connection))
         )
         return [job for job in due if job.id not in self._disk_failures]
 
@@ -109,7 +110,7 @@ class JobStore:
         """Deletes old jobs, each in a transaction of its own so that SQLite's other writers get their turns."""
 
         def expired(connection: sa.Connection) -> list[str]:
-            return list(connection.scalars(sa.select(jobs.c.id).where(jobs.c.expires_at <= records.now(connection))))
+            return list(connection.scalars(sa.select(jobs.c.id).where(jobs.c.expires_at <= database_time(connection))))
 
         for job_id in await self._database.read(expired):
             await self._database.run(partial(_delete_expired, jobs.c.id == job_id))
@@ -131,7 +132,7 @@ class JobStore:
         _delete_expired(jobs.c.owner == owner, connection)
         self._check_limits(connection, owner)
         job = Job(secrets.token_hex(16), request.authorization, request.format, "queued", 0, 0, None)
-        now = records.now(connection)
+        now = database_time(connection)
         values = {
             "id": job.id,
             "format": job.format,
@@ -173,4 +174,4 @@ def _submitted(request: JobRequest, connection: sa.Connection) -> Job | None:
 
 
 def _delete_expired(among: sa.ColumnElement[bool], connection: sa.Connection) -> None:
-    connection.execute(jobs.delete().where(among, jobs.c.expires_at <= records.now(connection)))
+    connection.execute(jobs.delete().where(among, jobs.c.expires_at <= database_time(connection)))
