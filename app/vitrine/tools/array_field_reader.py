@@ -8,12 +8,12 @@ from typing import Any, Literal
 from orjson import Fragment
 from pydantic import Field
 
+from vitrine.richtext.markdown_writer import markdown_of
 from vitrine.runtime.errors import UserError
 from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine.settings.spelling import nearest, shortened
 from vitrine.tools.arguments import CamelCase
 from vitrine.tools.item_filter import MAX_MATCHES, ItemFilter, text_of
-from vitrine.tools.markdown import markdown_of
 from vitrine.tools.text import encode, leading_text, quoted
 from vitrine.tools.tool import Answer, Context, Tool
 from vitrine_groq import Budget

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from vitrine.richtext.markdown_spans import marks_of
 from vitrine.tools.arguments import CamelCase
-from vitrine.tools.markdown_spans import marks_of
 from vitrine_groq import Budget
 from vitrine_groq.text.passages import passages
 

@@ -8,8 +8,9 @@ from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
+import orjson
+
 from vitrine.richtext.scripts import with_script_signs
-from vitrine.tools.text import quoted
 
 Span = dict[str, Any]
 
@@ -130,7 +131,9 @@ def _pieces(spans: list[Span]) -> Iterator[tuple[str, list[str]]]:
         if image:
             yield from ((image, marks) for _ in alike)
             continue
-        text = "".join(span["text"] if isinstance(span.get("text"), str) else quoted(span) for span in alike)
+        text = "".join(
+            span["text"] if isinstance(span.get("text"), str) else orjson.dumps(span).decode() for span in alike
+        )
         text, end = re.sub(r"\r\n?", "\n", text), 0
         for line in _LINE.finditer(text):
             if line.start() > end:

@@ -2,7 +2,7 @@ import pytest
 
 from tests.tooling import block, reference
 from vitrine.richtext.html import from_html
-from vitrine.tools.markdown import markdown_of
+from vitrine.richtext.markdown_writer import markdown_of
 
 
 def spans(*parts, **fields):

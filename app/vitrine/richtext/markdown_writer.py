@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from vitrine.richtext.markdown_spans import backticks, image_markdown, spans_markdown
 from vitrine.richtext.tables import split_cells
-from vitrine.tools.markdown_spans import backticks, image_markdown, spans_markdown
 
 MAX_LIST_LEVEL = 10
 MAX_LIST_NUMBER = 999_999_999  # CommonMark allows nine digits

@@ -6,7 +6,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from vitrine.tools.markdown import markdown_of
+from vitrine.richtext.markdown_writer import markdown_of
 
 PARSER = MarkdownIt("js-default", {"html": True})
 WORDS = [
