@@ -16,6 +16,8 @@ _CLOSING = {"---": re.compile(r"(?m)^(?:-{3,}|\.\.\.)[ \t]*$\n?"), "+++": re.com
 _JSON_OPENING = re.compile(r'\{\s*"[^"\n]*"\s*:')
 _FIELD = re.compile(r"(?m)^[ \t]*\"?([A-Za-z_])[\w-]*\"? *[:=]")
 _PLACEHOLDER = re.compile(r"\{\{[^{}\n]*\}\}|<%[^<>\n]*%>")
+_ADDRESS_KEYS = ("canonical", "canonicalurl", "canonical_url", "permalink", "url")
+_ADDRESS = re.compile(r"(?:https?://[^\s/]|/(?!/))\S*")
 
 
 class BadFrontMatter(ValueError):
@@ -73,6 +75,18 @@ def split_front_matter(text: str, *, bare_json: bool = True) -> tuple[Fields, st
     block = text[opening.end() : closing.start()]
     fields = _parse(block, opening[2] or ("toml" if opening[1] == "+++" else "yaml"), line)
     return ({}, text) if fields is None else (fields, text[closing.end() :])
+
+
+def page_address(fields: Fields, site_url: str = "") -> str | None:
+    """The page's public address, if its front matter gives one. A path such as `/about/` is put after `site_url`."""
+    groups = [fields, *(group for key in ("metadata", "seo") if isinstance(group := fields.get(key), dict))]
+    for key in _ADDRESS_KEYS:
+        for group in groups if key.startswith("canonical") else [fields]:
+            address = next((value for name, value in group.items() if str(name).lower() == key), None)
+            # Jekyll's `/:year/:title` and Eleventy's `/{{slug}}/` are patterns, which only the generator can fill in.
+            if isinstance(address, str) and _ADDRESS.fullmatch(address) and not re.search(r"/:|\{[{%]", address):
+                return site_url.rstrip("/") + address if address.startswith("/") else address
+    return None
 
 
 def _parse(block: str, language: str, line: int) -> Fields | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from vitrine.search.knowledge.front_matter import BadFrontMatter, split_front_matter
+from vitrine.search.knowledge.front_matter import BadFrontMatter, page_address, split_front_matter
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,19 @@ def test_a_value_gets_a_type_only_where_nothing_is_lost():
 def test_fields_that_cannot_be_read_are_refused_with_their_line(text, line):
     with pytest.raises(BadFrontMatter, match=rf"\(line {line}\)"):
         split_front_matter(text)
+
+
+@pytest.mark.parametrize(
+    ("fields", "address"),
+    [
+        ({"metadata": {"canonical": "https://a.example/tea"}, "url": "/x"}, "https://a.example/tea"),
+        ({"canonicalURL": "https://a.example/tea"}, "https://a.example/tea"),
+        ({"permalink": "/tea/"}, "https://site.example/docs/tea/"),
+        ({"permalink": "/:year/:title/"}, None),
+        ({"url": "javascript:alert(1)"}, None),
+        ({"url": "//elsewhere.example"}, None),
+        ({"url": 7, "slug": "tea"}, None),
+    ],
+)
+def test_the_address_of_a_page(fields, address):
+    assert page_address(fields, "https://site.example/docs/") == address
