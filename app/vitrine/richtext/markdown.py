@@ -12,9 +12,14 @@ from vitrine.richtext.builder import Node
 from vitrine.richtext.html import AssetId, from_html
 
 
-def from_markdown(markdown: str, *, base_url: str = "", asset_id: AssetId | None = None) -> list[Node]:
-    """CommonMark, with GitHub's tables, struck-out text, task lists and footnotes. The options are `from_html`'s."""
-    return from_html(_parser().render(markdown.removeprefix("\ufeff")), base_url=base_url, asset_id=asset_id)
+def from_markdown(
+    markdown: str, *, base_url: str = "", asset_id: AssetId | None = None, is_mdx: bool = False
+) -> list[Node]:
+    """CommonMark, with GitHub's tables, struck-out text, task lists and footnotes.
+
+    In MDX, indented text is not code, and the text between HTML tags is Markdown. The other options are `from_html`'s.
+    """
+    return from_html(_parser(is_mdx).render(markdown.removeprefix("\ufeff")), base_url=base_url, asset_id=asset_id)
 
 
 class _Parser(MarkdownIt):
@@ -24,10 +29,10 @@ class _Parser(MarkdownIt):
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(is_mdx: bool) -> MarkdownIt:
     parser = _Parser("js-default", {"html": True, "tasklists": True}).use(footnote_plugin, inline=False)
     parser.add_render_rule("footnote_caption", _note_mark)
-    return parser
+    return parser.disable(["code", "html_block"]) if is_mdx else parser
 
 
 def _note_mark(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:

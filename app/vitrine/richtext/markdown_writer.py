@@ -6,6 +6,7 @@ Joined by empty lines, the items read back in a CommonMark parser with the same 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from vitrine.richtext.markdown_spans import backticks, image_markdown, spans_markdown
@@ -22,13 +23,30 @@ class _ListItem:
     marker: str
 
 
+def to_markdown(items: Sequence[Any]) -> str:
+    """A whole array. Items that Markdown has no form for are left out."""
+    parts: list[str] = []
+    open_items: list[_ListItem] = []
+    for item in items:
+        previous, open_items = open_items, _open_list_items(open_items, item)
+        if text := _indented(item, open_items):
+            parts += ["\n" if _is_next_item(previous, open_items) else "\n\n", text]
+    return "".join(parts[1:])
+
+
 def markdown_of(items: Sequence[Any], index: int) -> str | None:
     """None for an item that Markdown has no form for, which is better left as JSON."""
-    item = items[index]
+    start = index
+    while start and _is_in_list(items[start]) and _is_in_list(items[start - 1]):
+        start -= 1
+    return _indented(items[index], reduce(_open_list_items, items[start : index + 1], []))
+
+
+def _indented(item: Any, open_items: list[_ListItem]) -> str | None:
     text = _unindented(item)
     if text is None or not _is_in_list(item):
         return text
-    open_items = _open_list_items(items, index)
+    open_items = open_items.copy()
     marker = open_items.pop().marker if item.get("listItem") else ""
     if marker.startswith("- ") and (label := _label(item)):
         gap = " " if item.get("style", "normal") == "normal" else "\n\n"
@@ -82,29 +100,32 @@ def _is_in_list(item: Any) -> bool:
     return isinstance(item, dict) and bool(item.get("listItem") or item.get("inListLevel"))
 
 
-def _open_list_items(items: Sequence[Any], index: int) -> list[_ListItem]:
-    """The list items that this one is inside, outermost first, and itself if it is one.
+def _open_list_items(before: list[_ListItem], item: Any) -> list[_ListItem]:
+    """The list items that this one is inside, outermost first, and itself if it is one, given those of the last.
 
     Portable Text may skip levels and Markdown may not, so an item nests once under the last of a lower level.
     """
-    start = index
-    while start and _is_in_list(items[start - 1]):
-        start -= 1
-    open_items: list[_ListItem] = []
-    for item in items[start : index + 1]:
-        kind = item.get("listItem")
-        level = _level(item.get("level")) if kind else _level(item["inListLevel"]) + 1
-        previous = None
-        while open_items and open_items[-1].level >= level:
-            previous = open_items.pop()
-        if kind == "number" and not _label(item):
-            number = item.get("listNumber")
-            if type(number) is not int:
-                number = previous.number + 1 if previous and previous.number is not None else 1
-            open_items.append(_ListItem(level, number, f"{number}. "))
-        elif kind:
-            open_items.append(_ListItem(level, None, "- "))
+    if not _is_in_list(item):
+        return []
+    kind = item.get("listItem")
+    level = _level(item.get("level")) if kind else _level(item["inListLevel"]) + 1
+    open_items = [outer for outer in before if outer.level < level]
+    previous = before[len(open_items)] if len(open_items) < len(before) else None
+    if kind == "number" and not _label(item):
+        number = item.get("listNumber")
+        if type(number) is not int:
+            number = previous.number + 1 if previous and previous.number is not None else 1
+        open_items.append(_ListItem(level, number, f"{number}. "))
+    elif kind:
+        open_items.append(_ListItem(level, None, "- "))
     return open_items
+
+
+def _is_next_item(before: list[_ListItem], after: list[_ListItem]) -> bool:
+    """Whether an item directly follows another of its own list, so that it needs no empty line before it."""
+    if not after or len(before) != len(after) or before[-1] is after[-1]:
+        return False
+    return (before[-1].number is None) == (after[-1].number is None)
 
 
 def _level(level: Any) -> int:

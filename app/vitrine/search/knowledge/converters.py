@@ -12,7 +12,7 @@ from typing import Any
 from bs4 import BeautifulSoup
 from markdownify import MarkdownConverter
 
-from vitrine.search.knowledge.comments import without_comments
+from vitrine.richtext.comments import without_comments
 from vitrine.search.knowledge.front_matter import Fields, split_front_matter
 
 MAX_FILE_BYTES = 100 * 2**20

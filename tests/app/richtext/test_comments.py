@@ -1,6 +1,6 @@
 import pytest
 
-from vitrine.search.knowledge.comments import without_comments
+from vitrine.richtext.comments import without_comments
 
 COMMENTS = [
     "<!-- staff -->",
