@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-import math
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 from vitrine.content.source import Source
-from vitrine.database.database import Database, Revisions
+from vitrine.database.database import Database
 from vitrine.runtime.errors import Unavailable
 from vitrine.settings.config import Settings
 
@@ -41,15 +40,6 @@ class SyncManager:
             with suppress(RuntimeError):  # the loop has ended already
                 self._loop.call_soon_threadsafe(self._task.cancel)
             await asyncio.to_thread(thread.join)
-
-    async def lags(self, revisions: Revisions) -> dict[str, float]:
-        """In seconds, by source. Infinite until the first sync has finished, and while the database is down."""
-        lags = dict.fromkeys(self.sources, math.inf)
-        with suppress(Unavailable):
-            for name, source in self.sources.items():
-                if (lag := await source.lag(revisions)) is not None:
-                    lags[name] = lag
-        return lags
 
     async def run(self, names: Iterable[str]) -> None:
         """Syncs these sources until it is cancelled. Returns at once if the database's role may not write content."""

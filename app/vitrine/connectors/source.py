@@ -17,10 +17,11 @@ from vitrine.connectors.mirror import MIRROR_PREFIX
 from vitrine.connectors.sync import POLL_SECONDS, Observer, Sync, request_sync
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.schema.declared import Declared, parse_declared
+from vitrine.content.source import SyncStatus
 from vitrine.content.view import Scope, View
 from vitrine.database import tables
 from vitrine.database.database import Database
-from vitrine.database.revisions import CLOCK, Revisions, heartbeat_key
+from vitrine.database.revisions import Revisions
 from vitrine.runtime.errors import Unavailable
 from vitrine.settings.config import Limits
 from vitrine.sources.dataset import DatasetSettings, DatasetSource
@@ -57,10 +58,9 @@ class CmsSource(DatasetSource):
         """Whether the sender knows `webhookSecret`. A CMS that signs its webhooks overrides this."""
         return hmac.compare_digest(headers.get("authorization", "").encode(), f"Bearer {secret}".encode())
 
-    async def lag(self, revisions: Revisions) -> float | None:
-        """The seconds since the mirror was last known to be complete. None until its first sync has finished."""
-        heartbeat = await revisions.of(heartbeat_key(self.dataset))
-        return max(0, await revisions.of(CLOCK) - heartbeat) / 1000 if heartbeat else None
+    async def sync_status(self, revisions: Revisions) -> SyncStatus:
+        error, progress = await self._column(_mirrors.error), await self._column(_mirrors.progress)
+        return SyncStatus(await self.lag(revisions), error, progress)
 
     async def is_fresh(self, revisions: Revisions) -> bool:
         lag = await self.lag(revisions)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractAsyncContextManager
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import ClassVar, cast
 
 from pydantic.alias_generators import to_camel
 
@@ -12,12 +13,23 @@ from vitrine.runtime.errors import BadSetting
 from vitrine.settings.endpoint import EndpointSettings
 
 
+@dataclass(frozen=True)
+class SyncStatus:
+    """How a mirror's sync is doing. All is None for a source that is no mirror."""
+
+    lag_seconds: float | None = None
+    error: str | None = None  # why the last round failed
+    progress: str | None = None
+
+
 class Source(ABC):
     """Made as `Source(settings, limits, database)`, with settings of the class's own `settings_model`."""
 
     enforces: ClassVar[frozenset[str]] = frozenset()
     """The fields of Scope that its Views honour. A scope that uses any other is refused, and never ignored."""
     refusal: ClassVar[str] = "this kind of source cannot guarantee {setting}"
+    seconds_between_checks: ClassVar[float] = 0
+    """How long a good `count_published` stands as the source's state, where counting is costly or is billed."""
 
     def check(self, endpoint: EndpointSettings) -> None:
         """Raises BadSetting for a setting that this source cannot honour."""
@@ -34,6 +46,14 @@ class Source(ABC):
 
         `open` must make the same check, so this only lets a caller find out sooner.
         """
+
+    async def count_published(self, revisions: Revisions) -> int:
+        """Reads the source as a call does, and so raises what a call would."""
+        async with self.open(Scope(), revisions) as view:
+            return int(cast(float, await view.query("count(*)")))
+
+    async def sync_status(self, revisions: Revisions) -> SyncStatus:
+        return SyncStatus()
 
     async def close(self) -> None:  # noqa: B027
         """Releases connections, if it holds any."""

@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 import prometheus_client as prometheus
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 
 from vitrine.runtime.scheduler import Scheduler
 
@@ -28,14 +30,27 @@ _QUERIES = prometheus.Gauge(
     "vitrine_costly_queries", "Costly queries, running or waiting.", ["state"], multiprocess_mode="livesum"
 )
 _QUERY_BYTES = prometheus.Gauge("vitrine_query_memory_bytes", "What running queries hold.", multiprocess_mode="livesum")
-SOURCE_LAG = prometheus.Gauge(
-    "vitrine_source_lag_seconds", "How old a CMS source's mirror is.", ["source"], multiprocess_mode="mostrecent"
-)
 _CACHE_BYTES = prometheus.Gauge(
     "vitrine_cache_bytes", "What each cache of a source holds.", ["source", "cache"], multiprocess_mode="livesum"
 )
 GAUGE_SECONDS = 1
 _refreshers: list[Callable[[], None]] = []
+
+
+class Readings(Collector):
+    """Gauges that the answering worker fills for one scrape. None is kept, so a source that is gone has no series."""
+
+    def __init__(self) -> None:
+        self.source_status = GaugeMetricFamily(
+            "vitrine_source_status", "1 for the status that a source has.", labels=["source", "kind", "status"]
+        )
+        self.source_documents = GaugeMetricFamily(
+            "vitrine_source_documents", "A source's published documents.", labels=["source"]
+        )
+        self.source_lag = GaugeMetricFamily("vitrine_source_lag_seconds", "How old a mirror is.", labels=["source"])
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        return list(vars(self).values())
 
 
 def count_busy(reason: str) -> None:
@@ -75,11 +90,11 @@ def _series(endpoint: str, tool: str, outcome: str) -> tuple[prometheus.Counter,
     return _CALLS.labels(endpoint, tool, outcome), _SECONDS.labels(endpoint, tool)
 
 
-def exposition() -> bytes:
+def exposition(readings: Readings) -> bytes:
     for refresh in _refreshers:
         refresh()
-    if SHARED_FOLDER not in os.environ:
-        return prometheus.generate_latest()
-    workers = prometheus.CollectorRegistry()
-    MultiProcessCollector(workers)  # type: ignore[no-untyped-call]
-    return prometheus.generate_latest(workers)
+    kept = prometheus.REGISTRY
+    if SHARED_FOLDER in os.environ:
+        kept = prometheus.CollectorRegistry()
+        MultiProcessCollector(kept)  # type: ignore[no-untyped-call]
+    return prometheus.generate_latest(kept) + prometheus.generate_latest(readings)

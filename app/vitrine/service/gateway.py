@@ -21,6 +21,7 @@ from vitrine.runtime.errors import EndpointClosed, Forbidden, UserError, for_ope
 from vitrine.runtime.scheduler import Scheduler, cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch
 from vitrine.service.name_check import check_names
+from vitrine.service.source_states import WAIT_SECONDS, SourceMonitor, SourceState
 from vitrine.service.tool_registry import endpoint_tools
 from vitrine.settings.config import Settings
 from vitrine.settings.endpoint import Endpoint
@@ -65,6 +66,7 @@ class Gateway:
         self.endpoints = Endpoints(store, settings.sources, self._check_settings)
         self.jobs = JobManager(settings, self.database, self.callers, self.endpoints, self.sources, self.open_endpoint)
         self.syncs = SyncManager(settings, self.sources)
+        self._monitor = SourceMonitor(self.database)
         self._logged_faults: dict[str, str] = {}  # by endpoint, so that a fault is logged only once
         self._gauges: asyncio.Task[None] | None = None
 
@@ -126,6 +128,7 @@ class Gateway:
         await self.syncs.close()
         await self.jobs.close()
         for source in self.sources.values():
+            self._monitor.forget(source)
             await source.close()
         await asyncio.to_thread(self._semantic.close)
         await self.audit.close()
@@ -135,6 +138,10 @@ class Gateway:
         """Raises a UserError unless the database and the endpoints can be read."""
         await self.database.revisions().of(ENDPOINTS)
         await self.endpoints.store.names()
+
+    async def source_states(self, *, wait: float = WAIT_SECONDS, max_age: float = 0) -> list[SourceState]:
+        """Reads every source. One that takes over `wait` seconds is reported as loading."""
+        return await self._monitor.states(self.sources, self.settings.sources, wait, max_age)
 
     async def _endpoint(self, caller: Caller, name: str, revisions: Revisions) -> Endpoint:
         if not caller.has(name):

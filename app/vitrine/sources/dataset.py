@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat
 from sqlalchemy import Connection
 
 from vitrine.content.perspectives import Perspectives
+from vitrine.content.source import SyncStatus
 from vitrine.database.database import Database
 from vitrine.database.revisions import CLOCK, Revisions, dataset_key, heartbeat_key
 from vitrine.runtime.errors import Unavailable
@@ -61,6 +62,14 @@ class DatasetSource(LocalSource):
         self._held, self._revision, self._read_at = held, revision, began
         return held
 
+    async def lag(self, revisions: Revisions) -> float | None:
+        """The seconds since a mirror was last known to be complete. None if it never was, or this is no mirror."""
+        heartbeat = await revisions.of(heartbeat_key(self._dataset))
+        return max(0, await revisions.of(CLOCK) - heartbeat) / 1000 if heartbeat else None
+
+    async def sync_status(self, revisions: Revisions) -> SyncStatus:
+        return SyncStatus(await self.lag(revisions))
+
     def _load(self, connection: Connection) -> tuple[Perspectives, int]:
         revision, documents = read_dataset(connection, self._dataset)
         if self._fault and self._fault[0] == revision:
@@ -73,9 +82,7 @@ class DatasetSource(LocalSource):
 
     async def _check_heartbeat(self, revisions: Revisions) -> None:
         """Refuses a mirror whose `vitrine import --follow` has stopped, since it may hold unpublished content."""
-        heartbeat = await revisions.of(heartbeat_key(self._dataset))
-        if heartbeat:
-            lag = (await revisions.of(CLOCK) - heartbeat) / 1000
+        if (lag := await self.lag(revisions)) is not None:
             if lag > self._settings.max_lag_seconds:
                 raise Unavailable(
                     f"The mirror {self._dataset} was last up to date {lag:.0f} s ago, so it is not served."

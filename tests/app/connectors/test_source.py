@@ -83,6 +83,8 @@ def test_calls_fail_past_the_greatest_lag_and_only_the_operator_is_told_why(cms,
     assert "warning: answering from the last sync" in answer and answer.endswith("3\n")
     with site.in_process() as agent:
         assert agent.query(POSTS) == 3
+        (state,) = agent.http.get("/status", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"}).json()["sources"]
+        assert state["status"] == "failing" and "read post" in state["fault"] and state["syncedAt"] <= time.time()
         age_mirrors(site, 8000)
         text, failed = agent.call("groq_query", {"query": POSTS})
         assert failed and "so its content is not served" in text and "post" not in text

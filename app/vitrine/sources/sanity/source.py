@@ -86,6 +86,7 @@ class SanitySource(Source):
     settings_model = SanitySettings
     enforces = frozenset({"perspective", "groq_filter", "claims", "private_ids", "assets", "narrowing", "absent_names"})
     refusal = "a live Sanity source cannot guarantee {setting}. " + USE_A_MIRROR
+    seconds_between_checks = 300  # each one counts against the project's quota of requests
 
     def __init__(self, settings: SanitySettings, limits: Limits, database: Database) -> None:
         self._client = Client(settings.sanity, settings.token, settings.api_url)
