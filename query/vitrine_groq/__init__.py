@@ -14,7 +14,9 @@ from vitrine_groq.references import referenced_ids
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Json
 from vitrine_groq.views.builders import Summary
-from vitrine_groq.views.hiding import HiddenFields
+from vitrine_groq.views.hidden_items import item_filter
+from vitrine_groq.views.hiding import HiddenFields, split_hidden_path
+from vitrine_groq.views.visible_fields import VisibleFields
 
 __all__ = [
     "Budget",
@@ -27,8 +29,11 @@ __all__ = [
     "Similarity",
     "Summary",
     "TimeLimitError",
+    "VisibleFields",
+    "item_filter",
     "parse",
     "referenced_ids",
+    "split_hidden_path",
     "syntax",
     "to_groq",
 ]

@@ -16,10 +16,13 @@ from vitrine_groq.storage.memory import MemoryStorage
 from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.values import Document, Json
 from vitrine_groq.views.builders import AnySummary
+from vitrine_groq.views.hidden_items import WithoutItems
+from vitrine_groq.views.hiding import split_hidden_path
 from vitrine_groq.views.interface import Layer
 from vitrine_groq.views.layers import Adding, Where, WhereTyped, Without
 from vitrine_groq.views.referenced import OnlyReferenced
 from vitrine_groq.views.view import View
+from vitrine_groq.views.visible_fields import OnlyFields
 
 Params = Mapping[str, Json]
 Names = TypeVar("Names", bound=Iterable[str])
@@ -112,8 +115,21 @@ class Dataset:
         return self._with_layer(WhereTyped(predicate, _not_a_string(types)))
 
     def without(self, fields: Mapping[str, Sequence[str]]) -> "Dataset":
-        """Hides dotted paths, listed by type or under "*". A bare name under "*" is hidden at any depth."""
-        return self._with_layer(Without({kind: _not_a_string(paths) for kind, paths in fields.items()}))
+        """Hides dotted paths, listed by type or under "*". A bare name under "*" is hidden at any depth.
+
+        A path that ends in a filter, as `bio[language != "de"]` does, hides the items for which that is true.
+        """
+        items: dict[str, list[str]] = {}
+        whole: dict[str, list[str]] = {}
+        for kind, paths in fields.items():
+            for path in _not_a_string(paths):
+                (whole if split_hidden_path(path)[1] is None else items).setdefault(kind, []).append(path)
+        dataset = self._with_layer(WithoutItems(items)) if items else self  # first, since a filter may read any field
+        return dataset._with_layer(Without(whole)) if whole else dataset
+
+    def only_fields(self, fields: Mapping[str, Sequence[str]]) -> "Dataset":
+        """Documents of the listed types keep only these dotted paths, with `_id` and `_type`."""
+        return self._with_layer(OnlyFields({kind: _not_a_string(paths) for kind, paths in fields.items()}))
 
     def only_referenced(self, types: Collection[str]) -> "Dataset":
         """Keeps a document of these types only if one that is kept refers to it, as `references()` would find."""

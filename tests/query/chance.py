@@ -187,14 +187,20 @@ class Chance(Random):
 
         def without():
             paths = [*FIELDS, "box.a", "box.link", "link._ref", "_ref"]
+            paths += ["tags[@ != 1]", "box[a > 0 || !defined(b)]", 'links[_ref < "d3"]', "box.tags[@ == 'a']"]
             fields = {name: self.sample(paths, self.randint(1, 2)) for name in self.sample(["*", "post", "tag"], 2)}
             return lambda dataset: dataset.without(fields)
+
+        def only_fields():
+            paths = [*FIELDS, "box.a", "box.link", "link._ref", "links.a"]
+            fields = {name: self.sample(paths, self.randint(0, 7)) for name in self.sample(TYPES, 2)}
+            return lambda dataset: dataset.only_fields(fields)
 
         def adding():
             name, expression = self.choice(["_url", "a"]), self.choice(["b", '"/" + _id', "link->a", "string(c)"])
             return lambda dataset: dataset.adding(name, expression, now=now)
 
-        layers = self.several(lambda: self.one(where, where, without, without, adding), 1, 4)
+        layers = self.several(lambda: self.one(where, where, without, without, only_fields, adding), 1, 4)
 
         def derive(dataset):
             for layer in layers:

@@ -1,6 +1,6 @@
 """The boundary: the steps that make a View of stored documents. Each sees only what the step before left."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -89,12 +89,19 @@ def restricted(
             dataset = dataset.where_typed(private_types, condition)
     if scope.hidden_fields:
         dataset = dataset.without(scope.hidden_fields)
+    if scope.visible_fields:  # second, since a hidden path's filter may read a field that is not listed
+        dataset = dataset.only_fields(shown_paths(scope.visible_fields))
     dataset = _without_unused_assets(dataset, scope)
     if scope.link_resolver is not None:
         dataset = dataset.adding("_url", scope.link_resolver, now=now)
     if scope.narrowing is not None:
         dataset = _without_unused_assets(dataset.where(scope.narrowing, now=now, budget=budget), scope)
     return dataset
+
+
+def shown_paths(visible_fields: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    """`_originalId` always shows, since the perspective adds it and it is not content."""
+    return {kind: (*paths, "_originalId") for kind, paths in visible_fields.items()}
 
 
 def _without_unused_assets(dataset: Dataset, scope: Scope) -> Dataset:

@@ -33,6 +33,7 @@ class Scope:
     private_ids: Sequence[str] = ("*",)  # which of the ids with a dot are shown
     assets: "Assets" = "all"
     absent_names: Sequence[str] | None = None  # unless None, any other misspelt name closes the View
+    visible_fields: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -43,6 +44,7 @@ class Scope:
         narrowing: str | None = None,
     ) -> Self:
         """An endpoint's scope. The other arguments come from the caller, and must have been checked."""
+        has_names = settings.groq_filter or settings.hidden_fields or settings.visible_fields
         return cls(
             perspective=perspective or settings.perspective,
             groq_filter=settings.groq_filter,
@@ -53,7 +55,8 @@ class Scope:
             semantic_search=settings.semantic_search,
             private_ids=settings.private_ids,
             assets=settings.assets,
-            absent_names=settings.absent_names if settings.groq_filter or settings.hidden_fields else None,
+            absent_names=settings.absent_names if has_names else None,
+            visible_fields=settings.visible_fields,
         )
 
     def fields_in_use(self, *, besides: Set[str]) -> list[str]:

@@ -11,29 +11,44 @@ from vitrine.settings.history import FIRST_GENERATION, Generation
 from vitrine.settings.perspective import check_perspective
 from vitrine.settings.values import matching
 from vitrine.settings.yaml_files import Section, YamlFile
+from vitrine_groq import split_hidden_path
 
 MAX_INSTRUCTIONS = 10_000
 
 ParamType = Literal["string", "number", "integer", "boolean", "array", "object"]
 
 
-def _hidden_path(text: str) -> str:
-    path = text.replace("[]", "")
+def _field_path(path: str) -> str:
+    if "[" in path:
+        raise ValueError('a filter must be the last part of a path, as in bio[language != "de"]')
     if not re.fullmatch(r"[\w$@-]+(\.[\w$@-]+)*", path):
         raise ValueError("must be a field's name, or names joined by dots; list several as [a, b]")
-    if path in ("_id", "_type"):
-        raise ValueError("_id and _type cannot be hidden")
     return path
 
 
+def _hidden_path(text: str) -> str:
+    path, condition = split_hidden_path(text)
+    if _field_path(path) in ("_id", "_type"):
+        raise ValueError("_id and _type cannot be hidden")
+    return path if condition is None else f"{path}[{expressions.check_item_filter(condition)}]"
+
+
+def _visible_path(text: str) -> str:
+    path, condition = split_hidden_path(text)
+    if condition is not None:
+        raise ValueError("takes no filter; list the field here, and the items to hide in hiddenFields")
+    return _field_path(path)
+
+
 def _instructions(text: str) -> str:
-    if swallowed := re.search(r"^\s*(groqFilter|hiddenFields):", text, re.MULTILINE):
+    if swallowed := re.search(r"^\s*(groqFilter|hiddenFields|visibleFields):", text, re.MULTILINE):
         raise ValueError(f"{swallowed[1]} is indented, so YAML reads it as part of this text; move it to the margin")
     return text
 
 
 Perspective = Annotated[str, AfterValidator(check_perspective)]
 HiddenType = Annotated[str, matching(r"\*|[^\s*,]+", 'one type\'s name, or "*" for every type')]
+VisibleType = Annotated[str, matching(r"[^\s*,]+", 'the name of one type, and not "*"')]
 PrivateId = Annotated[str, matching(r"[^\s*,]+\*?|\*", 'an id, the start of one and then *, or "*" for all')]
 Assets = Literal["referenced", "all"]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "letters, digits, _ and -, at most 64")]
@@ -67,7 +82,10 @@ class EndpointSettings(Section):
         None, description="Keeps a document only where it gives `true`."
     )
     hidden_fields: dict[HiddenType, tuple[Annotated[str, AfterValidator(_hidden_path)], ...]] = Field(
-        {}, description='Field paths to remove, by type. A bare name under `"*"` is removed at any depth.'
+        {}, description='Field paths to remove, by type or under `"*"`. One that ends in a filter removes items.'
+    )
+    visible_fields: dict[VisibleType, tuple[Annotated[str, AfterValidator(_visible_path)], ...]] = Field(
+        {}, description="The only field paths to show, by type. A type that is not listed shows all its fields."
     )
     private_ids: tuple[PrivateId, ...] = Field(
         (), description='Ids with a dot to show, such as `["product.*"]`, or `["*"]` for all.'

@@ -12,7 +12,7 @@ from vitrine.settings.stores.base import Definition, EndpointStore
 from vitrine.settings.yaml_files import YamlFile
 
 DATASET_SETTINGS = {
-    *("perspective", "allow_perspectives", "groq_filter", "hidden_fields"),
+    *("perspective", "allow_perspectives", "groq_filter", "hidden_fields", "visible_fields"),
     *("private_ids", "assets", "absent_names", "link_resolver", "saved_queries", "exports"),
 }
 

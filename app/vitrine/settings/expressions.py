@@ -7,7 +7,7 @@ from threading import Lock
 
 from cachetools import LRUCache, cached
 
-from vitrine_groq import QueryError, parse, syntax
+from vitrine_groq import QueryError, item_filter, parse, syntax
 
 MAX_FILTER = 10_000
 MAX_PARSING_STEPS = 3 * MAX_FILTER  # more than any filter without custom functions takes
@@ -33,6 +33,17 @@ def check_narrowing(text: str, tick: Callable[[], None]) -> str:
             raise ValueError("has custom functions that expand to too many terms")
 
     _predicate(text, set(), limit_expansion)
+    return text
+
+
+def check_item_filter(text: str) -> str:
+    """The filter that ends a hidden path."""
+    if len(text) > MAX_FILTER:
+        raise ValueError(f"is longer than {MAX_FILTER:,} characters")
+    item_filter(text)
+    tree = parse(text)
+    if not _may_be_boolean(tree) or not any(isinstance(node, syntax.This) for node in syntax.walk(tree)):
+        raise ValueError('the filter must be true or false of one item, such as [language != "de"]')
     return text
 
 

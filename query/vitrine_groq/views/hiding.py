@@ -1,5 +1,6 @@
 """Removes hidden fields from documents, copying only the objects and arrays on the way to one."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from operator import is_
 from typing import Any, TypeAlias
@@ -8,25 +9,35 @@ import orjson
 
 from vitrine_groq.values import Document
 
-# A field's name leads to None where the field goes, or to the paths that go below it.
+# A field's name leads to None where a path ends, or else to the rest of the paths that pass through it.
 Paths: TypeAlias = "dict[str, Paths | None]"
+
+
+def split_hidden_path(text: str) -> tuple[str, str | None]:
+    """The dotted path without any `[]`, and the filter in brackets that ends it, if there is one."""
+    filtered = re.fullmatch(r"((?:[^\[]|\[\])*)\[(?!\])(.*)\]", text, re.DOTALL)
+    path, condition = filtered.groups() if filtered else (text, None)
+    return path.replace("[]", ""), condition
 
 
 class HiddenFields:
     """Dotted paths to hide, listed by document type or under "*". A bare name under "*" is hidden at any depth.
 
-    A path passes through arrays: `sizes.cost` hides `cost` in each item of `sizes`.
+    A path passes through arrays: `sizes.cost` hides `cost` in each item of `sizes`. A path that ends in a filter hides
+    items and not the field, so it is passed over here. `hidden_items.py` applies those.
     """
 
     def __init__(self, fields: Mapping[str, Sequence[str]]) -> None:
+        split = {name: map(split_hidden_path, paths) for name, paths in fields.items()}
+        fields = {name: [path for path, condition in paths if condition is None] for name, paths in split.items()}
         if any(path in ("_id", "_type") for paths in fields.values() for path in paths):
             raise ValueError("_id and _type cannot be hidden")
         everywhere = fields.get("*", ())
         dotted = [path for path in everywhere if "." in path]
         self.names = frozenset(path.rpartition(".")[2] for paths in fields.values() for path in paths)
         self._anywhere = frozenset(everywhere).difference(dotted)
-        self._for_any_type = _paths(dotted)
-        self._by_type = {name: _paths([*paths, *dotted]) for name, paths in fields.items() if name != "*"}
+        self._for_any_type = path_tree(dotted)
+        self._by_type = {name: path_tree([*paths, *dotted]) for name, paths in fields.items() if name != "*"}
 
     def hidden_prefix(self, type_name: str, path: Sequence[str]) -> tuple[str, ...] | None:
         """The shortest start of a field's path that is hidden in documents of a type. None if the field shows."""
@@ -59,7 +70,7 @@ class HiddenFields:
             return True
 
 
-def _paths(dotted: Sequence[str]) -> Paths:
+def path_tree(dotted: Sequence[str]) -> Paths:
     tree: Paths = {}
     for path in dotted:
         *parents, last = path.split(".")
@@ -74,7 +85,7 @@ def _paths(dotted: Sequence[str]) -> Paths:
 def _without_paths(value: Any, paths: Paths, tick: Callable[[], None]) -> Any:
     if isinstance(value, (list, tuple)):
         tick()
-        return _same_or([_without_paths(item, paths, tick) for item in value], value)
+        return same_or([_without_paths(item, paths, tick) for item in value], value)
     if not isinstance(value, dict):
         return value
     result = value
@@ -94,12 +105,14 @@ def _without_paths(value: Any, paths: Paths, tick: Callable[[], None]) -> Any:
 def _without_names(value: Any, names: frozenset[str], tick: Callable[[], None]) -> Any:
     if isinstance(value, (list, tuple)):
         tick()
-        return _same_or([_without_names(item, names, tick) for item in value], value)
+        return same_or([_without_names(item, names, tick) for item in value], value)
     if not isinstance(value, dict):
         return value
     kept = {name: _without_names(item, names, tick) for name, item in value.items() if name not in names}
-    return value if len(kept) == len(value) and all(map(is_, kept.values(), value.values())) else kept
+    return same_or(kept, value)
 
 
-def _same_or(items: list[Any], original: Sequence[Any]) -> Sequence[Any]:
-    return original if all(map(is_, items, original)) else items
+def same_or(copy: Any, original: Any) -> Any:
+    """The original array or object if its copy lost and changed nothing, so that the two do not both take memory."""
+    members = (copy.values(), original.values()) if isinstance(copy, dict) else (copy, original)
+    return original if len(copy) == len(original) and all(map(is_, *members)) else copy

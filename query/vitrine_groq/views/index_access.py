@@ -100,7 +100,7 @@ class IndexAccess:
 
     def is_exact(self, index: ReferenceIndex) -> bool:
         """False if it may list references that are inside hidden fields. Its candidates must then be tested."""
-        return index.fields_searched.isdisjoint(self._view.changed_fields)
+        return self._view.changed_fields.isdisjoint(index.fields_searched)
 
     def for_ranking(self, key: Node) -> tuple[WordIndex, Any]:
         """The word index of a key, and the `bm25.Corpus` of the view's documents in it."""
@@ -130,10 +130,12 @@ class IndexAccess:
         if view.parent is None:
             return self._of(view, spec, max_bytes)
         layer = view.layers[-1]
-        if not layer.fields or layer.fields.isdisjoint(names_read(spec.key)):
+        if layer.leaves_unchanged(spec):
+            return self._shared(view.parent, spec, max_bytes)
+        if isinstance(layer.fields, frozenset) and layer.fields.isdisjoint(names_read(spec.key)):
             index = self._shared(view.parent, spec, max_bytes)
             # A word index also reads the text inside objects, whose fields the key does not name.
-            reads_inside = layer.fields and index and spec.kind is WordIndex
+            reads_inside = index and spec.kind is WordIndex
             if not (reads_inside and index.depends_on(layer.fields, added=layer.adds_fields)):
                 return index
         return self._of(view.unfiltered(), spec, max_bytes)

@@ -6,6 +6,7 @@ from typing import Protocol, Self, TypeVar
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.executor.frame import Fetch, Run
+from vitrine_groq.indexes.interface import IndexSpec
 from vitrine_groq.planner.lookups.base import Indexes
 from vitrine_groq.storage.builds import Sized
 from vitrine_groq.storage.interface import Storage
@@ -17,6 +18,22 @@ Derive = Callable[[list[Document]], Sequence[Document | None]]
 """Gives what a layer makes of each document of a batch, or None for one that it drops."""
 
 
+class AnyField:
+    """Stands for the set of all names, for a layer that removes whatever it does not list."""
+
+    def isdisjoint(self, names: Iterable[str]) -> bool:
+        return False
+
+    def __or__(self, other: "FieldNames") -> Self:
+        return self
+
+    def __ror__(self, other: "FieldNames") -> Self:
+        return self
+
+
+FieldNames = frozenset[str] | AnyField
+
+
 class Layer:
     """One step from a view to the next. It drops documents or changes their fields, but not both.
 
@@ -26,7 +43,7 @@ class Layer:
     drops_documents = False
     dropped_types: Collection[str] | None = None
     """The only types whose documents it may drop, or None for any."""
-    fields: frozenset[str] = frozenset()
+    fields: FieldNames = frozenset()
     """The names of the fields that it may remove or set, at any depth."""
     adds_fields = False
     is_local = True
@@ -45,6 +62,10 @@ class Layer:
 
     def open(self, parent: "ReadableView", budget: Budget) -> Derive:
         raise NotImplementedError
+
+    def leaves_unchanged(self, spec: IndexSpec) -> bool:
+        """Whether it is sure to change nothing that an index reads, whatever its `fields` are."""
+        return not self.fields
 
     def with_reusable_instant(self, parent: "ReadableView", budget: Budget) -> Self:
         """This layer with an earlier now() at which it does the same, so that what was cached then still serves."""
@@ -73,7 +94,7 @@ class ReadableView(Protocol):
     follows_writes: bool
     is_trusted: bool
     drops_documents: bool
-    changed_fields: frozenset[str]
+    changed_fields: FieldNames
 
     @property
     def parent(self) -> Self | None: ...

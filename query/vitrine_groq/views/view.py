@@ -12,7 +12,7 @@ from vitrine_groq.storage.interface import Storage
 from vitrine_groq.values import Document, Json
 from vitrine_groq.views.builders import AnySummary, LazyBuilder, SummaryBuilder
 from vitrine_groq.views.index_access import IndexAccess
-from vitrine_groq.views.interface import AnySized, Derive, Layer
+from vitrine_groq.views.interface import AnySized, Derive, FieldNames, Layer
 from vitrine_groq.views.memo import Memo
 
 
@@ -32,7 +32,7 @@ class View:
         self.follows_writes = True  # whether it can tell which of its documents a write affects
         self.is_trusted = True
         self.drops_documents = False
-        self.changed_fields: frozenset[str] = frozenset()
+        self.changed_fields: FieldNames = frozenset()
 
     def with_layer(self, layer: Layer) -> "View":
         view = View(self.storage, self.language)

@@ -73,13 +73,21 @@ HIDDEN_PATHS = [
     *("note", "rank", "link", "links", "title", "part", "part.note", "parts.cost", "parts.link"),
     *("_ref", "link._ref", "links._ref"),
 ]
+ITEM_FILTERS = {
+    "parts[cost != 1]": lambda item: item.get("cost") != 1,
+    'parts[note match "red"]': lambda item: "red" in item.get("note", ""),
+    "part[cost > 0]": lambda item: item.get("cost", 0) > 0,
+    'links[!(_ref in ["a", "b"])]': lambda item: item["_ref"] not in ("a", "b"),
+    'link[_ref < "c"]': lambda item: item["_ref"] < "c",
+    'parts.link[_ref >= "c"]': lambda item: item["_ref"] >= "c",
+}
 hidden_fields = st.dictionaries(
     st.sampled_from(["*", "post", "person"]),
-    st.lists(
-        st.sampled_from(HIDDEN_PATHS),
-        min_size=1,
-        max_size=3,
-    ),
+    st.lists(st.sampled_from(HIDDEN_PATHS) | st.sampled_from(list(ITEM_FILTERS)), min_size=1, max_size=3),
+)
+VISIBLE_PATHS = [*HIDDEN_PATHS, "parts", "parts.note", "parts.link._ref", "title.text"]
+visible_fields = st.dictionaries(
+    st.sampled_from(["post", "person", "cms.asset"]), st.lists(st.sampled_from(VISIBLE_PATHS), max_size=4)
 )
 
 paths = st.sampled_from(
@@ -109,7 +117,7 @@ selections = st.builds(
     st.one_of(
         st.just(""),
         st.builds(" | order({} desc)[0...3]".format, paths),
-        st.builds(' | score({} match text::query("red fox"))'.format, st.sampled_from(["title", "note"])),
+        st.builds(' | score({} match text::query("red fox"))'.format, st.sampled_from(["title", "note", "parts", "@"])),
     ),
 )
 queries = st.one_of(
@@ -164,6 +172,47 @@ def without(value, hidden_paths, anywhere):
     }
 
 
+def without_items(value, rules, path=()):
+    """`rules` has each filtered path, and whether it applies at any depth."""
+
+    def is_hidden(item, at):
+        names = ".".join(at), at[-1]
+        return any(rule.split("[")[0] == names[anywhere] and ITEM_FILTERS[rule](item) for rule, anywhere in rules)
+
+    if isinstance(value, list):
+        return [without_items(item, rules, path) for item in value if not is_hidden(item, path)]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: without_items(item, rules, (*path, key))
+        for key, item in value.items()
+        if isinstance(item, list) or not is_hidden(item, (*path, key))
+    }
+
+
+def only(value, listed):
+    if isinstance(value, list):
+        return [only(item, listed) for item in value]
+    kept = {}
+    for key, item in value.items():
+        below = [path[1:] for path in listed if path[0] == key]
+        if [] in below or key in ("_id", "_type", "_originalId"):
+            kept[key] = item
+        elif below and isinstance(item, dict | list):
+            kept[key] = only(item, below)
+    return kept
+
+
+def with_shown_fields(document, hidden, listed):
+    everywhere, own = hidden.get("*", []), hidden.get(document["_type"], [])
+    rules = [(rule, rule in everywhere and "." not in rule) for rule in everywhere + own if rule in ITEM_FILTERS]
+    anywhere = [name for name in everywhere if "." not in name]
+    document = without(without_items(document, rules), [path.split(".") for path in everywhere + own], anywhere)
+    if document["_type"] not in listed:
+        return document
+    return only(document, [path.split(".") for path in listed[document["_type"]]])
+
+
 def targets(value):
     if isinstance(value, dict) and "_ref" in value:
         return {value["_ref"]}
@@ -178,13 +227,12 @@ def without_unused_assets(documents):
     return kept
 
 
-def visible(documents, perspective, groq_filter, hidden, private_ids, assets):
+def visible(documents, perspective, groq_filter, hidden, listed, private_ids, assets):
     shown = in_perspective(documents, perspective).items()
     everything = {key: d for key, d in shown if key != "secrets.key" and d["_type"] != "system.group"}
-    anywhere = [name for name in hidden.get("*", []) if "." not in name]
     withheld = {"e.1", "f.1"}.difference(PRIVATE_IDS[private_ids])
     left = [
-        without(d, [path.split(".") for path in hidden.get("*", []) + hidden.get(d["_type"], [])], anywhere)
+        with_shown_fields(d, hidden, listed)
         for d in everything.values()
         if FILTERS[groq_filter](d, everything)
         and (d["_id"].removeprefix("drafts.") not in withheld or d["_type"] in LISTED_TYPES.get(groq_filter, ()))
@@ -212,6 +260,7 @@ async def answers(documents, endpoint, url, tool_calls):
     st.sampled_from(["published", "drafts", "raw", "spring"]),
     st.sampled_from(list(FILTERS)),
     hidden_fields,
+    visible_fields,
     st.sampled_from(list(PRIVATE_IDS)),
     st.sampled_from(["referenced", "referenced", "all"]),
     st.sampled_from([{}, {"linkResolver": '"/" + coalesce(note, link->title, _id)'}]),
@@ -219,14 +268,14 @@ async def answers(documents, endpoint, url, tool_calls):
     st.lists(calls, min_size=4, max_size=8),
 )
 def test_answers_are_those_of_a_dataset_without_the_hidden_content(
-    documents, perspective, groq_filter, hidden, private_ids, assets, links, url, tool_calls
+    documents, perspective, groq_filter, hidden, listed, private_ids, assets, links, url, tool_calls
 ):
     # Under a URL's filter, assets follow the documents that it keeps, so that rule must apply on both sides.
     plain = {"perspective": perspective, "privateIds": ["*"], "assets": assets if url else "all"} | links
-    guarded = plain | {"hiddenFields": hidden, "privateIds": private_ids, "assets": assets}
-    guarded["absentNames"] = [*HIDDEN_PATHS, "parts"]  # a small dataset may lack one, and have another much like it
+    guarded = plain | {"hiddenFields": hidden, "visibleFields": listed, "privateIds": private_ids, "assets": assets}
+    guarded["absentNames"] = [*VISIBLE_PATHS, "cost", "text"]  # a small dataset may lack one, and have one like it
     guarded |= {"groqFilter": groq_filter} if groq_filter else {}
-    remaining = list(map(as_stored, visible(documents, perspective, groq_filter, hidden, private_ids, assets)))
+    remaining = list(map(as_stored, visible(documents, perspective, groq_filter, hidden, listed, private_ids, assets)))
 
     through_the_boundary = asyncio.run(answers(documents, guarded, url, ALWAYS + tool_calls))
 
