@@ -21,6 +21,7 @@ class Caller:
     created_at: float | None = None  # of a stored token, or a connection
     connection: str | None = None  # for a client of the built-in OAuth server: its connection's id
     client: str | None = None  # and that client's name
+    in_console: bool = False  # whether this is an editor in the playground, whose calls are not agents' activity
 
     def has(self, endpoint: str) -> bool:
         return endpoint in self.endpoints or "*" in self.endpoints

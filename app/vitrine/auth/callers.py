@@ -1,5 +1,6 @@
 """Finds the caller that a bearer token stands for: one in the settings, one in the database, or an OAuth token."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vitrine.auth.caller import OPERATOR, Caller, digest
@@ -67,7 +68,8 @@ class Callers:
             server = self.authorization_server
             connection = await server.connections.by_id(caller.connection) if server else None
             return await server.caller_of(connection, revisions) if server and connection else None
-        return await self._by_id(caller.id, revisions)
+        found = await self._by_id(caller.id, revisions)
+        return found and replace(found, in_console=caller.in_console)
 
     async def _by_id(self, caller_id: str, revisions: Revisions) -> Caller | None:
         return self._fixed_by_id.get(caller_id) or await self.stored.find(caller_id, revisions)

@@ -23,7 +23,7 @@ from vitrine.runtime.errors import Unavailable
 from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine_groq import Budget, Document, HiddenFields
 
-SAMPLES = 6
+SAMPLES = 50
 EXAMPLES = 4
 MAX_REMOTE_DOCUMENTS = 50_000
 REMOTE_SAMPLES_PER_TYPE = 20

@@ -174,6 +174,10 @@ audit_records = sa.Table(
     sa.Column("rows", sa.BigInteger),
     sa.Column("microseconds", sa.BigInteger, nullable=False),
     sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("arguments", FreeText),  # JSON, unless it was cut to fit
+    sa.Column("scope", FreeText),  # likewise: the URL's parameters and the claims that shaped the call's View
+    sa.Column("refusal", FreeText),  # what a refused caller was told
+    sa.Column("in_console", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("audit_records_by_endpoint", "endpoint", "at"),
     sa.Index("audit_records_by_time", "at"),
 )
@@ -183,6 +187,14 @@ sign_ins = sa.Table(
     metadata,
     sa.Column("digest", Identifier, primary_key=True),  # of the console's cookie
     sa.Column("token_digest", Identifier, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+)
+
+form_submissions = sa.Table(  # see console/submissions.py
+    "form_submissions",
+    metadata,
+    sa.Column("digest", Identifier, primary_key=True),
+    sa.Column("response", sa.LargeBinary),  # encrypted; null while the form is being handled
     sa.Column("expires_at", sa.Double, nullable=False),
 )
 

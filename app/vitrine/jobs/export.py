@@ -37,9 +37,8 @@ async def attempt(
     If the database is away, nothing is recorded, and the job is due again when its lease expires. Raises DiskFailure.
     """
     dataset = str(endpoint.grant.dataset)
-    export = Operation(
-        "(export)", {"query": lease.query}, [dataset], lambda views: _write_file(lease, form, views[dataset])
-    )
+    arguments = {"query": lease.query, "params": lease.params, "format": form}
+    export = Operation("(export)", arguments, [dataset], lambda views: _write_file(lease, form, views[dataset]))
     try:
         await _run_and_record(lease, lambda: _race(endpoint.run(export), _keep_alive(lease, is_authorized)))
     except LeaseLost:

@@ -23,6 +23,10 @@ class Busy(Unavailable):
         self.reason = reason
 
 
+class NothingFound(UserError):
+    """A tool was asked for content that the View does not have. The audit log counts it as empty, not as a failure."""
+
+
 class Forbidden(UserError):
     """The caller is known, and may not do this."""
 

@@ -37,7 +37,7 @@ class EndpointService:
     ) -> Self:
         """`base_url` is where the caller reached the gateway, if over HTTP. Raises only Refusal."""
         try:
-            return cls(gateway, await gateway.open_endpoint(request, revisions), base_url)
+            return cls(gateway, await gateway.open_endpoint(request, revisions, audit_refusal=True), base_url)
         except Forbidden as error:
             raise Refusal(403, str(error)) from None
         except Unavailable as error:

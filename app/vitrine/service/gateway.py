@@ -17,7 +17,7 @@ from vitrine.jobs.manager import JobManager
 from vitrine.mcp.service import InputRequired
 from vitrine.observability import metrics
 from vitrine.observability.audit import AuditLog
-from vitrine.runtime.errors import EndpointClosed, Forbidden, UserError, for_operator
+from vitrine.runtime.errors import EndpointClosed, Forbidden, Unavailable, UserError, for_operator
 from vitrine.runtime.scheduler import Scheduler, cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch
 from vitrine.service.name_check import check_names
@@ -51,7 +51,7 @@ class Gateway:
         self.database = Database(settings.database)
         store = store or self._configured_store()
         self.callers = Callers(settings, self.database, store)
-        self.audit = AuditLog(self.database, settings.audit.retention_days)
+        self.audit = AuditLog(self.database, settings.audit)
         self.scheduler = Scheduler(
             settings.limits.query_seconds, settings.limits.query_memory_bytes, metrics.count_busy
         )
@@ -70,25 +70,25 @@ class Gateway:
         self._logged_faults: dict[str, str] = {}  # by endpoint, so that a fault is logged only once
         self._gauges: asyncio.Task[None] | None = None
 
-    async def open_endpoint(self, request: EndpointRequest, revisions: Revisions) -> OpenEndpoint:
+    async def open_endpoint(
+        self, request: EndpointRequest, revisions: Revisions, *, audit_refusal: bool = False
+    ) -> OpenEndpoint:
         """The path of every call: caller, endpoint, View, tool, audit.
 
         Finds the caller and the endpoint now. The `run` that it returns does the rest, once for each tool call.
         Raises Forbidden, Unavailable or a Refusal, in words that an agent may read.
         """
         caller = await request.authenticate(revisions)
-        parameters = request.read_parameters()
-        endpoint = await self._endpoint(caller, request.endpoint, revisions)
-        if "groqFilter" in parameters:  # Parsing a long one is costly work, which must take turns.
-            with self.scheduler.call(caller.id, {}):
-                grant = await cooperatively(lambda: authorize(caller, endpoint, parameters, Budget(pause=pause).tick))
-        else:
-            grant = authorize(caller, endpoint, parameters)
-        await self._check_spelling(grant, revisions)
+        try:
+            grant = await self._grant(caller, request, revisions)
+        except (Forbidden, Unavailable) as refusal:
+            if audit_refusal:
+                self.audit.refused(caller, request.endpoint, refusal)
+            raise
 
         async def run(operation: Operation) -> Answer | InputRequired:
             with (
-                self.audit.call(caller, endpoint.name, endpoint.version, operation.name, operation.arguments) as audit,
+                self.audit.call(grant, operation.name, operation.arguments) as audit,
                 self.scheduler.call(caller.id, operation.arguments),
             ):
                 async with AsyncExitStack() as snapshots:
@@ -98,7 +98,7 @@ class Gateway:
                         views[name] = await snapshots.enter_async_context(view)
                     answer = await operation.run(views)
                 if isinstance(answer, Answer):
-                    audit.answered(answer.rows, answer.warned)
+                    audit.answered(answer.rows, answer.warned, answer.found_nothing)
                 return answer
 
         return OpenEndpoint(grant, run)
@@ -142,6 +142,17 @@ class Gateway:
     async def source_states(self, *, wait: float = WAIT_SECONDS, max_age: float = 0) -> list[SourceState]:
         """Reads every source. One that takes over `wait` seconds is reported as loading."""
         return await self._monitor.states(self.sources, self.settings.sources, wait, max_age)
+
+    async def _grant(self, caller: Caller, request: EndpointRequest, revisions: Revisions) -> Grant:
+        parameters = request.read_parameters()
+        endpoint = await self._endpoint(caller, request.endpoint, revisions)
+        if "groqFilter" in parameters:  # Parsing a long one is costly work, which must take turns.
+            with self.scheduler.call(caller.id, {}):
+                grant = await cooperatively(lambda: authorize(caller, endpoint, parameters, Budget(pause=pause).tick))
+        else:
+            grant = authorize(caller, endpoint, parameters)
+        await self._check_spelling(grant, revisions)
+        return grant
 
     async def _endpoint(self, caller: Caller, name: str, revisions: Revisions) -> Endpoint:
         if not caller.has(name):

@@ -81,6 +81,11 @@ class OAuthSettings(Section):
 
 class AuditSettings(Section):
     retention_days: PositiveFloat = Field(30, description="How long audit records are kept.")
+    arguments: Literal["misses", "none", "all"] = Field(
+        "misses",
+        description="Which calls' arguments are kept. `misses`: those that failed, drew a warning or found nothing. "
+        "Or `none`, or `all`.",
+    )
 
 
 class Limits(Section):

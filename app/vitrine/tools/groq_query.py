@@ -67,7 +67,7 @@ class ResultPage:
         count = _count(value)
         meta = self._meta(self.query, count)
         if whole := encode_within(value, self._room(meta)):
-            return self._answer(meta, whole)
+            return self._answer(meta, whole, found_nothing=self._is_nothing(value))
         meta = self._meta(self._make_room(), count)
         if whole := encode_within(value, self._room(meta)):
             return self._answer(meta, whole)
@@ -87,8 +87,15 @@ class ResultPage:
     def _room(self, meta: dict[str, Any]) -> int:
         return self.context.result_bytes - len(encode(meta)) - len('{"meta":,"result":}')
 
-    def _answer(self, meta: dict[str, Any], result: bytes) -> Answer:
-        return Answer(quoted({"meta": meta, "result": Fragment(result)}), meta["returnedCount"], "warnings" in meta)
+    def _answer(self, meta: dict[str, Any], result: bytes, *, found_nothing: bool = False) -> Answer:
+        text = quoted({"meta": meta, "result": Fragment(result)})
+        return Answer(text, meta["returnedCount"], "warnings" in meta, found_nothing)
+
+    def _is_nothing(self, value: Json) -> bool:
+        """Whether a value is null, an empty array, a count of zero, or an object that holds only those."""
+        if isinstance(value, dict):
+            return all(map(self._is_nothing, value.values()))
+        return value is None or value == [] or (value == 0 and value is not False and "count(" in self.query)
 
     def _make_room(self) -> str:
         """Cuts the warnings and the query to an eighth of the result limit each. Returns the query to show."""

@@ -5,7 +5,7 @@ from typing import cast
 from pydantic import Field
 
 from vitrine.content.view import View
-from vitrine.runtime.errors import UserError
+from vitrine.runtime.errors import NothingFound
 from vitrine.search.knowledge.outline import Entry
 from vitrine.settings.spelling import nearest, shortened
 from vitrine.tools.knowledge_entries import KnowledgeArguments, fitted, page
@@ -28,7 +28,7 @@ async def run(context: Context, arguments: Arguments) -> Answer:
     pages = {path: text for path in paths if path and (text := await page(view, path, by_path.get(path)))}
     misses = [await _miss(view, path) for path in paths if path not in pages]
     if not pages:
-        raise UserError("\n".join([*misses, "Find paths with knowledge_base_search."]))
+        raise NothingFound("\n".join([*misses, "Find paths with knowledge_base_search."]))
     text, count = fitted(pages, misses, context.result_bytes)
     return Answer(text, count, warned=count < len(paths))
 

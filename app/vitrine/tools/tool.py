@@ -38,6 +38,7 @@ class Answer:
     text: str
     rows: int | None = None
     warned: bool = False
+    found_nothing: bool = False  # although it has a row, as a count of zero does
 
 
 @dataclass(frozen=True)

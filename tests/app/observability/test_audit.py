@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import time
 from contextlib import closing
@@ -7,11 +8,15 @@ import pytest
 
 from tests.databases import wait_until
 from tests.serving import TOKEN, Agent, Site
+from vitrine.auth.authorization import authorize
 from vitrine.auth.caller import OPERATOR
 from vitrine.database.tables import audit_records
 from vitrine.observability import audit
 from vitrine.observability.audit import AuditLog
 from vitrine.runtime.errors import Unavailable
+from vitrine.settings.config import AuditSettings
+from vitrine.settings.endpoint import Endpoint, EndpointSettings
+from vitrine.settings.yaml_files import YamlFile
 
 DOCUMENTS = [{"_id": "a", "_type": "post", "title": "Confidential"}]
 
@@ -27,7 +32,8 @@ async def queries(database):
 
 
 def note(log, query):
-    with log.call(OPERATOR, "shop", "1", "groq_query", {"query": query}) as call:
+    endpoint = Endpoint("shop", "1", EndpointSettings(sources=["content"]), "content", (), YamlFile("", ""))
+    with log.call(authorize(OPERATOR, endpoint, {}), "groq_query", {"query": query}) as call:
         call.answered(1, False)
 
 
@@ -51,6 +57,69 @@ def test_every_call_is_recorded_by_shutdown_with_no_content_and_no_secret(tmp_pa
     assert not any(text in str(records) for text in ("Confidential", "private", TOKEN))
 
 
+@pytest.mark.parametrize(
+    ("setting", "kept", "queries"),
+    [
+        ({}, ["absent"], ["*[_id == $id]", "*[_id == $id]", None]),
+        ({"arguments": "all"}, ["a", "absent", "Confidential"], ["*[_id == $id]", "*[_id == $id]", "Confidential"]),
+        ({"arguments": "none"}, [], [None, None, None]),
+    ],
+)
+def test_arguments_are_kept_as_the_setting_says(tmp_path, setting, kept, queries):
+    saved = {"titled": {"description": "By title", "query": "*[title == $query]", "params": {"query": "string"}}}
+    site = Site(tmp_path, DOCUMENTS, {"savedQueries": saved}, audit=setting)
+    with site.in_process() as agent:
+        agent.query("*[_id == $id]", {"id": "a"})
+        agent.query("*[_id == $id]", {"id": "absent"})
+        agent.text("titled", {"query": "Confidential"})
+    arguments = [json.loads(record["arguments"]) for record in stored(site) if record["arguments"]]
+    assert [each["params"]["id"] if "params" in each else each["query"] for each in arguments] == kept
+    assert [record["query"] for record in stored(site)] == queries
+
+
+def test_a_miss_keeps_what_shaped_its_view_and_arguments_are_bounded(tmp_path):
+    tokens = [{"name": "agent", "secret": TOKEN, "endpoints": ["*"], "claims": {"tenant": "acme", "unread": "x"}}]
+    endpoint = {"groqFilter": "tenant == $claims.tenant", "allowPerspectives": ["drafts"]}
+    site = Site(tmp_path, DOCUMENTS, endpoint, tokens=tokens)
+    with site.in_process() as agent:
+        agent.query("*", perspective="drafts", groqFilter="defined(title)", instructions="Not recorded")
+        agent.query("*[title == $long]", {"long": "é" * 100_000})
+        agent.call("groq_query", {"query": "*[", "params": {"deep": json.loads("[" * 300 + "]" * 300)}})
+    shaped, long, deep = stored(site)
+    scope = {"perspective": "drafts", "groqFilter": "defined(title)", "claims": {"tenant": "acme"}}
+    assert json.loads(shaped["scope"]) == scope
+    assert long["arguments"].endswith("é…")
+    assert len(long["arguments"].removesuffix("…").encode()) <= audit.MAX_ARGUMENT_BYTES
+    assert deep["arguments"] == "…"
+
+
+def test_counts_of_zero_and_objects_of_empty_lists_found_nothing(tmp_path):
+    outcomes = {
+        'count(*[_id == "b"])': "empty",
+        '{"posts": *[_id == "b"], "more": {"total": count(*[_id == "b"]), "first": *[_id == "b"][0]}}': "empty",
+        '{"posts": *[_id == "b"], "total": count(*)}': "ok",
+        '*[_id == "a"][0].stock': "ok",
+        "count(*) > 5": "ok",
+    }
+    site = Site(tmp_path, [DOCUMENTS[0] | {"stock": 0}])
+    with site.in_process() as agent:
+        for query in outcomes:
+            agent.query(query)
+    assert {record["query"]: record["outcome"] for record in stored(site)} == outcomes
+
+
+def test_a_known_caller_that_is_refused_is_recorded_and_a_stranger_is_not(tmp_path):
+    site = Site(tmp_path, DOCUMENTS, {"groqFilter": "tenant == $claims.tenant"})
+    site.write_endpoint("broken", groqFilter="secret ==")
+    with site.in_process() as agent:
+        callers = [agent, agent.at("broken"), agent.at("X" * 500), agent.at(token="wrong")]
+        assert [each.post("tools/list").status_code for each in callers] == [403, 503, 403, 401]
+    assert [(record["endpoint"], record["outcome"], record["refusal"][:30]) for record in stored(site)] == [
+        ("default", "refused", "This token lacks a claim that "),
+        ("broken", "refused", "This endpoint's settings canno"),
+    ]
+
+
 def test_records_are_written_while_serving_and_name_the_endpoints_version(tmp_path):
     site = Site(tmp_path, DOCUMENTS)
     with site.in_process() as agent:
@@ -64,7 +133,7 @@ def test_records_are_written_while_serving_and_name_the_endpoints_version(tmp_pa
 
 @pytest.mark.anyio
 async def test_any_query_text_can_be_stored(database):
-    log = AuditLog(database, 30)
+    log = AuditLog(database, AuditSettings())
     for query in ("nul\x00", "x" * 100_000, {"not": "text"}):
         note(log, query)
     await log.close()
@@ -90,7 +159,7 @@ async def test_a_bounded_number_of_records_wait_out_an_outage(database, monkeypa
 
     monkeypatch.setattr(audit, "MAX_WAITING_RECORDS", 3)
     monkeypatch.setattr(audit, "BATCH_RECORDS", 2)
-    log = AuditLog(database, 30)
+    log = AuditLog(database, AuditSettings())
     with monkeypatch.context() as outage:
         outage.setattr(database, "run", away)
         for query in "abcd":
@@ -104,7 +173,7 @@ async def test_a_bounded_number_of_records_wait_out_an_outage(database, monkeypa
 @pytest.mark.anyio
 async def test_records_past_their_retention_are_deleted(database, monkeypatch):
     monkeypatch.setattr(audit, "BATCH_RECORDS", 2)
-    log = AuditLog(database, days=2)
+    log = AuditLog(database, AuditSettings(retentionDays=2))
     for days in (5, 4, 3, 1):
         with monkeypatch.context() as past:
             past.setattr(time, "time_ns", lambda days=days: int((time.time() - days * 86_400) * 1e9))

@@ -1,7 +1,7 @@
 """Calls the endpoint's tools by the path that an agent's call takes."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -49,7 +49,9 @@ async def playground(page: EditorPage) -> Response:
     reply = None
     if tool and page.is_post:
         arguments = {name: _value(text, properties[name]) for name, text in typed.items() if text.strip()}
-        reply = await _call(page, with_claims(page.caller, claims), ToolCall(tool["name"], arguments))
+        reply = await _call(
+            page, replace(with_claims(page.caller, claims), in_console=True), ToolCall(tool["name"], arguments)
+        )
     elif tool and "query" in typed:
         typed["query"] = asked.get("query", FIRST_QUERY if tool["name"].startswith("groq_") else "")
     return page.show(
