@@ -1,5 +1,6 @@
 """Finds the caller that a bearer token stands for: one in the settings, one in the database, or an OAuth token."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,14 +19,19 @@ if TYPE_CHECKING:
 
 class Callers:
     def __init__(self, settings: Settings, database: Database, store: EndpointStore) -> None:
-        self._configured = {digest(token.secret): _configured(token) for token in settings.tokens}
-        self._fixed_by_id = {caller.id: caller for caller in (OPERATOR, *self._configured.values())}
-        self.stored = StoredTokens(database, [token.name for token in settings.tokens])
+        self.stored = StoredTokens(database)
+        self.configure(settings.tokens)
         self.oauth: Resources | None = None
         self.authorization_server: AuthorizationServer | None = None
         self._provider: IdentityProvider | None = None
         if settings.oauth and settings.public_url:
             self._set_up_oauth(settings.oauth, settings.public_url, database, store)
+
+    def configure(self, tokens: Collection[TokenSettings]) -> None:
+        """Sign-ins, OAuth connections and jobs look their token up here at each use, so they end with it."""
+        self._configured = {digest(token.secret): _configured(token) for token in tokens}
+        self._fixed_by_id = {caller.id: caller for caller in (OPERATOR, *self._configured.values())}
+        self.stored.configured_names = {token.name for token in tokens}
 
     def _set_up_oauth(self, settings: OAuthSettings, public_url: str, database: Database, store: EndpointStore) -> None:
         """Imports only the one that is used, since each brings libraries that are slow to load."""

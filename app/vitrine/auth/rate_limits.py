@@ -32,10 +32,14 @@ class RateLimits:
     def __init__(self, limits: Limits) -> None:
         self._storage = _storage(limits.store)
         self._limiter = FixedWindowRateLimiter(self._storage)
+        self._reachable = True
+        self.configure(limits)
+
+    def configure(self, limits: Limits) -> None:
+        """A limit that changes starts counting afresh. The others keep their counts."""
         self._calls = RateLimitItemPerMinute(limits.calls_per_minute)
         self._sign_ins = RateLimitItemPerMinute(limits.failed_sign_ins_per_minute)
         self._registrations = RateLimitItemPerMinute(limits.registrations_per_minute)
-        self._reachable = True
 
     async def count_call(self, caller: Caller) -> None:
         await self._enforce(self._calls, "calls", caller.id, spend=True)

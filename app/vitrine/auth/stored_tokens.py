@@ -62,8 +62,7 @@ class StoredToken:
 
 class StoredTokens:
     def __init__(self, database: Database, configured: Collection[str] = ()) -> None:
-        """`configured` names the tokens of vitrine.yaml. A stored token may not take one of those names."""
-        self._configured = configured
+        self.configured_names = configured  # of the tokens in vitrine.yaml, which a stored one may not take
         self._database = database
         self._by_caller = CachedValue(database, TOKENS, _unrevoked)
 
@@ -91,7 +90,7 @@ class StoredTokens:
         from vitrine.database import tables
 
         _check(name, endpoints, role, lifetime)
-        if name in self._configured:
+        if name in self.configured_names:
             raise Conflict(f"vitrine.yaml has a token named {name}. Choose another name.")
         secret = PREFIX + secrets.token_hex(32)
         now = time.time()
@@ -116,7 +115,7 @@ class StoredTokens:
         update = tokens.update().where(tokens.c.name == name, tokens.c.revoked_at.is_(None))
         update = update.values(revoked_at=time.time())
         if not _is_name(name) or not await self._database.run(lambda connection: connection.execute(update).rowcount):
-            hint = " Remove it from vitrine.yaml, and restart each gateway." if name in self._configured else ""
+            hint = " Remove it from vitrine.yaml." if name in self.configured_names else ""
             raise UserError(f"There is no stored token named {name} to revoke.{hint}")
 
 

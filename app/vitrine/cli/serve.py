@@ -5,8 +5,10 @@ import json
 import os
 import shlex
 import socket
+import threading
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from vitrine.cli.setups import Setup
-    from vitrine.settings.config import Settings
+    from vitrine.settings.reloading import SettingsWatcher
 
 # Longer than a balancer keeps an idle connection, so that it never sends a call down one that is closing.
 KEEP_ALIVE_SECONDS = 75
@@ -54,7 +56,7 @@ def command(
     setup = setup.with_editable_endpoints()
     _announce(setup, asyncio.run(_endpoint_names(setup)), listener)
     server = uvicorn.Config(
-        partial(_application, setup.settings),
+        partial(_application, setup),
         factory=True,
         workers=workers,
         http=HttpProtocol,
@@ -66,6 +68,8 @@ def command(
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     if workers > 1:
+        if setup.watcher and setup.watcher.can_change:
+            threading.Thread(target=_keep_polling, args=[setup.watcher], name="settings", daemon=True).start()
         with TemporaryDirectory() as folder:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # so that /metrics sums the workers
             Multiprocess(server, sockets=[listener]).run()
@@ -73,12 +77,22 @@ def command(
         uvicorn.Server(server).run([listener])
 
 
-def _application(settings: "Settings") -> "FastAPI":
+def _keep_polling(watcher: "SettingsWatcher") -> None:
+    """Runs in the supervisor. A worker that replaces a dead one must not start with tokens that were since removed."""
+    from vitrine.settings.reloading import POLL_SECONDS
+
+    while True:
+        time.sleep(POLL_SECONDS)
+        with suppress(Exception):  # the workers meet the same fault, and log it
+            watcher.poll()
+
+
+def _application(setup: "Setup") -> "FastAPI":
     """Runs in each worker."""
     from vitrine.http.application import create_application
     from vitrine.runtime.garbage_collection import freeze_imports
 
-    application = create_application(settings)
+    application = create_application(setup.watcher.settings if setup.watcher else setup.settings, setup.watcher)
     serving = application.router.lifespan_context
 
     @asynccontextmanager

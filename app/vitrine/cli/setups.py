@@ -15,6 +15,7 @@ from vitrine.mcp.service import Refusal
 from vitrine.runtime.errors import Forbidden, UserError
 from vitrine.service.gateway import Gateway
 from vitrine.settings.config import STATE_FOLDER, Settings, TokenSettings, load_settings
+from vitrine.settings.reloading import SettingsWatcher
 from vitrine.settings.sources import SourceSettings
 from vitrine.settings.stores.folder import FolderStore
 from vitrine.settings.values import check_secret_length
@@ -31,6 +32,7 @@ class Setup:
     settings: Settings
     template: Path | None = None
     """For a file or the demo: the packaged endpoints, which `serve` copies to where an editor can change them."""
+    watcher: SettingsWatcher | None = None  # of the vitrine.yaml that the settings come from
 
     def with_editable_endpoints(self) -> "Setup":
         folder = self.settings.endpoints
@@ -46,7 +48,9 @@ class Setup:
     async def gateway(self) -> AsyncIterator[Gateway]:
         folder = self.settings.endpoints
         unedited = self.template and isinstance(folder, Path) and not folder.exists()
-        gateway = Gateway(self.settings, FolderStore(self.template) if self.template and unedited else None)
+        gateway = Gateway(
+            self.settings, FolderStore(self.template) if self.template and unedited else None, self.watcher
+        )
         try:
             yield gateway
         finally:
@@ -56,12 +60,12 @@ class Setup:
 def find_setup(config: Path | None, file: str | None = None) -> Setup:
     """`file` is a path, or a CMS's address."""
     if file is not None:
-        settings = load_settings(config) if config else Settings()
         if is_cms_address(file):
-            return _one_source(source_at(file), folder_name(file), settings)
-        return _one_source(FileSettings(file=Path(file)), Path(file).name, settings)
+            return _one_source(source_at(file), folder_name(file), config)
+        return _one_source(FileSettings(file=Path(file)), Path(file).name, config)
     if config is not None or Path("vitrine.yaml").exists():
-        return Setup(load_settings(config or Path("vitrine.yaml")))
+        watcher = SettingsWatcher(config or Path("vitrine.yaml"))
+        return Setup(watcher.settings, watcher=watcher)
     agent, admin = _secrets()
     demo = load_settings(DEMO / "vitrine.yaml", {"VITRINE_TOKEN": agent, "VITRINE_ADMIN_TOKEN": admin})
     here = {"database": Settings().database, "endpoints": Path(STATE_FOLDER, "demo")}
@@ -105,7 +109,9 @@ async def local_grant(gateway: Gateway, name: str | None, parameters: Mapping[st
         raise UserError(refusal.message) from None
 
 
-def _one_source(source: SourceSettings, name: str, settings: Settings) -> Setup:
+def _one_source(source: SourceSettings, name: str, config: Path | None) -> Setup:
+    watcher = SettingsWatcher(config) if config else None
+    settings = watcher.settings if watcher else Settings()
     agent, admin = _secrets()
     changes = {
         "sources": {"content": source},
@@ -117,7 +123,9 @@ def _one_source(source: SourceSettings, name: str, settings: Settings) -> Setup:
         # Only the built-in OAuth server is kept, since people sign in to it with the tokens above.
         "oauth": settings.oauth if settings.oauth and settings.oauth.builtin else None,
     }
-    return Setup(settings.model_copy(update=changes), DEMO / "file")
+    if watcher:
+        watcher.override(changes)
+    return Setup(settings.model_copy(update=changes), DEMO / "file", watcher)
 
 
 def _secrets() -> tuple[str, str]:

@@ -42,4 +42,5 @@ async def _serve(config: Path | None, file: str | None, endpoint: str | None) ->
         # Not `gateway.start()`: that would also run other callers' export jobs on this person's machine.
         gateway.audit.start()
         gateway.syncs.start()
+        gateway.follow_settings()
         await serve_stdio(lambda: EndpointService.connect(gateway, request, gateway.database.revisions()))

@@ -56,15 +56,12 @@ async def _sync(setup: "Setup", only: str | None, *, once: bool, reset: bool) ->
                 raise UserError(f"could not sync {', '.join(failed)}")
         else:
             dictConfig(JSON_LOGS)
-            syncing = asyncio.create_task(gateway.syncs.run(names) if names else _idle())
+            if not names:  # It waits, since a service that exited would be restarted again and again.
+                typer.echo("warning: the settings have no CMS source. This will sync any that is added.", err=True)
+            gateway.follow_settings()
+            syncing = asyncio.create_task(gateway.syncs.run(only))
             signal.signal(signal.SIGTERM, lambda *_: syncing.get_loop().call_soon_threadsafe(syncing.cancel))
             await syncing  # cancelled, it gives up its leases, so that another process takes over at once
-
-
-async def _idle() -> None:
-    """A service that exited would be restarted again and again."""
-    typer.echo("warning: the settings have no CMS source. Add one, and restart this.", err=True)
-    await asyncio.Event().wait()
 
 
 async def _succeeds(gateway: "Gateway", name: str) -> bool:

@@ -19,10 +19,11 @@ from vitrine.mcp.service import Refusal
 from vitrine.runtime.garbage_collection import deferring_full_collections
 from vitrine.service.gateway import Gateway
 from vitrine.settings.config import Settings
+from vitrine.settings.reloading import SettingsWatcher
 
 
-def create_application(settings: Settings) -> FastAPI:
-    gateway = Gateway(settings)
+def create_application(settings: Settings, watcher: SettingsWatcher | None = None) -> FastAPI:
+    gateway = Gateway(settings, watcher=watcher)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -32,7 +33,9 @@ def create_application(settings: Settings) -> FastAPI:
 
     # MCP is a raw ASGI route, since the transport reads its own body. It is listed first, since most requests are MCP.
     mcp = HttpTransport(
-        partial(connect, gateway), partial(is_allowed_origin, settings), parsing_large_body=deferring_full_collections
+        partial(connect, gateway),
+        lambda request: is_allowed_origin(gateway.settings, request),
+        parsing_large_body=deferring_full_collections,
     )
     console = _LazyConsole(gateway)
     application = FastAPI(

@@ -14,6 +14,7 @@ from vitrine.mcp.service import Refusal
 from vitrine.observability import metrics
 from vitrine.runtime.errors import UserError
 from vitrine.service.source_states import SourceState, Status
+from vitrine.settings.reloading import SettingsStatus
 
 # Anyone may call /readyz, and a balancer gives it about a second. So it seldom checks the sources, and barely waits.
 READY_CHECK_SECONDS = 5
@@ -64,13 +65,18 @@ async def ready(gateway: CurrentGateway) -> Response:
 @router.api_route("/status", methods=["GET", "HEAD"])
 async def status(caller: BearerCaller, gateway: CurrentGateway) -> Response:
     _require_admin(caller)
-    return JSONResponse({"sources": [_as_json(state) for state in await gateway.source_states()]})
+    sources = [_as_json(state) for state in await gateway.source_states()]
+    return JSONResponse(
+        {"sources": sources, "settings": {"status": gateway.settings_status, "fault": gateway.settings_fault}}
+    )
 
 
 @router.api_route("/metrics", methods=["GET", "HEAD"])
 async def prometheus_metrics(caller: BearerCaller, gateway: CurrentGateway) -> Response:
     _require_admin(caller)
     readings = _source_readings(await gateway.source_states())
+    for each in get_args(SettingsStatus):
+        readings.settings_status.add_metric([each], gateway.settings_status == each)
     return Response(metrics.exposition(readings), media_type=metrics.CONTENT_TYPE)
 
 

@@ -7,7 +7,7 @@ from vitrine.jobs.job import JobRequest, fingerprint
 from vitrine.jobs.job_service import JobService
 from vitrine.jobs.pacing import paced_rows
 from vitrine.mcp.service import InputRequired
-from vitrine.runtime.errors import UserError
+from vitrine.runtime.errors import Unavailable, UserError
 from vitrine.settings.spelling import shortened
 from vitrine.tools.text import encode
 from vitrine_groq import LimitError
@@ -64,7 +64,9 @@ async def _why_large(service: JobService, request: JobRequest) -> str | None:
     """Which confirmation limit the export passes, in words, or None. It reads rows only up to that limit."""
     jobs, limits = service.jobs, service.jobs.settings.limits
     rows = size = 0
-    opening = jobs.sources[str(service.grant.dataset)].open(service.grant.scope, jobs.database.revisions())
+    if (source := jobs.sources.get(str(service.grant.dataset))) is None:
+        raise Unavailable("This endpoint's source has just been removed.")
+    opening = source.open(service.grant.scope, jobs.database.revisions())
     try:
         async with (
             opening as view,

@@ -22,7 +22,7 @@ class JobAuthorizer:
     def __init__(
         self, sources: Mapping[str, SourceSettings], database: Database, callers: Callers, open_endpoint: EndpointOpener
     ) -> None:
-        self._sources = sources
+        self.sources = sources
         self._database = database
         self._callers = callers
         self._open_endpoint = open_endpoint
@@ -68,7 +68,8 @@ class JobAuthorizer:
         return opened if still_exports and self._scope(grant) == issued.scope else None
 
     def _scope(self, grant: Grant) -> str:
-        return fingerprint(grant.dataset, self._sources[str(grant.dataset)].identity(), vars(grant.scope))
+        source = self.sources.get(str(grant.dataset))  # A reload may have removed it since the call began.
+        return fingerprint(grant.dataset, source and source.identity(), vars(grant.scope))
 
 
 def may_see(grant: Grant, issued: JobAuthorization) -> bool:

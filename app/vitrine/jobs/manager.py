@@ -58,6 +58,10 @@ class JobManager:
 
         return JobStore(self.database, self.settings.limits)
 
+    def reconfigure(self, settings: Settings, endpoints: Endpoints, sources: Mapping[str, Source]) -> None:
+        self.settings, self._endpoints, self.sources = settings, endpoints, sources
+        self.authorizer.sources = settings.sources
+
     def start(self) -> None:
         self._watching = self._watching or asyncio.create_task(self._watch())
 

@@ -34,6 +34,7 @@ _CACHE_BYTES = prometheus.Gauge(
     "vitrine_cache_bytes", "What each cache of a source holds.", ["source", "cache"], multiprocess_mode="livesum"
 )
 GAUGE_SECONDS = 1
+_cache_series: set[tuple[str, str]] = set()
 _refreshers: list[Callable[[], None]] = []
 
 
@@ -48,6 +49,9 @@ class Readings(Collector):
             "vitrine_source_documents", "A source's published documents.", labels=["source"]
         )
         self.source_lag = GaugeMetricFamily("vitrine_source_lag_seconds", "How old a mirror is.", labels=["source"])
+        self.settings_status = GaugeMetricFamily(
+            "vitrine_settings_status", "1 for the status that vitrine.yaml has.", labels=["status"]
+        )
 
     def collect(self) -> list[GaugeMetricFamily]:
         return list(vars(self).values())
@@ -62,9 +66,9 @@ def set_gauges(scheduler: Scheduler, cache_bytes: Mapping[str, Mapping[str, int]
     _QUERIES.labels("running").set(scheduler.queue.running)
     _QUERIES.labels("waiting").set(scheduler.queue.waiting)
     _QUERY_BYTES.set(scheduler.memory.used)
-    for source, caches in cache_bytes.items():
-        for name, size in caches.items():
-            _CACHE_BYTES.labels(source, name).set(size)
+    _cache_series.update((source, name) for source, caches in cache_bytes.items() for name in caches)
+    for source, name in _cache_series:  # Workers cannot delete a series, so that of a removed source reads 0.
+        _CACHE_BYTES.labels(source, name).set(cache_bytes.get(source, {}).get(name, 0))
 
 
 async def keep_gauges_fresh(refresh: Callable[[], None]) -> None:

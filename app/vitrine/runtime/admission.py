@@ -31,7 +31,7 @@ class AdmissionQueue:
     """Each caller has a queue of its own, and the callers take turns, so that nobody waits behind another's backlog."""
 
     def __init__(self, max_wait_seconds: float) -> None:
-        self._max_wait = max_wait_seconds
+        self.max_wait_seconds = max_wait_seconds
         self._loads: dict[str, _Load] = {}  # by caller; the one that was admitted last is at the end
         self.running = 0
         self.slices = 0  # how many the running calls have had, which the scheduler counts
@@ -56,7 +56,7 @@ class AdmissionQueue:
         decision: _Decision = loop.create_future()
         load.waiting.insert(0 if is_continuing else len(load.waiting), decision)
         self._refuse_overflow(load)
-        timer = loop.call_later(self._max_wait, self._refuse, load, decision)
+        timer = loop.call_later(self.max_wait_seconds, self._refuse, load, decision)
         try:
             if retry_seconds := await asyncio.shield(decision):
                 raise Busy("queue", retry_seconds)
@@ -100,7 +100,7 @@ class AdmissionQueue:
 
     def _refuse_overflow(self, load: _Load) -> None:
         """Refuses the newest calls that could not start in time. If the whole queue is full, the longest pays."""
-        while len(load.waiting) > MAX_WAITING_PER_CALLER or self._expected_wait(load) > self._max_wait:
+        while len(load.waiting) > MAX_WAITING_PER_CALLER or self._expected_wait(load) > self.max_wait_seconds:
             self._refuse(load, load.waiting[-1])
         if load.waiting and self.waiting > MAX_WAITING:
             longest = max([load, *self._loads.values()], key=lambda each: len(each.waiting))
@@ -112,6 +112,6 @@ class AdmissionQueue:
 
     def _refuse(self, load: _Load, decision: _Decision) -> None:
         if not decision.done():
-            seconds = min(self._expected_wait(load) + load.mean_seconds, self._max_wait)
+            seconds = min(self._expected_wait(load) + load.mean_seconds, self.max_wait_seconds)
             load.waiting.remove(decision)
             decision.set_result(max(ceil(seconds), 1))

@@ -3,14 +3,13 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from vitrine.auth.authorization import EndpointRequest, Grant, authorize
 from vitrine.auth.caller import Caller
 from vitrine.auth.callers import Callers
 from vitrine.connectors.manager import SyncManager
-from vitrine.content.source import Source
 from vitrine.database.database import Database, Revisions
 from vitrine.database.revisions import ENDPOINTS
 from vitrine.jobs.manager import JobManager
@@ -21,12 +20,13 @@ from vitrine.runtime.errors import EndpointClosed, Forbidden, Unavailable, UserE
 from vitrine.runtime.scheduler import Scheduler, cooperatively, pause
 from vitrine.search.semantic.search import SemanticSearch
 from vitrine.service.name_check import check_names
+from vitrine.service.source_registry import SourceRegistry, Sources
 from vitrine.service.source_states import WAIT_SECONDS, SourceMonitor, SourceState
 from vitrine.service.tool_registry import endpoint_tools
 from vitrine.settings.config import Settings
 from vitrine.settings.endpoint import Endpoint
 from vitrine.settings.endpoints import Endpoints
-from vitrine.settings.sources import source_class
+from vitrine.settings.reloading import POLL_SECONDS, SettingsStatus, SettingsWatcher
 from vitrine.settings.stores.base import EndpointStore
 from vitrine.settings.stores.folder import FolderStore
 from vitrine.sources.local import LocalSource
@@ -46,8 +46,12 @@ NO_SUCH_ENDPOINT = "This token does not open an endpoint of that name."
 class Gateway:
     """Holds a process's sources, endpoints, tokens and background work. Nothing is read until a call needs it."""
 
-    def __init__(self, settings: Settings, store: EndpointStore | None = None) -> None:
+    def __init__(
+        self, settings: Settings, store: EndpointStore | None = None, watcher: SettingsWatcher | None = None
+    ) -> None:
+        """With a `watcher`, a reload replaces `settings`, `sources` and `endpoints`. Read them afresh for each call."""
         self.settings = settings
+        self._watcher = watcher
         self.database = Database(settings.database)
         store = store or self._configured_store()
         self.callers = Callers(settings, self.database, store)
@@ -55,20 +59,15 @@ class Gateway:
         self.scheduler = Scheduler(
             settings.limits.query_seconds, settings.limits.query_memory_bytes, metrics.count_busy
         )
-        self.sources: dict[str, Source] = {
-            name: source_class(source.kind)(source, settings.limits, self.database)
-            for name, source in settings.sources.items()
-        }
         self._semantic = SemanticSearch(settings.semantic_model, self.database)
-        for source in self.sources.values():
-            if isinstance(source, LocalSource):
-                source.semantic = self._semantic
-        self.endpoints = Endpoints(store, settings.sources, self._check_settings)
+        self._monitor = SourceMonitor(self.database)
+        self._registry = SourceRegistry(settings.limits, self.database, self._semantic, self._monitor.forget)
+        self._registry.update(settings.sources)
+        self._use_current_sources(store)
         self.jobs = JobManager(settings, self.database, self.callers, self.endpoints, self.sources, self.open_endpoint)
         self.syncs = SyncManager(settings, self.sources)
-        self._monitor = SourceMonitor(self.database)
         self._logged_faults: dict[str, str] = {}  # by endpoint, so that a fault is logged only once
-        self._gauges: asyncio.Task[None] | None = None
+        self._background: list[asyncio.Task[None]] = []
 
     async def open_endpoint(
         self, request: EndpointRequest, revisions: Revisions, *, audit_refusal: bool = False
@@ -78,9 +77,10 @@ class Gateway:
         Finds the caller and the endpoint now. The `run` that it returns does the rest, once for each tool call.
         Raises Forbidden, Unavailable or a Refusal, in words that an agent may read.
         """
+        endpoints, sources = self.endpoints, self.sources  # kept to the end of the call, whatever is reloaded
         caller = await request.authenticate(revisions)
         try:
-            grant = await self._grant(caller, request, revisions)
+            grant = await self._grant(endpoints, sources, caller, request, revisions)
         except (Forbidden, Unavailable) as refusal:
             if audit_refusal:
                 self.audit.refused(caller, request.endpoint, refusal)
@@ -94,7 +94,7 @@ class Gateway:
                 async with AsyncExitStack() as snapshots:
                     views = {}
                     for name in operation.sources:
-                        view = self.sources[name].open(grant.scope_of(name), revisions)
+                        view = sources[name].open(grant.scope_of(name), revisions)
                         views[name] = await snapshots.enter_async_context(view)
                     answer = await operation.run(views)
                 if isinstance(answer, Answer):
@@ -120,16 +120,29 @@ class Gateway:
         self.audit.start()
         self.jobs.start()
         self.syncs.start()
-        self._gauges = asyncio.create_task(metrics.keep_gauges_fresh(self._set_gauges))
+        self.follow_settings()
+        self._background.append(asyncio.create_task(metrics.keep_gauges_fresh(self._set_gauges)))
+
+    def follow_settings(self) -> None:
+        """Takes up each change to vitrine.yaml from now on. That is background work, so no call pays for it."""
+        if self._watcher and self._watcher.can_change:
+            self._background.append(asyncio.create_task(self._keep_reloading(self._watcher)))
+
+    @property
+    def settings_status(self) -> SettingsStatus:
+        return self._watcher.status if self._watcher else "current"
+
+    @property
+    def settings_fault(self) -> str | None:
+        """Why vitrine.yaml is not wholly in force. For admins only, since it may quote the file."""
+        return self._watcher.fault if self._watcher else None
 
     async def close(self) -> None:
-        if self._gauges:
-            self._gauges.cancel()
+        for task in self._background:
+            task.cancel()
         await self.syncs.close()
         await self.jobs.close()
-        for source in self.sources.values():
-            self._monitor.forget(source)
-            await source.close()
+        await self._registry.close()
         await asyncio.to_thread(self._semantic.close)
         await self.audit.close()
         await self.database.close()
@@ -143,32 +156,34 @@ class Gateway:
         """Reads every source. One that takes over `wait` seconds is reported as loading."""
         return await self._monitor.states(self.sources, self.settings.sources, wait, max_age)
 
-    async def _grant(self, caller: Caller, request: EndpointRequest, revisions: Revisions) -> Grant:
+    async def _grant(
+        self, endpoints: Endpoints, sources: Sources, caller: Caller, request: EndpointRequest, revisions: Revisions
+    ) -> Grant:
         parameters = request.read_parameters()
-        endpoint = await self._endpoint(caller, request.endpoint, revisions)
+        endpoint = await self._endpoint(endpoints, caller, request.endpoint, revisions)
         if "groqFilter" in parameters:  # Parsing a long one is costly work, which must take turns.
             with self.scheduler.call(caller.id, {}):
                 grant = await cooperatively(lambda: authorize(caller, endpoint, parameters, Budget(pause=pause).tick))
         else:
             grant = authorize(caller, endpoint, parameters)
-        await self._check_spelling(grant, revisions)
+        await self._check_spelling(sources, grant, revisions)
         return grant
 
-    async def _endpoint(self, caller: Caller, name: str, revisions: Revisions) -> Endpoint:
+    async def _endpoint(self, endpoints: Endpoints, caller: Caller, name: str, revisions: Revisions) -> Endpoint:
         if not caller.has(name):
             raise Forbidden(NO_SUCH_ENDPOINT)
         try:
-            endpoint = await self.endpoints.get(name, revisions)
+            endpoint = await endpoints.get(name, revisions)
         except UserError as error:
             raise self._closed(name, error) from None
         if endpoint is None or not caller.was_made_for(endpoint.generation):
             raise Forbidden(NO_SUCH_ENDPOINT)
         return endpoint
 
-    async def _check_spelling(self, grant: Grant, revisions: Revisions) -> None:
+    async def _check_spelling(self, sources: Sources, grant: Grant, revisions: Revisions) -> None:
         """Closes the endpoint if `groqFilter` or `hiddenFields` misspells a type or field of the content."""
         try:
-            await check_names(grant.endpoint, self.sources, revisions, grant.scope)
+            await check_names(grant.endpoint, sources, revisions, grant.scope)
         except UserError as error:
             raise self._closed(grant.endpoint.name, error) from None
         self._logged_faults.pop(grant.endpoint.name, None)
@@ -178,6 +193,44 @@ class Gateway:
             log.error("The endpoint %s is closed: %s", name, for_operator(cause))
         self._logged_faults[name] = str(cause)
         return EndpointClosed(cause)
+
+    async def _keep_reloading(self, watcher: SettingsWatcher) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            try:
+                if not await asyncio.to_thread(watcher.poll):
+                    continue
+                if watcher.status != "invalid":
+                    self._reload(watcher.settings)
+                    log.info("Reloaded %s", watcher.path)
+            except UserError as error:
+                watcher.refuse(for_operator(error))
+            except Exception:  # It must go on watching, or a token that is removed later would keep working.
+                log.exception("Reloading %s failed", watcher.path)
+                watcher.refuse("The gateway's log has the cause.")
+            if watcher.fault:
+                log.error("%s", watcher.fault)
+
+    def _reload(self, settings: Settings) -> None:
+        """Never waits, so that no call sees half of a change. Only making the sources can fail, so that comes first."""
+        has_new_sources = self._registry.update(settings.sources)
+        limits = self.settings.limits
+        limits.update(settings.limits)
+        self.settings = settings.model_copy(update={"limits": limits})
+        if has_new_sources:
+            self._use_current_sources(self.endpoints.store)
+        self.callers.configure(settings.tokens)
+        self.scheduler.queue.max_wait_seconds = limits.query_seconds
+        self.scheduler.memory.capacity = limits.query_memory_bytes
+        if "rate_limits" in vars(self):
+            self.rate_limits.configure(limits)
+        self.jobs.reconfigure(self.settings, self.endpoints, self.sources)
+        self.syncs.reconfigure(self.settings, self.sources)
+
+    def _use_current_sources(self, store: EndpointStore) -> None:
+        """Endpoints are valid only for a set of sources, so each is validated again."""
+        self.sources = self._registry.current
+        self.endpoints = Endpoints(store, self.settings.sources, partial(_check_settings, self.sources))
 
     def _set_gauges(self) -> None:
         caches = {name: each.cache_bytes() for name, each in self.sources.items() if isinstance(each, LocalSource)}
@@ -190,8 +243,9 @@ class Gateway:
 
         return DatabaseStore(self.database)
 
-    def _check_settings(self, endpoint: Endpoint) -> None:
-        """Raises BadSetting if a source cannot honour the endpoint's settings, or its tools are wrongly named."""
-        for name in endpoint.settings.sources:
-            self.sources[name].check(endpoint.settings)
-        endpoint_tools(endpoint)
+
+def _check_settings(sources: Sources, endpoint: Endpoint) -> None:
+    """Raises BadSetting if a source cannot honour the endpoint's settings, or its tools are wrongly named."""
+    for name in endpoint.settings.sources:
+        sources[name].check(endpoint.settings)
+    endpoint_tools(endpoint)

@@ -89,6 +89,8 @@ class AuditSettings(Section):
 
 
 class Limits(Section):
+    """A gateway has one of these, which a reload changes in place. Keep the object, and read each value at its use."""
+
     query_seconds: PositiveFloat = Field(10, description="How long the queries of one call may run.")
     query_memory_bytes: int = Field(2**29, ge=2**20, description="What all of a process's running queries may build.")
     result_bytes: int = Field(40_000, ge=1000, description="The size of a tool's whole text.")
@@ -105,6 +107,9 @@ class Limits(Section):
     export_link_seconds: PositiveInt = Field(3600, description="How long a download link works.")
     open_jobs: PositiveInt = Field(20, description="Queued and running jobs, per caller.")
     stored_export_bytes: PositiveInt = Field(2**30, description="The size of all the files kept, per caller.")
+
+    def update(self, reloaded: "Limits") -> None:
+        vars(self).update(vars(reloaded))
 
 
 class Settings(Section):
@@ -147,10 +152,14 @@ class Settings(Section):
 
 
 def load_settings(path: Path, environment: Mapping[str, str] = os.environ) -> Settings:
+    return parse_settings(read_text(path), path, environment)
+
+
+def parse_settings(text: str, path: Path, environment: Mapping[str, str] = os.environ) -> Settings:
     def variable(match: re.Match[str]) -> str:
         if not environment.get(match[1]):
             raise UserError(f"the environment variable {match[1]} is not set")
         return environment[match[1]]
 
-    file = YamlFile(read_text(path), str(path))
+    file = YamlFile(text, str(path))
     return file.read(Settings, expand=lambda text: re.sub(r"\$\{(\w+)\}", variable, text), context=path.parent)

@@ -40,7 +40,7 @@ class LocalSource(Source):
     })  # fmt: skip
 
     def __init__(self, limits: "Limits", declared_schema: Path | None = None) -> None:
-        self._seconds = limits.query_seconds
+        self._limits = limits
         self._declared = watch_declared(declared_schema)
         self._updating = asyncio.Lock()
         # Each checked scope's misspelling, or None. A write makes a new Dataset, which is checked again.
@@ -83,10 +83,10 @@ class LocalSource(Source):
             if scope.narrowing is None:
                 shown = restrict(scope)
             else:
-                shown = await within_deadline(lambda budget: restrict(scope, budget=budget), self._seconds)
+                shown = await within_deadline(lambda budget: restrict(scope, budget=budget), self._limits.query_seconds)
             similarity = await self._similarity(restrict, scope) if scope.semantic_search else None
             try:
-                yield LocalView(shown, scope, now, self._seconds, self._declared, similarity)
+                yield LocalView(shown, scope, now, self._limits.query_seconds, self._declared, similarity)
             finally:
                 if self._latest() is held:
                     self._builds.resume(scope.perspective, dataset)
@@ -108,7 +108,9 @@ class LocalSource(Source):
         key = names_key(scope)
         if key not in known:
             with whole.reading():
-                schema = await LocalView(whole, Scope(scope.perspective), datetime.now(UTC), self._seconds).schema()
+                schema = await LocalView(
+                    whole, Scope(scope.perspective), datetime.now(UTC), self._limits.query_seconds
+                ).schema()
                 typos = await find_typos(schema, scope)
             known[key] = typos[0].fault() if typos else None
         if fault := known.get(key):

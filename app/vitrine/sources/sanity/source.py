@@ -93,7 +93,7 @@ class SanitySource(Source):
         self._is_cdn = ".apicdn." in (settings.api_url or "").lower()
         self._typo_check = SampledTypoCheck()
         self._has_token = settings.token is not None
-        self._seconds = limits.query_seconds
+        self._limits = limits
         self._declared = watch_declared(settings.declared_schema)
 
     def check(self, endpoint: EndpointSettings) -> None:
@@ -109,13 +109,13 @@ class SanitySource(Source):
             _check_query(saved.query, dict.fromkeys(saved.params, 1), scope, "savedQueries", name, "query")
 
     async def check_names(self, scope: Scope, revisions: Revisions) -> None:
-        whole = SanityView(self._client, Scope(scope.perspective), self._seconds, self._declared)
+        whole = SanityView(self._client, Scope(scope.perspective), self._limits.query_seconds, self._declared)
         await self._typo_check.refuse_typos(whole, scope)
 
     @asynccontextmanager
     async def _open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[SanityView]:
         await self.check_names(scope, revisions)
-        yield SanityView(self._client, scope, self._seconds, self._declared)
+        yield SanityView(self._client, scope, self._limits.query_seconds, self._declared)
 
     async def close(self) -> None:
         await self._client.aclose()
