@@ -5,9 +5,10 @@ from typing import Any
 
 from starlette.responses import Response
 
-from vitrine.console.change_preview import ChangePreview, preview_change
+from vitrine.console.change_preview import preview_change
 from vitrine.console.draft import Draft, difference
 from vitrine.console.page import Page
+from vitrine.service.change_preview import ChangePreview
 
 
 async def review(

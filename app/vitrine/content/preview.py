@@ -7,13 +7,15 @@ import asyncio
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import cast
 
 import numpy as np
 
+from vitrine.content.field_rules import FieldRules
+from vitrine.content.hidden_item_counts import documents_changed_by, filtered_paths
 from vitrine.content.inventory import FieldPath, FieldSet, Inventory, Mask
 from vitrine.content.local_view import LocalView
 from vitrine.content.source import Source
@@ -21,7 +23,7 @@ from vitrine.content.view import Scope, View
 from vitrine.database.revisions import Revisions
 from vitrine.runtime.errors import Unavailable
 from vitrine.runtime.scheduler import cooperatively, pause
-from vitrine_groq import Budget, Document, HiddenFields
+from vitrine_groq import Budget, Document, HiddenFields, split_hidden_path
 
 SAMPLES = 50
 EXAMPLES = 4
@@ -165,7 +167,36 @@ async def preview(source: Source, before: Scope | None, after: Scope, revisions:
 
         old = await side(before, None) if before else None
         new = await side(after, old)
-        return await _compare(old or replace(new, visible=np.zeros_like(new.visible)), new)
+        old = old or replace(new, visible=np.zeros_like(new.visible))
+        return await _with_items(await _compare(old, new), old, new, source, revisions, seconds)
+
+
+async def _with_items(
+    found: Preview, old: _Side, new: _Side, source: Source, revisions: Revisions, seconds: float
+) -> Preview:
+    """Adds the hidden paths that end in a filter. The Inventory has no values, so these take a pass over documents."""
+
+    async def uncovered(covering: Scope, other: Scope) -> list[FieldChange]:
+        changes = []
+        for kind, text in sorted(set(filtered_paths(covering)).difference(filtered_paths(other))):
+            kept = set(new.whole.inventory.ids(new.visible & old.sees(new)))
+            documents = documents_changed_by(source, other, kind, text, revisions, seconds)
+            counts = Counter([str(each.get("_type")) async for each in documents if each["_id"] in kept])
+            changes += [FieldChange(name, text, count) for name, count in sorted(counts.items())]
+        return changes
+
+    unmatched = list(found.unmatched)
+    for kind, text in filtered_paths(new.scope):
+        whole = Scope(new.scope.perspective)
+        async with aclosing(documents_changed_by(source, whole, kind, text, revisions, seconds)) as documents:
+            if await anext(documents, None) is None:
+                unmatched.append((kind, text))
+    return replace(
+        found,
+        exposed_fields=[*found.exposed_fields, *await uncovered(old.scope, new.scope)],
+        withdrawn_fields=[*found.withdrawn_fields, *await uncovered(new.scope, old.scope)],
+        unmatched=unmatched,
+    )
 
 
 async def _compare(old: _Side, new: _Side) -> Preview:
@@ -175,11 +206,8 @@ async def _compare(old: _Side, new: _Side) -> Preview:
     overlaid = (
         () if old.whole is new.whole else old.whole.inventory.original_ids.items() ^ inventory.original_ids.items()
     )
-    field_sets, hid, hides = (
-        inventory.field_sets(kept),
-        HiddenFields(old.scope.hidden_fields),
-        HiddenFields(new.scope.hidden_fields),
-    )
+    field_sets = inventory.field_sets(kept)
+    hid, hides = (FieldRules(side.scope.hidden_fields, side.scope.visible_fields) for side in (old, new))
     return Preview(
         contents=offered,
         visible=await new.documents(new.visible, _one_of_each_type(new)),
@@ -199,8 +227,9 @@ def _selection(view: View, scope: Scope) -> Scope:
     Hiding fields copies documents, so it is left out unless it can withhold an asset.
     """
     scope = view.scope if isinstance(view, LocalView) else scope
-    hidden_fields = scope.hidden_fields if scope.assets == "referenced" else {}
-    return replace(scope, hidden_fields=hidden_fields, link_resolver=None, semantic_search=False, absent_names=None)
+    if scope.assets == "all":
+        scope = replace(scope, hidden_fields={}, visible_fields={})
+    return replace(scope, link_resolver=None, semantic_search=False, absent_names=None)
 
 
 async def _survey(view: View) -> _Whole:
@@ -245,10 +274,10 @@ def _one_of_each_type(side: _Side) -> list[str]:
 
 
 def _uncovered(
-    field_sets: Mapping[FieldSet, int], covering: HiddenFields, other: HiddenFields, offered: Contents, budget: Budget
+    field_sets: Mapping[FieldSet, int], covering: FieldRules, other: FieldRules, offered: Contents, budget: Budget
 ) -> list[FieldChange]:
     """The fields of these documents that `covering` hides and `other` does not."""
-    if not covering.names:
+    if not covering:
         return []
     fields = {
         kind: {
@@ -265,7 +294,7 @@ def _uncovered(
     return [FieldChange(kind, ".".join(path), count) for (kind, path), count in sorted(counts.items())]
 
 
-def _cut_off(side: _Side, hidden: HiddenFields, budget: Budget) -> list[CutOff]:
+def _cut_off(side: _Side, hidden: FieldRules, budget: Budget) -> list[CutOff]:
     inventory = side.whole.inventory
     cut = np.zeros_like(side.visible)
     through: defaultdict[str, list[str]] = defaultdict(list)
@@ -282,6 +311,6 @@ def _unmatched(hidden: Mapping[str, Sequence[str]], offered: Contents, budget: B
     """The hidden fields that would remove nothing from any document."""
     for kind, rules in hidden.items():
         fields = [(of, path) for of, paths in offered.paths.items() if kind in ("*", of) for path in paths]
-        for rule in dict.fromkeys(rules):
+        for rule in (rule for rule in dict.fromkeys(rules) if split_hidden_path(rule)[1] is None):
             if not any(starmap(HiddenFields({kind: [rule]}).hidden_prefix, budget.paced(fields))):
                 yield kind, rule

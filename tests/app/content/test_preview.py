@@ -148,3 +148,21 @@ def test_a_preview_is_the_difference_between_what_the_two_views_give(documents, 
             gained = paths_in(this[key]) - paths_in(that[key])
             expected.update((this[key]["_type"], ".".join(path)) for path in gained if path[:-1] not in gained)
         assert {(change.type, change.path): change.documents for change in fields} == expected
+
+
+def test_listing_a_types_fields_withdraws_the_others():
+    listed = Scope(visible_fields={"product": ["variants.cost", "related"]})
+    fields = [FieldChange("product", "cost", 1), FieldChange("product", "variants.image", 1)]
+    assert (preview(Scope(), listed).withdrawn_fields, preview(Scope(), listed).exposed_fields) == (fields, [])
+    assert (preview(listed, Scope()).exposed_fields, preview(listed, Scope()).withdrawn_fields) == (fields, [])
+
+
+def test_a_filtered_path_counts_the_documents_whose_items_it_changes():
+    def hiding(*paths):
+        return Scope(hidden_fields={"*": paths})
+
+    found = preview(hiding("variants[cost > 1]"), hiding('related[_ref == "a"]', "variants[cost > 5]"))
+    assert found.exposed_fields == [FieldChange("product", "variants[cost > 1]", 1)]
+    assert found.withdrawn_fields == [FieldChange("product", 'related[_ref == "a"]', 1)]
+    assert found.unmatched == [("*", "variants[cost > 5]")]
+    assert preview(hiding("variants[cost > 1]"), hiding("variants[cost > 0]")).exposed_fields == []

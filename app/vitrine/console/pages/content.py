@@ -9,7 +9,6 @@ from typing import Any
 from fastapi import Response
 
 from vitrine.console.access import EditorPage
-from vitrine.console.change_preview import ChangePreview
 from vitrine.console.draft import Draft
 from vitrine.console.endpoint_form import EVERY_TYPE, EndpointForm
 from vitrine.console.guard import console_router
@@ -19,6 +18,7 @@ from vitrine.console.review import review
 from vitrine.content.inventory import FieldPath
 from vitrine.content.preview import Contents, contents
 from vitrine.runtime.errors import BadSetting, Conflict, Unavailable
+from vitrine.service.change_preview import ChangePreview
 from vitrine.settings.stores.base import Definition
 from vitrine.settings.yaml_files import Misconfigured
 from vitrine_groq import QueryError

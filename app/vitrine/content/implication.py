@@ -1,0 +1,65 @@
+"""Proves from their text alone that one GROQ condition keeps nothing that another drops, whatever the content is."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from vitrine_groq import parse, syntax
+from vitrine_groq.syntax import Node
+
+
+def implies(narrow: str | None, wide: str | None) -> bool:
+    """Whether `wide` is `true` wherever `narrow` is. False also means "not proved". None stands for no condition."""
+
+    @cache
+    def follows(given: Node, wanted: Node) -> bool:
+        if given == wanted or _is_literal(wanted, True) or _is_literal(given, False):
+            return True
+        if isinstance(wanted, syntax.And):
+            return all(follows(given, each) for each in wanted.operands)
+        if isinstance(given, syntax.Or):
+            return all(follows(each, wanted) for each in given.operands)
+        if isinstance(given, syntax.And) and any(follows(each, wanted) for each in given.operands):
+            return True
+        if isinstance(wanted, syntax.Or) and any(follows(given, each) for each in wanted.operands):
+            return True
+        return _is_among(given, wanted)
+
+    return follows(parse(narrow or "true"), parse(wide or "true"))
+
+
+def _is_literal(node: Node, value: bool) -> bool:
+    return isinstance(node, syntax.Literal) and node.value is value
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """A test of whether a value is, or is not, one of some strings."""
+
+    subject: Node
+    strings: frozenset[str]
+    is_negated: bool
+
+
+def _is_among(given: Node, wanted: Node) -> bool:
+    one, other = _choice(given), _choice(wanted)
+    if one is None or other is None or one.subject != other.subject:
+        return False
+    if one.is_negated:
+        return other.is_negated and other.strings <= one.strings
+    return one.strings.isdisjoint(other.strings) if other.is_negated else one.strings <= other.strings
+
+
+def _choice(node: Node) -> _Choice | None:
+    match node:
+        case syntax.Comparison("==" | "!=" as operator, subject, syntax.Literal(str(value))):
+            return _Choice(subject, frozenset({value}), operator == "!=")
+        case syntax.Comparison("in", subject, syntax.Array(items)):
+            strings = [item.value for item in items if isinstance(item, syntax.Literal) and isinstance(item.value, str)]
+            return _Choice(subject, frozenset(strings), False) if len(strings) == len(items) else None
+        case syntax.Not(operand) if choice := _choice(operand):
+            return _Choice(choice.subject, choice.strings, not choice.is_negated)
+        case syntax.Or(operands) if first := _choice(operands[0]):
+            choices = [each for each in map(_choice, operands) if each and each.subject == first.subject]
+            if len(choices) == len(operands) and not any(each.is_negated for each in choices):
+                return _Choice(first.subject, frozenset().union(*(each.strings for each in choices)), False)
+    return None
