@@ -7,11 +7,11 @@ from functools import cache
 from tests.needs import shared
 from vitrine.content.schema import Inference, Schema
 from vitrine.sources.files import read_documents
-from vitrine.tools.catalog import BUILT_IN
+from vitrine.tools.catalog import BUILT_IN, DOCUMENT_TOOLS
 from vitrine.tools.tool import Context
 from vitrine_groq import Dataset
 
-TOOLS = {tool.name: tool for tool in BUILT_IN}
+TOOLS = {tool.name: tool for tool in (*BUILT_IN, *DOCUMENT_TOOLS)}
 SAMPLES = {
     "event": "content/event/export.tar.gz",
     "knowledge-base": "content/knowledge-base/data.ndjson",
@@ -40,6 +40,7 @@ class Content:
     """A View of exactly these documents. With `sampled`, it is remote and its schema is from that many."""
 
     perspective = "raw"
+    language = "english"
 
     def __init__(self, documents, declared=None, semantic_search=False, sampled=None):
         self.documents = list(documents)
@@ -64,7 +65,7 @@ class Content:
 
     def call(self, tool, arguments=None, *, result_bytes=40_000, tools=TOOLS, instructions=""):
         tool = TOOLS.get(tool, tool) if isinstance(tool, str) else tool
-        context = Context("Test", instructions, tools, result_bytes, self, {})
+        context = Context("Test", instructions, tools, result_bytes, 60, self, {})
         text = asyncio.run(tool.run(context, tool.read(arguments or {}))).text
         assert len(text.encode()) <= result_bytes
         return text

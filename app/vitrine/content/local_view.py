@@ -36,6 +36,10 @@ class LocalView:
     def semantic_search(self) -> bool:
         return self._similarity is not None
 
+    @property
+    def language(self) -> str:
+        return self._dataset.language
+
     async def query(self, text: str, params: Params | None = None) -> Json:
         return await within_deadline(
             lambda budget: self._dataset.query(text, params, budget=budget, now=self._now, similarity=self._similarity),

@@ -78,6 +78,10 @@ class View(Protocol):
     def semantic_search(self) -> bool:
         """Whether queries may use `text::semanticSimilarity()`."""
 
+    @property
+    def language(self) -> str:
+        """That by which ranked search stems words."""
+
     async def query(self, text: str, params: Params | None = None) -> Json:
         """The result, which the caller must not change. Raises QueryError or Unavailable."""
 

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from vitrine.http.connection import ENDPOINT_PATHS, connect
 from vitrine.http.dependencies import CurrentGateway
 from vitrine.mcp.service import InvalidParams, Refusal, ToolCall, ToolResult
-from vitrine.tools.initial_context import shift_headings
+from vitrine.tools.markdown_headings import shift_headings
 
 router = APIRouter()
 

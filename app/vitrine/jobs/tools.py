@@ -16,7 +16,7 @@ from vitrine.runtime.errors import UserError
 from vitrine.settings.spelling import shortened
 from vitrine.tools.groq_query import QueryArguments
 from vitrine.tools.text import encode, quoted
-from vitrine.tools.tool import Answer, Signature
+from vitrine.tools.tool import READ_ONLY, Answer, Signature
 from vitrine_groq import parse, syntax
 
 A = TypeVar("A", bound=BaseModel)
@@ -164,8 +164,9 @@ _TOOLS: tuple[JobTool[Any], ...] = (
         '*[_type == "product"]{title, "slug": slug.current, "brand": brand->name}: each becomes a column.',
         ExportArguments,
         _export,
+        title="Export to a file",
         # It changes no content, but it does make a job.
-        annotations={"readOnlyHint": False, "destructiveHint": False, "idempotentHint": True},
+        annotations=READ_ONLY | {"readOnlyHint": False},
     ),
     JobTool(
         "jobs_wait",
@@ -173,12 +174,14 @@ _TOOLS: tuple[JobTool[Any], ...] = (
         "and do not submit the export again.",
         WaitArguments,
         _wait,
+        title="Wait for exports",
     ),
     JobTool(
         "jobs_status",
         "A job's status (queued, running, completed, failed or cancelled) and its rows so far. To wait, use jobs_wait.",
         JobArguments,
         _status,
+        title="Status of an export",
     ),
     JobTool(
         "jobs_result",
@@ -186,14 +189,18 @@ _TOOLS: tuple[JobTool[Any], ...] = (
         "gives a new one.",
         JobArguments,
         _result,
+        title="Link to an export",
     ),
-    JobTool("jobs_events", "What has happened to a job, oldest first.", JobArguments, _events),
+    JobTool(
+        "jobs_events", "What has happened to a job, oldest first.", JobArguments, _events, title="History of an export"
+    ),
     JobTool(
         "jobs_cancel",
         "Stops a queued or running job. One that has ended stays as it is.",
         JobArguments,
         _cancel,
-        annotations={"readOnlyHint": False, "idempotentHint": True},
+        title="Cancel an export",
+        annotations=READ_ONLY | {"readOnlyHint": False, "destructiveHint": True},
     ),
 )
 JOB_TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -94,7 +94,12 @@ async def _call_tool(message: Message, service: Service, notify: Notify | None, 
     )
     if isinstance(outcome, InputRequired):
         return {"resultType": "input_required", "inputRequests": outcome.requests, "requestState": outcome.state}
-    return {"content": [{"type": "text", "text": outcome.text}], "isError": outcome.is_error}
+    result: Result = {"content": [{"type": "text", "text": outcome.text}], "isError": outcome.is_error}
+    if outcome.notice:
+        result["content"].append({"type": "text", "text": outcome.notice})
+    if outcome.is_structured:
+        result["structuredContent"] = orjson.Fragment(outcome.text)
+    return result
 
 
 def _shows_forms(capabilities: dict[str, Any]) -> bool:

@@ -28,6 +28,10 @@ class ToolCall:
 class ToolResult:
     text: str
     is_error: bool = False
+    is_structured: bool = False
+    """Whether the text is a JSON object that follows the tool's output schema."""
+    notice: str = ""
+    """A remark on the call itself, sent as a second block of text."""
 
 
 @dataclass(slots=True)

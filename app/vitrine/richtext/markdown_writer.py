@@ -4,7 +4,7 @@ Joined by empty lines, the items read back in a CommonMark parser with the same 
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -26,12 +26,17 @@ class _ListItem:
 def to_markdown(items: Sequence[Any]) -> str:
     """A whole array. Items that Markdown has no form for are left out."""
     parts: list[str] = []
-    open_items: list[_ListItem] = []
-    for item in items:
-        previous, open_items = open_items, _open_list_items(open_items, item)
+    previous: list[_ListItem] = []
+    for item, open_items in _with_open_list_items(items):
         if text := _indented(item, open_items):
             parts += ["\n" if _is_next_item(previous, open_items) else "\n\n", text]
+        previous = open_items
     return "".join(parts[1:])
+
+
+def markdown_items(items: Iterable[Any]) -> Iterator[str | None]:
+    """`markdown_of` each item, in one pass."""
+    return (_indented(item, open_items) for item, open_items in _with_open_list_items(items))
 
 
 def markdown_of(items: Sequence[Any], index: int) -> str | None:
@@ -98,6 +103,13 @@ def _table(block: Mapping[str, Any], spans: list[dict[str, Any]]) -> str:
 
 def _is_in_list(item: Any) -> bool:
     return isinstance(item, dict) and bool(item.get("listItem") or item.get("inListLevel"))
+
+
+def _with_open_list_items(items: Iterable[Any]) -> Iterator[tuple[Any, list[_ListItem]]]:
+    open_items: list[_ListItem] = []
+    for item in items:
+        open_items = _open_list_items(open_items, item)
+        yield item, open_items
 
 
 def _open_list_items(before: list[_ListItem], item: Any) -> list[_ListItem]:

@@ -26,7 +26,7 @@ class EndpointService:
         self._run = endpoint.run
         self._grant = grant = endpoint.grant
         self._base_url = base_url
-        self._result_bytes = gateway.settings.limits.result_bytes
+        self._limits = gateway.settings.limits
         self._tools = granted_tools(grant)
         self.title = grant.endpoint.settings.title or grant.endpoint.name
         self.instructions = grant.instructions
@@ -53,15 +53,19 @@ class EndpointService:
         try:
             answer = await self._run(operation)
         except (UserError, QueryError) as error:
-            return ToolResult(cut(str(error), self._result_bytes), is_error=True)
-        return answer if isinstance(answer, InputRequired) else ToolResult(answer.text)
+            return ToolResult(cut(str(error), self._limits.result_bytes), is_error=True)
+        if isinstance(answer, InputRequired):
+            return answer
+        assert tool  # or else the operation raised InvalidParams
+        return ToolResult(answer.text, is_structured=bool(tool.output_schema), notice=tool.notice(call.arguments))
 
     async def _answer(self, call: ToolCall, views: Views) -> Answer | InputRequired:
         tool, grant = self._tools.get(call.name), self._grant
         if isinstance(tool, Tool):
             dataset = views[grant.dataset] if grant.dataset else None
             knowledge_bases = {name: views[name] for name in grant.knowledge_bases}
-            context = Context(self.title, self.instructions, self._tools, self._result_bytes, dataset, knowledge_bases)
+            limits = self._limits.result_bytes, self._limits.query_seconds
+            context = Context(self.title, self.instructions, self._tools, *limits, dataset, knowledge_bases)
             return await tool.run(context, tool.read(call.arguments))
         if isinstance(tool, JobTool):
             return await tool.call(self._gateway.jobs, grant, call, self._base_url)

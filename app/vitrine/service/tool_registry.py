@@ -36,7 +36,7 @@ def _offered(endpoint: Endpoint, dataset: bool, knowledge_bases: bool) -> ToolSe
         if name not in possible:
             raise BadSetting(f"this endpoint cannot have {name}; it can have {', '.join(possible)}", "tools")
     # Saved queries and job tools are offered without being listed in `tools`. If it lists job tools, only those are.
-    wanted = {*listed, *endpoint.settings.saved_queries, *(JOB_TOOLS.keys() & listed or JOB_TOOLS)}
+    wanted = {*listed, *(endpoint.settings.saved_queries if dataset else ()), *(JOB_TOOLS.keys() & listed or JOB_TOOLS)}
     return {name: tool for name, tool in supported.items() if name in wanted}
 
 

@@ -46,10 +46,10 @@ class Continuation(CamelCase):
 class ReaderArguments(CamelCase):
     mode: Literal["outline", "range", "filter", "continue"]
     document_id: str
-    field: str = Field(description="Name or dotted path")
-    range: Range = Field(default_factory=Range, description="Default: the whole array")
+    field: str
+    range: Range = Field(default_factory=Range)
     filter: ItemFilter | None = None
-    continuation: Continuation | None = Field(None, alias="continue", description="A cropped item's continuationToken")
+    continuation: Continuation | None = Field(None, alias="continue", description="A continuationToken")
     format: Literal["json", "markdown"] = "json"
 
 
@@ -172,9 +172,8 @@ def _arrays_in(value: Any) -> str:
 
 TOOL = Tool(
     "array_field_reader",
-    "Read a long array or Portable Text field of one document. Modes: outline (a preview of each item), range, "
-    "filter, continue (the rest of a cropped item). For more, pass meta.nextIndex as range.startIndex. "
-    "format markdown makes Portable Text much shorter.",
+    "Read the items of a long array in one document. For more, pass meta.nextIndex as range.startIndex.",
     ReaderArguments,
     run,
+    title="Read an array",
 )

@@ -36,7 +36,7 @@ class QueryArguments(BaseModel):
 
 
 class PagedArguments(QueryArguments):
-    offset: int = Field(0, ge=0, description="meta.nextOffset of the page before")
+    offset: int = Field(0, ge=0, description="meta.nextOffset")
 
 
 async def run(context: Context, arguments: PagedArguments) -> Answer:
@@ -184,8 +184,8 @@ def _count(result: Json) -> int:
 
 TOOL = Tool(
     "groq_query",
-    "Run a GROQ query on the content. Returns {meta, result}. meta.warnings names wrong types and fields, "
-    "and anything cropped. A long result comes in pages.",
+    "Run a GROQ query, to count, filter, sort or join. meta.warnings names mistakes and anything cropped.",
     PagedArguments,
     run,
+    title="GROQ query",
 )

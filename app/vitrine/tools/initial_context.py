@@ -1,6 +1,5 @@
 """All that an agent needs to write a right first query."""
 
-import re
 from collections.abc import Collection, Iterator
 
 from pydantic import BaseModel
@@ -19,8 +18,6 @@ from vitrine.tools.tool import Answer, Context, Tool
 DETAIL = ((3, True, 3000), (2, True, 3000), (1, True, 12_000), (0, True, 12_000), (0, False, 12_000))
 MAX_TYPE_LIST_BYTES = 12_000
 MAX_OUTLINES_BYTES = 12_000
-
-_FENCE_OR_HEADING = re.compile(r" {0,3}(?:(`{3,}|~{3,})|(#{1,6})(?=\s|$))")
 
 
 class NoArguments(BaseModel):
@@ -107,21 +104,10 @@ async def _knowledge_bases(context: Context, room: int) -> str:
     return "\n\n".join(sections)
 
 
-def shift_headings(text: str, offset: int) -> str:
-    """Markdown with its headings that many levels deeper, as far as level 6. Fenced code is left as it is."""
-    lines, fence = text.split("\n"), ""
-    for number, line in enumerate(lines):
-        found = _FENCE_OR_HEADING.match(line)
-        if found and found[1] and found[1].startswith(fence):
-            fence = "" if fence else found[1]
-        elif found and found[2] and not fence:
-            lines[number] = "#" * min(len(found[2]) + offset, 6) + line[found.end() :]
-    return "\n".join(lines)
-
-
 TOOL = Tool(
     "initial_context",
-    "Call this first: the instructions, what content there is, and how to query it.",
+    "Call this before you write GROQ: the instructions, the types, and how to query them.",
     NoArguments,
     run,
+    title="Overview",
 )

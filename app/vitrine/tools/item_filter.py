@@ -26,19 +26,19 @@ class BlockFilter(CamelCase):
 
 
 class ItemFilter(CamelCase):
-    text_contains: str = Field("", description="Ignores case")
+    text_contains: str = ""
     text_contains_any: list[str] = Field([], max_length=MAX_TERMS)
     text_contains_all: list[str] = Field([], max_length=MAX_TERMS)
-    block_type: str = Field("", description="The item's _type")
-    custom_type: str = Field("", description="Same as blockType")
+    block_type: str = ""
+    custom_type: str = ""
     has_image: bool | None = None
     key: str = ""
     min_text_length: int | None = None
     max_text_length: int | None = None
     match_mode: Literal["all", "any"] = "all"
-    context: Neighbours = Field(default_factory=Neighbours, description="Neighbours to add to each match")
+    context: Neighbours = Field(default_factory=Neighbours)
     limit_blocks: int = Field(MAX_MATCHES, ge=1)
-    pte: BlockFilter = Field(default_factory=BlockFilter, description="Portable Text styles (h2) and marks (link)")
+    pte: BlockFilter = Field(default_factory=BlockFilter)
 
     @field_validator("text_contains", "text_contains_any", "text_contains_all")
     @classmethod

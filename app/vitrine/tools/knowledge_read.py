@@ -46,4 +46,5 @@ TOOL = Tool(
     "A path with entries below it also lists them, which is how a folded outline is opened.",
     Arguments,
     run,
+    title="Read a knowledge base",
 )

@@ -64,4 +64,5 @@ TOOL = Tool(
     "their paths and summaries, to pass to knowledge_base_read, or their whole text.",
     Arguments,
     run,
+    title="Search a knowledge base",
 )

@@ -34,4 +34,5 @@ def saved_query_tool(name: str, saved: SavedQuery) -> Tool[Any]:
         params = {param: given[f"param_{param}"] for param in saved.params}
         return await groq_query.answer(context, saved.query, params, given["offset"])
 
-    return Tool(name, saved.description, create_model("Arguments", **fields), run)
+    title = name.replace("_", " ").replace("-", " ").capitalize()
+    return Tool(name, saved.description, create_model("Arguments", **fields), run, title=title)

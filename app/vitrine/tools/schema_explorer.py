@@ -27,7 +27,7 @@ _STEP = re.compile(
 
 class ExplorerArguments(BaseModel):
     type: str = Field(max_length=MAX_PATH)
-    path: str = Field("", max_length=MAX_PATH, description="Such as seo.title, content[] or content[].language")
+    path: str = Field("", max_length=MAX_PATH, description="Such as content[].language")
 
 
 @dataclass
@@ -228,7 +228,8 @@ def _object(schema: Schema, record: Record, declaration: Declaration) -> str:
 
 TOOL = Tool(
     "schema_explorer",
-    "One type in detail: each field's kind, how often it is present, its values and reference targets.",
+    "One type in detail: each field's kind, frequency, values and reference targets.",
     ExplorerArguments,
     run,
+    title="Describe a type",
 )

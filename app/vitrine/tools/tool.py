@@ -1,6 +1,6 @@
 """What a tool is, and all that it is given."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -10,9 +10,12 @@ from pydantic import BaseModel
 
 from vitrine.content.view import View
 from vitrine.runtime.errors import UserError
-from vitrine.tools.arguments import input_schema, read_arguments
+from vitrine.tools.arguments import JsonSchema, ignored_notice, input_schema, read_arguments
 
 A = TypeVar("A", bound=BaseModel)
+
+# A tool reaches only the endpoint's own content, so its world is closed.
+READ_ONLY = {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True, "openWorldHint": False}
 
 
 @dataclass(slots=True)
@@ -21,6 +24,7 @@ class Context:
     instructions: str
     tools: Collection[str]  # the names of those that this caller has
     result_bytes: int
+    query_seconds: float
     view: View | None  # None where only knowledge bases are served
     knowledge_bases: Mapping[str, View]
 
@@ -48,16 +52,20 @@ class Signature(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    annotations: Mapping[str, bool] = field(default_factory=lambda: {"readOnlyHint": True}, kw_only=True)
+    title: str = field(kw_only=True)  # for people, in a client's list of tools
+    annotations: Mapping[str, bool] = field(default_factory=READ_ONLY.copy, kw_only=True)
+    output_schema: JsonSchema | None = field(default=None, kw_only=True)
+    """With one, the tool's text is a JSON object, which is also sent as `structuredContent`."""
 
     @cached_property
     def definition(self) -> dict[str, Any]:
         return {
             "name": self.name,
+            "title": self.title,
             "description": self.description,
             "inputSchema": input_schema(self.arguments),
             "annotations": dict(self.annotations),
-        }
+        } | ({"outputSchema": self.output_schema} if self.output_schema else {})
 
     @cached_property
     def definition_json(self) -> orjson.Fragment:
@@ -67,9 +75,18 @@ class Signature(Generic[A]):
         """Raises a UserError that says how to mend bad arguments."""
         return read_arguments(self.arguments, self.definition["inputSchema"], arguments)
 
+    def notice(self, arguments: Mapping[str, Any]) -> str:
+        return ignored_notice(self.definition["inputSchema"], arguments)
+
 
 @dataclass(frozen=True)
 class Tool(Signature[A]):
     """A UserError or a QueryError that `run` raises reaches the agent as a result with `isError`."""
 
     run: Callable[[Context, A], Awaitable[Answer]]
+
+
+def strings_schema(required: Sequence[str], optional: Sequence[str]) -> JsonSchema:
+    """The schema of an object that has these strings, and may have more."""
+    properties = {name: {"type": "string"} for name in (*required, *optional)}
+    return {"type": "object", "properties": properties, "required": list(required)}

@@ -131,6 +131,16 @@ queries = st.one_of(
 )
 calls = st.one_of(
     st.builds(lambda query: ("groq_query", {"query": query}), queries),
+    st.builds(
+        lambda words, kind: ("search", {"query": words, "type": kind}),
+        texts | st.sampled_from(["gren", "bleu fox", '"red fox"', "hen -red", "acme", "re*"]),
+        st.none() | st.sampled_from([*TYPES, "mem"]),
+    ),
+    st.builds(
+        lambda document, section: ("fetch", {"id": document, "section": section}),
+        st.sampled_from(STORED_IDS),
+        st.sampled_from([None, None, "parts", "red fox"]),
+    ),
     st.builds(lambda kind: ("schema_explorer", {"type": kind}), st.sampled_from(TYPES)),
     st.builds(
         lambda mode, document, field: ("array_field_reader", {"mode": mode, "documentId": document, "field": field}),
@@ -142,6 +152,7 @@ calls = st.one_of(
 REFERRERS = '*{"from": *[references(^._id)]._id}'
 ALWAYS = [
     ("initial_context", {}),
+    ("search", {"query": "red fox green", "limit": 20}),
     ("groq_query", {"query": '*{..., "to": link->}'}),
     ("groq_query", {"query": REFERRERS}),
 ]

@@ -139,7 +139,7 @@ def test_a_wait_takes_one_to_twenty_ids(agent):
     ids = [agent.submit() for _ in range(20)]
     assert [job["status"] for job in agent.ask("jobs_wait", job_ids=ids)["jobs"]] == ["completed"] * 20
     assert "at most 20" in agent.refusal("jobs_wait", job_ids=[*ids, agent.submit()])
-    assert "at least 1" in agent.refusal("jobs_wait", job_ids=[])
+    assert "Give either" in agent.refusal("jobs_wait", job_ids=[])
     assert "either" in agent.refusal("jobs_wait")
     assert "either" in agent.refusal("jobs_wait", job_id=ids[0], job_ids=ids)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.tooling import SAMPLES, Content, block, reference, sample
-from vitrine.tools.initial_context import shift_headings
+from vitrine.tools.markdown_headings import shift_headings
 
 
 def examples(text):

@@ -20,7 +20,7 @@ DOCUMENT = {"_id": "a", "_type": "t", "body": [block("Text")] * 2000, "map": {f"
 )
 def test_the_event_loop_turns_during_a_long_call(monkeypatch, name, arguments):
     monkeypatch.setattr(budget, "PAUSE_INTERVAL_SECONDS", 0)
-    tool, context = TOOLS[name], Context("Test", "", TOOLS, 2000, Content([DOCUMENT]), {})
+    tool, context = TOOLS[name], Context("Test", "", TOOLS, 2000, 60, Content([DOCUMENT]), {})
 
     async def turns():
         call, count = asyncio.create_task(tool.run(context, tool.read(arguments))), 0

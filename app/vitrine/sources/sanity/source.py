@@ -40,6 +40,7 @@ class SanitySettings(SourceSettings):
 class SanityView:
     is_remote: ClassVar[bool] = True
     semantic_search: ClassVar[bool] = False
+    language: ClassVar[str] = "english"
 
     _client: Client
     _scope: Scope

@@ -1,0 +1,110 @@
+"""Finds the passage of a document that best answers a search."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, cast
+
+from vitrine.tools.documents.markdown import Block, Heading
+from vitrine.tools.text import encode, leading_text
+from vitrine_groq import Budget, Dataset
+from vitrine_groq.text.languages import language_named
+from vitrine_groq.text.words import words
+
+PIECE_BYTES = 170  # about the most
+ELLIPSIS = "…"
+NEIGHBOUR_WEIGHT = 0.4
+TITLE_WORD_WEIGHT = 0.02  # A word of the title tells which document is meant, and hardly which passage.
+
+_NOT_IN_TITLE = "$words[!($title match text::query(@))]"
+_SCORES = f"""* | score(text match text::query($new), boost(text match text::query($all), {TITLE_WORD_WEIGHT}))
+  [_score > 0] {{_id, _score}}"""
+_NO_QUOTES = str.maketrans('"“”', "   ")
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    text: str
+    block: Block
+    continues: bool  # whether the piece before it is of the same block
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The pieces of a document under one heading, and which of them is the best."""
+
+    heading: Heading | None
+    _pieces: Sequence[_Piece]
+    _scores: Sequence[float]
+    _best: int
+
+    def snippet(self, room: int) -> str:
+        """The best piece and its neighbours, in at most `room` bytes of JSON."""
+        start, end = self._best, self._best + 1
+        while True:
+            wider = [(start, end + 1)] if end < len(self._pieces) else []
+            wider += [(start - 1, end)] if start else []
+            fitting = [span for span in wider if len(encode(self._text(*span))) <= room]
+            if not fitting:
+                break
+            start, end = max(fitting, key=lambda span: sum(self._scores[slice(*span)]))
+        text = self._text(start, end)
+        return text if len(encode(text)) <= room else leading_text(text, room - len(ELLIPSIS.encode())) + ELLIPSIS
+
+    def _text(self, start: int, end: int) -> str:
+        pieces = self._pieces[start:end]
+        text = "".join(piece.text if piece.continues else "\n" + piece.text for piece in pieces).strip()
+        is_cut = end < len(self._pieces)
+        return ELLIPSIS * (bool(pieces) and pieces[0].continues) + text + ELLIPSIS * is_cut
+
+
+def best_passage(title: str, blocks: list[Block], search: str, language: str, budget: Budget) -> Passage:
+    """A piece scores for its own words, its neighbours' and its heading's. If none scores, it is the first prose."""
+    sections: dict[Heading | None, list[_Piece]] = {}
+    for block in blocks:
+        pieces = sections.setdefault(block.heading, [])
+        if block.kind != "heading" or block.trail[-1].is_field_name:
+            pieces += budget.paced(_pieces(block))
+    texts = {piece.text for pieces in sections.values() for piece in pieces} | {each.title for each in sections if each}
+    new, every = _search_words(title, search, language, budget)
+    score_of = _scores(sorted(texts), new, every, language, budget)
+    best, best_rank = Passage(None, [], [], 0), (-1.0, False)
+    for heading, pieces in sections.items():
+        above = score_of.get(heading.title, 0) if heading else 0
+        scores = [score_of.get(piece.text, 0) for piece in pieces]
+        for index, piece in enumerate(budget.paced(pieces)):
+            nearby = sum(scores[max(index - 1, 0) : index + 2]) - scores[index]
+            rank = (above + scores[index] + NEIGHBOUR_WEIGHT * nearby, piece.block.kind == "prose")
+            if rank > best_rank:
+                best, best_rank = Passage(heading, pieces, scores, index), rank
+    return best
+
+
+def _search_words(title: str, search: str, language: str, budget: Budget) -> tuple[str, str]:
+    """The search's words that the title lacks, and all of them. Neither has stop words, or the quotes of a phrase."""
+    stop_words = language_named(language).stop_words
+    typed = [word for word in search.translate(_NO_QUOTES).split() if not stop_words.issuperset(words(word))]
+    new = Dataset([], language=language).query(_NOT_IN_TITLE, {"words": [*typed], "title": title}, budget=budget)
+    return " ".join(cast(list[str], new)), " ".join(typed) or search
+
+
+def _scores(texts: list[str], new: str, every: str, language: str, budget: Budget) -> dict[str, float]:
+    """Ranks the texts as documents, so that their words are read exactly as the search itself read them."""
+    dataset = Dataset(budget.paced({"_id": str(at), "text": text} for at, text in enumerate(texts)), language=language)
+    found = cast(list[dict[str, Any]], dataset.query(_SCORES, {"new": new, "all": every}, budget=budget))
+    return {texts[int(each["_id"])]: each["_score"] for each in found}
+
+
+def _pieces(block: Block) -> Iterator[_Piece]:
+    pattern = _piece_pattern(PIECE_BYTES * len(block.text) // len(encode(block.text)) // 10 * 10)
+    return (_Piece(found[0], block, found.start() > 0) for found in pattern.finditer(block.text.rstrip()))
+
+
+@cache
+def _piece_pattern(length: int) -> re.Pattern[str]:
+    """A line, a sentence, or as much of a long sentence as ends between words, with the white space before it."""
+    some = f".{{0,{length}}}"
+    return re.compile(
+        rf"\s*+\S(?:{some}?(?:(?<!\d)[.!?](?=\s)|[\u3002\uff01\uff1f]|$)|{some}\S(?=\s)|{some})", re.MULTILINE
+    )
