@@ -13,7 +13,10 @@ from vitrine_groq.storage.caches import Caches
 from vitrine_groq.storage.interface import Storage
 from vitrine_groq.storage.leases import ReadLease
 from vitrine_groq.storage.memory import MemoryStorage
+from vitrine_groq.syntax import This
+from vitrine_groq.text.languages import language_named
 from vitrine_groq.text.similarity import Similarity
+from vitrine_groq.threads import preload
 from vitrine_groq.values import Document, Json
 from vitrine_groq.views.builders import AnySummary
 from vitrine_groq.views.hidden_items import WithoutItems
@@ -139,6 +142,12 @@ class Dataset:
         """Each document gains the field where the expression, which sees this dataset, gives a string."""
         return self._with_layer(Adding(name, expression, now))
 
+    def in_language(self, language: str) -> "Dataset":
+        """The same root, with another language for text::query(). It shares the indexes, word indexes included."""
+        if self._view.layers:
+            raise TypeError("Only a root dataset takes another language")
+        return self._of(View(self._view.storage, language), self._owner)
+
     def apply(self, upserts: Iterable[Document], deletes: Iterable[str], budget: Budget | None = None) -> "Dataset":
         """A new root with the deletions made, and then the upserts. This dataset stays as it is."""
         if self._view.layers:
@@ -146,6 +155,16 @@ class Dataset:
         storage = self._view.storage.apply(upserts, _not_a_string(deletes), budget or Budget())
         owner = self._owner if storage.caches is self._owner.caches else _CacheOwner(storage.caches)
         return self._of(View(storage, self.language), owner)
+
+    def corrections(self, words: Iterable[str], budget: Budget | None = None) -> dict[str, str]:
+        """For each of these `search_words` that no document has, a word that one has and that was probably meant."""
+        budget, language = budget or Budget(), language_named(self.language)
+        preload("vitrine_groq.indexes.spelling", budget)
+        from vitrine_groq.indexes.spelling import correction
+
+        with self.reading():
+            index, corpus = self._view.prepared(budget).indexes(budget).for_ranking(This())
+            return {word: meant for word in words if (meant := correction(word, index, corpus, language, budget))}
 
     def summary(self, key: Hashable, create: Callable[[], AnySummary], budget: Budget | None = None) -> AnySummary:
         """A cached Summary of the documents. It is built once, and after that told only of the ones that change.

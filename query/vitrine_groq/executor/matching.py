@@ -5,11 +5,12 @@ from typing import TypeVar
 
 from vitrine_groq.executor.dispatch import Compiler
 from vitrine_groq.executor.frame import Evaluator, Frame, Run
-from vitrine_groq.planner.keys import search_of
+from vitrine_groq.planner.keys import FIXED, search_of
 from vitrine_groq.syntax import Comparison, Node
 from vitrine_groq.text.keywords import Keywords, keywords_of
 from vitrine_groq.text.languages import language_named
 from vitrine_groq.text.matching import Pattern, pattern_of
+from vitrine_groq.text.scanning import matches_each
 from vitrine_groq.values import Value
 
 T = TypeVar("T")
@@ -26,7 +27,11 @@ def compile_match(node: Comparison, compile: Compiler) -> Evaluator:
         budget = frame.run.budget
         return [each.matches(value, budget) for value, each in zip(left(frame), right(frame), strict=True)]
 
-    return evaluate
+    def with_one_pattern(frame: Frame) -> list[Value]:
+        values, pattern = left(frame), next(right(frame), None)
+        return matches_each(pattern, values, frame.run.budget) if isinstance(pattern, Pattern) else []
+
+    return with_one_pattern if type(node.right) in FIXED else evaluate
 
 
 def keywords_in(value: Value, run: Run) -> Keywords:

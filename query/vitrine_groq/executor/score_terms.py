@@ -130,6 +130,8 @@ def _bm25_of_rows(text: Evaluator, keywords: Keywords, row: Frame, documents: li
         return []
 
     for_each(row, add)(documents)
+    for _ in index.finish():
+        budget.tick()
     corpus = Corpus.of(index, lambda ids: ids, budget)
     found = scores_of(corpus.scores(index, keywords, budget), index, places, budget)
     return _with_phrases_checked(found, documents, text, keywords, row)

@@ -6,17 +6,19 @@ So a score is the same to the last bit whatever else the index holds.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from sys import getsizeof
+from typing import Protocol
 
 import numpy as np
-from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.indexes.words import RowNumbering, WordIndex
+from vitrine_groq.indexes.packed_postings import Counts
+from vitrine_groq.indexes.vocabulary import Vocabulary
+from vitrine_groq.indexes.words import RowNumbering
 from vitrine_groq.text.keywords import Keywords, Term
 from vitrine_groq.text.languages import Language
 
@@ -26,12 +28,28 @@ B = 0.75
 
 _ABSENT = np.float32("inf")  # the length of a hidden or empty row, which makes its every weight zero
 _MIN_SETS = 512
-_BYTES_PER_TERM, _BYTES_PER_ROW = 400, 12
 
 Rows = NDArray[np.intp]
 Scores = NDArray[np.float32]
 Visible = Callable[[Sequence[str]], Sequence[str]]
 """Gives those of the ids that the view shows."""
+
+
+class RankedIndex(Protocol):
+    """All that ranking reads from an index. `WordIndex` is one, and describes these."""
+
+    @property
+    def numbering(self) -> RowNumbering: ...
+    @property
+    def ids(self) -> Sequence[str]: ...
+    @property
+    def rows(self) -> Mapping[str, int]: ...
+    @property
+    def lengths(self) -> Sequence[int]: ...
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+    def counts(self, term: Term, language: Language, budget: Budget) -> Counts: ...
+    def counts_of_words(self, words: Iterable[str], budget: Budget) -> Counts: ...
 
 
 class Statistics:
@@ -55,7 +73,7 @@ class Statistics:
         duplicate._state = corpus, written.copy()
         return duplicate
 
-    def corpus(self, index: WordIndex, visible: Visible, budget: Budget) -> "Corpus":
+    def corpus(self, index: RankedIndex, visible: Visible, budget: Budget) -> "Corpus":
         corpus, written = self._state
         if corpus is None or corpus.numbering is not index.numbering or len(corpus.lengths) > len(index.ids):
             corpus = Corpus.of(index, visible, budget)
@@ -75,7 +93,7 @@ class Corpus:
     words: int
 
     @classmethod
-    def of(cls, index: WordIndex, visible: Visible, budget: Budget) -> "Corpus":
+    def of(cls, index: RankedIndex, visible: Visible, budget: Budget) -> "Corpus":
         shown = np.zeros(len(index.ids), np.bool_)
         for ids in budget.batches(visible(index.ids), 4096):
             shown[list(map(index.rows.__getitem__, ids))] = True
@@ -83,7 +101,7 @@ class Corpus:
         floats = np.where(lengths, lengths, _ABSENT).astype(np.float32)
         return cls(index.numbering, floats, int(np.count_nonzero(lengths)), int(lengths.sum()))
 
-    def updated(self, index: WordIndex, ids: list[str], visible: Visible) -> "Corpus":
+    def updated(self, index: RankedIndex, ids: list[str], visible: Visible) -> "Corpus":
         shown = set(visible(ids))
         lengths = np.append(self.lengths, np.full(len(index.ids) - len(self.lengths), _ABSENT))
         count, words = self.count, self.words
@@ -96,13 +114,13 @@ class Corpus:
             lengths[row] = new or _ABSENT
         return Corpus(self.numbering, lengths, count, words)
 
-    def scores(self, index: WordIndex, keywords: Keywords, budget: Budget) -> Scores:
+    def scores(self, index: RankedIndex, keywords: Keywords, budget: Budget) -> Scores:
         """Each row's score. Phrases are checked only for having their words: the index holds no positions."""
         scores = np.zeros(len(self.lengths), np.float32)
         if not self.count:
             return scores
 
-        counts = partial(_term_counts, index, keywords.language, budget)
+        counts = partial(index.counts, language=keywords.language, budget=budget)
         for rows, repeats in map(counts, keywords.terms):
             np.add.at(scores, rows, self._weights(rows, repeats))
         for rows, _ in map(counts, keywords.excluded_terms):
@@ -112,11 +130,18 @@ class Corpus:
             scores[rows] = all_scores[rows]
         return scores
 
+    def holders(self, counts: Counts) -> int:
+        """How many of these rows the view shows."""
+        return int(np.count_nonzero(self.lengths.take(counts[0]) != _ABSENT))
+
+    def rarity(self, holders: int) -> float:
+        """The inverse document frequency of a term that so many documents have."""
+        return math.log(1 + (self.count - holders + 0.5) / (holders + 0.5))
+
     def _weights(self, rows: Rows, repeats: Scores) -> Scores:
         """What one term earns in each of its rows."""
         weights = self.lengths.take(rows)
-        holders = int(np.count_nonzero(weights != _ABSENT))
-        rarity = math.log(1 + (self.count - holders + 0.5) / (holders + 0.5))
+        rarity = self.rarity(int(np.count_nonzero(weights != _ABSENT)))
         # In place, this is rarity * (K1 + 1) * repeats / (repeats + K1 * (1 - B + B * length / average length)).
         weights *= K1 * B * self.count / self.words
         weights += K1 * (1 - B)
@@ -126,7 +151,7 @@ class Corpus:
         return weights
 
 
-def scores_of(scores: Scores, index: WordIndex, ids: Iterable[str], budget: Budget) -> list[float]:
+def scores_of(scores: Scores, index: RankedIndex, ids: Iterable[str], budget: Budget) -> list[float]:
     return [0 if row is None else scores.item(row) for row in map(index.rows.get, budget.paced(ids))]
 
 
@@ -143,31 +168,3 @@ def best(scores: Scores, count: int) -> tuple[list[int], float]:
     if not floor:
         return (scores > 0).nonzero()[0].tolist(), 0.0
     return (scores >= floor).nonzero()[0].tolist(), float(np.nextafter(floor, np.float32(0)))
-
-
-def _term_counts(index: WordIndex, language: Language, budget: Budget, term: Term) -> tuple[Rows, Scores]:
-    """The distinct rows that have a term, and how often each has it."""
-    budget.tick()
-    with index.lock:
-        if index.term_counts is None:
-            index.term_counts = LRUCache(index.max_term_count_bytes, _size_of_counts)
-        recent = index.term_counts
-        counts: tuple[Rows, Scores] | None = recent.get(term)
-    if counts is None:
-        forms = index.forms(term, language, budget)
-        # A copy, because an array that numpy holds a view of cannot grow.
-        found = np.frombuffer(bytearray().join([index.postings[form] for form in forms]), np.uint32)
-        if len(forms) > 1:
-            found.sort()
-        is_edge = np.ones(len(found) + 1, np.bool_)
-        np.not_equal(found[1:], found[:-1], out=is_edge[1:-1])
-        edges = is_edge.nonzero()[0]
-        counts = found.take(edges[:-1]).astype(np.intp), (edges[1:] - edges[:-1]).astype(np.float32)
-        if forms and recent.getsizeof(counts) <= recent.maxsize:
-            with index.lock:
-                recent[term] = counts
-    return counts
-
-
-def _size_of_counts(counts: tuple[Rows, Scores]) -> int:
-    return _BYTES_PER_TERM + _BYTES_PER_ROW * len(counts[0])

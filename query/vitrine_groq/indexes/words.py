@@ -1,35 +1,38 @@
 """The word index of one expression, which serves both plain `match` and BM25."""
 
 from array import array
-from bisect import bisect_left, bisect_right, insort
-from collections import Counter, defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from sys import getsizeof
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from vitrine_groq.budget import BATCH, Budget
+from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.interface import Steps
-from vitrine_groq.sorting import paced_sort
-from vitrine_groq.text.keywords import Keywords, Prefix, Term
+from vitrine_groq.indexes.vocabulary import Vocabulary
+from vitrine_groq.indexes.word_keys import MATCH, RANKING, USES, keys_of_text, keys_of_word
+from vitrine_groq.text.keywords import Keywords, Term
 from vitrine_groq.text.languages import Language
 from vitrine_groq.text.matching import Pattern
 from vitrine_groq.text.passages import passages
-from vitrine_groq.text.words import chunks, words
+from vitrine_groq.text.words import MAX_WORD_LENGTH, chunks
+from vitrine_groq.threads import preload
 from vitrine_groq.values import Value
 
+if TYPE_CHECKING:  # NumPy is slow to import
+    from vitrine_groq.indexes.packed_postings import Counts, PackedPostings, Packer
+
 _BYTES_PER_ROW = 100
-_BYTES_PER_WORD = 220  # besides twice the string itself, for the word and its stem
-_BYTES_PER_OCCURRENCE = 5
-_TERM_COUNT_BYTES = 16 * 2**20  # or a byte for each occurrence, in a very large index
-_WORDS_PER_STEP = 64
-_PAST_ANY_LETTER = "\U0010ffff"
+_BYTES_PER_EDITED_KEY, _BYTES_PER_EDITED_WORD = 200, 5
+_BYTES_PER_COUNTED_TERM, _BYTES_PER_COUNTED_ROW = 500, 12
+_RECENT_COUNTS_BYTES = 16 * 2**20  # or half of what the postings take, in a very large index
+_KEYS_PER_STEP = 64
 _FLAT_TYPES = frozenset({str, type(None)})
 
 
@@ -41,37 +44,38 @@ class RowNumbering:
 
 
 class WordIndex:
-    """For each word, the rows that hold it: ascending, and repeated as often as the word is.
+    """For each word, the rows that hold it, and how often.
 
     A row is a number that stands for a document. It is never reused, so what a view notes by row stays true.
+
+    The documents that it is built from are packed into arrays that never change. A document that is written later is
+    marked as out of date there, and its words go into a dictionary of edits.
     """
 
     def __init__(self) -> None:
         self.numbering = RowNumbering()
         self.ids: list[str] = []
         self.rows: dict[str, int] = {}
-        self.lengths = array("I")  # in words
-        self.postings: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
+        self.lengths = array("I")  # in the words of ranking
+        self.vocabulary = Vocabulary()
         self.is_flat = True  # Otherwise `matching` may give too many: plain `match` does not look inside objects.
-        self.lock = Lock()  # for the parts that readers compute: stems and term counts
-        self.term_counts: LRUCache[Term, Any] | None = None
-        """The postings of recent search terms, as BM25 has merged and counted them. Any edit drops them."""
-        self._owned: set[str] | None = None  # the words whose rows no copy shares; None for all of them
-        self._occurrences = self._word_bytes = 0
         self._fields_read: set[str] = set()  # inside objects
-        self._stems: dict[str, tuple[str, ...]] | None = None  # made at the first ranked search
-        self._unstemmed: list[str] = []
-        self._sorted: list[str] | None = None  # made at the first search for a prefix
+        self._packer: Packer | None = None  # from the first text until `finish`
+        self._is_finished = False
+        self._packed: PackedPostings | None = None
+        self._packed_rows = 0
+        self._is_current: bytearray | None = None  # for each packed row, once any is out of date
+        self._edits: dict[int, array[int]] = {}  # By key: ascending rows, each repeated as often as the word is.
+        self._edited_words = 0
+        self._owned: set[int] | None = None  # the keys whose edits no copy shares; None for all of them
+        self._lock = Lock()
+        self._recent_counts: LRUCache[tuple[Language, Term], Counts] | None = None  # Any edit drops them.
 
     @property
     def size(self) -> int:
         """With the parts that are made on first use."""
-        tables = _BYTES_PER_ROW * len(self.ids) + self._word_bytes + getsizeof(self._fields_read)
-        return tables + _BYTES_PER_OCCURRENCE * self._occurrences + self.max_term_count_bytes
-
-    @property
-    def max_term_count_bytes(self) -> int:
-        return max(min(_BYTES_PER_OCCURRENCE * self._occurrences, _TERM_COUNT_BYTES), self._occurrences)
+        tables = _BYTES_PER_ROW * len(self.ids) + self.vocabulary.size + getsizeof(self._fields_read)
+        return tables + self._postings_bytes + self._recent_counts_bytes + (self._packer.size if self._packer else 0)
 
     def depends_on(self, fields: frozenset[str], *, added: bool) -> bool:
         """Whether removing these fields from the indexed values, or adding them, could change their text."""
@@ -80,6 +84,7 @@ class WordIndex:
         return not self._fields_read.isdisjoint(fields)
 
     def analyze(self, values: list[Value], budget: Budget) -> list[str]:
+        preload("vitrine_groq.indexes.packed_postings", budget)
         return [self._text(value, budget) for value in values]
 
     def load(self, ids: Sequence[str], texts: list[str]) -> Steps:
@@ -88,47 +93,48 @@ class WordIndex:
                 yield from self.add(document_id, text)
 
     def finish(self) -> Steps:
-        return iter(())
+        """The index may be read only after this."""
+        if self._packer:
+            self._packed = yield from self._packer.finish()
+        self._packer, self._is_finished, self._packed_rows = None, True, len(self.ids)
 
     def add(self, document_id: str, text: str) -> Steps:
-        self.term_counts = None
-        postings = self.postings
-        for chunk in chunks(text):
-            if found := words(chunk):
-                row, known = self._row(document_id), len(postings)
-                self.lengths[row] += len(found)
-                self._occurrences += len(found)
-                if self._owned is None and row == len(self.ids) - 1:
-                    for word in found:
-                        postings[word].append(row)
-                else:
-                    yield from self._insert(row, found)
-                if len(postings) > known:
-                    yield from self._note_new_words(list(islice(reversed(postings), len(postings) - known)))
+        if not text:
+            return
+        self._recent_counts, row = None, self._row(document_id)
+        for chunk in chunks(text) if len(text) > MAX_WORD_LENGTH else (text,):
+            if self._is_finished:
+                yield from self._add_edit(row, keys_of_text(chunk, self.vocabulary))
+            elif (packer := self._packer or self._start_packing()).add(row, chunk):
+                yield from packer.flush()
             yield
 
     def remove(self, document_id: str, text: str) -> Steps:
-        self.term_counts = None
+        self._recent_counts = None
         if (row := self.rows.get(document_id)) is None:
             return
-        self._occurrences -= self.lengths[row]
         self.lengths[row] = 0
+        if row < self._packed_rows:
+            self._is_current = self._is_current or bytearray([True]) * self._packed_rows
+            if self._is_current[row]:
+                self._is_current[row] = False
+                return
         for chunk in chunks(text):
-            for count, word in enumerate(set(words(chunk)), start=1):
-                rows = self._editable(word)
+            keys = keys_of_text(chunk, self.vocabulary)
+            self._edited_words -= len(keys)
+            for count, key in enumerate(set(keys), start=1):
+                rows = self._editable(key)
                 del rows[bisect_left(rows, row) : bisect_right(rows, row)]
-                if not count % _WORDS_PER_STEP:
+                if not count % _KEYS_PER_STEP:
                     yield
             yield
 
     def copy(self) -> "WordIndex":
-        """The two share each word's rows until one of them changes those."""
-        with self.lock:
-            duplicate = copy(self)
-            duplicate._stems, duplicate._unstemmed = copy(self._stems), self._unstemmed[:]
-        duplicate.term_counts, duplicate._sorted = None, copy(duplicate._sorted)
+        """The two share each word's edits until one of them changes those."""
+        duplicate = copy(self)
         duplicate.ids, duplicate.rows, duplicate.lengths = self.ids[:], self.rows.copy(), self.lengths[:]
-        duplicate.postings, duplicate._fields_read = self.postings.copy(), self._fields_read.copy()
+        duplicate._edits, duplicate._fields_read = self._edits.copy(), self._fields_read.copy()
+        duplicate._is_current, duplicate._recent_counts = copy(self._is_current), None
         self._owned, duplicate._owned = set(), set()
         return duplicate
 
@@ -144,8 +150,8 @@ class WordIndex:
         """The rows that a search finds, if a phrase needed only its words: the index holds no positions."""
 
         def rows(terms: Iterable[Term]) -> set[int]:
-            forms = (self.forms(term, keywords.language, budget) for term in budget.paced(terms))
-            return self.holding(chain.from_iterable(forms), budget)
+            forms = (self.vocabulary.forms(term, keywords.language, budget) for term in budget.paced(terms))
+            return self.holding(chain.from_iterable(forms), budget, RANKING)
 
         found = rows(keywords.terms) - rows(keywords.excluded_terms)
         for stem in keywords.phrase_stems:
@@ -159,35 +165,59 @@ class WordIndex:
         """For each word of the pattern, the indexed words that fit it."""
         yield from ([word] for word in pattern.words)
         for term, fits in pattern.wildcards.items():
-            yield list(filter(fits, budget.paced(self._starting_with(term.partition("*")[0], budget))))
+            yield list(filter(fits, budget.paced(self.vocabulary.starting_with(term.partition("*")[0], budget))))
 
-    def holding(self, alternatives: Iterable[str], budget: Budget) -> set[int]:
+    def holding(self, alternatives: Iterable[str], budget: Budget, use: int = MATCH) -> set[int]:
         """The rows that have any of these words."""
         found: set[int] = set()
-        for word in alternatives:
-            budget.tick()
-            found.update(self.postings.get(word, ()))
+        for key in self._keys(alternatives, use, budget):
+            if self._packed:
+                found.update(self._packed.of(key, self._is_current)[0].tolist())
+            found.update(self._edits.get(key, ()))
         return found
 
-    def forms(self, term: Term, language: Language, budget: Budget) -> Sequence[str]:
-        """The indexed words that a stem or a prefix stands for."""
-        if isinstance(term, Prefix):
-            return self._starting_with(term.letters, budget)
-        while True:  # Queries share this work, and none reads the stems until it is all done.
-            with self.lock:
-                if self._stems is None:
-                    self._stems, self._unstemmed = {}, list(self.postings)
-                if not self._unstemmed:
-                    return self._stems.get(term, ())
-                batch, self._unstemmed[-BATCH:] = self._unstemmed[-BATCH:], []
-                for word, stem in zip(batch, language.stems(batch), strict=True):
-                    self._stems[stem] = (*self._stems.get(stem, ()), word)
-            budget.tick()
+    def counts(self, term: Term, language: Language, budget: Budget) -> "Counts":
+        """The rows that have any form of a term, and how often."""
+        budget.tick()
+        with self._lock:
+            if self._recent_counts is None:
+                self._recent_counts = LRUCache(self._recent_counts_bytes, _size_of_counts)
+            recent = self._recent_counts
+            counts = recent.get((language, term))
+        if counts is None:
+            counts = self.counts_of_words(self.vocabulary.forms(term, language, budget), budget)
+            if len(counts[0]) and _size_of_counts(counts) <= recent.maxsize:
+                with self._lock:
+                    recent[language, term] = counts
+        return counts
 
-    def _starting_with(self, letters: str, budget: Budget) -> list[str]:
-        if self._sorted is None:
-            self._sorted = paced_sort(list(self.postings), budget)
-        return self._sorted[bisect_left(self._sorted, letters) : bisect_left(self._sorted, letters + _PAST_ANY_LETTER)]
+    def counts_of_words(self, words: Iterable[str], budget: Budget) -> "Counts":
+        """The rows that have any of exactly these words, and how often."""
+        from vitrine_groq.indexes.packed_postings import merged
+
+        keys = list(self._keys(words, RANKING, budget))
+        packed = [self._packed.of(key, self._is_current) for key in budget.paced(keys)] if self._packed else []
+        return merged(packed, [self._edits[key] for key in keys if key in self._edits])
+
+    @property
+    def _postings_bytes(self) -> int:
+        edits = _BYTES_PER_EDITED_KEY * len(self._edits) + _BYTES_PER_EDITED_WORD * self._edited_words
+        return edits + (self._packed.size if self._packed else 0)
+
+    @property
+    def _recent_counts_bytes(self) -> int:
+        return max(min(2 * self._postings_bytes, _RECENT_COUNTS_BYTES), self._postings_bytes // 2)
+
+    def _keys(self, words: Iterable[str], use: int, budget: Budget) -> Iterator[int]:
+        for word in words:
+            budget.tick()
+            yield from keys_of_word(word, use, self.vocabulary)
+
+    def _start_packing(self) -> "Packer":
+        from vitrine_groq.indexes.packed_postings import Packer
+
+        self._packer = Packer(self.vocabulary, self.lengths)
+        return self._packer
 
     def _row(self, document_id: str) -> int:
         row = self.rows.setdefault(document_id, len(self.ids))
@@ -199,27 +229,23 @@ class WordIndex:
             self.lengths.append(0)
         return row
 
-    def _insert(self, row: int, found: list[str]) -> Steps:
-        for count, (word, repeats) in enumerate(Counter(found).items(), start=1):
-            rows = self._editable(word)
+    def _add_edit(self, row: int, keys: list[int]) -> Steps:
+        self._edited_words += len(keys)
+        for count, (key, repeats) in enumerate(Counter(keys).items(), start=1):
+            rows = self._editable(key)
             place = bisect_right(rows, row)
             rows[place:place] = array("I", [row]) * repeats
-            if not count % _WORDS_PER_STEP:
+            if key % USES != MATCH:
+                self.lengths[row] += repeats
+            if not count % _KEYS_PER_STEP:
                 yield
 
-    def _editable(self, word: str) -> "array[int]":
-        if self._owned is not None and word not in self._owned:
-            self.postings[word] = self.postings[word][:]
-            self._owned.add(word)
-        return self.postings[word]
-
-    def _note_new_words(self, new_words: list[str]) -> Steps:
-        self._word_bytes += _BYTES_PER_WORD * len(new_words) + 2 * sum(map(str.__sizeof__, new_words))
-        if self._stems is not None:
-            self._unstemmed += new_words
-        for word in new_words if self._sorted is not None else ():
-            insort(self._sorted, word)  # type: ignore[arg-type]
-            yield
+    def _editable(self, key: int) -> "array[int]":
+        if key not in self._edits or (self._owned is not None and key not in self._owned):
+            self._edits[key] = array("I", self._edits.get(key, ()))
+            if self._owned is not None:
+                self._owned.add(key)
+        return self._edits[key]
 
     def _text(self, value: Value, budget: Budget) -> str:
         if type(value) is list and _FLAT_TYPES.issuperset(map(type, value)):
@@ -231,3 +257,7 @@ class WordIndex:
             return value if type(value) is str else ""
         budget.spend(sum(map(len, found)))
         return "\n".join(found)
+
+
+def _size_of_counts(counts: "Counts") -> int:
+    return _BYTES_PER_COUNTED_TERM + _BYTES_PER_COUNTED_ROW * len(counts[0])

@@ -31,7 +31,7 @@ class Pattern:
 
     def _add(self, term: str) -> None:
         if "*" in term:
-            self.wildcards[term] = _wildcard(term)
+            self.wildcards[term] = wildcard_test(term)
         else:
             self.words.add(term)
         self._longest_piece = max(self._longest_piece, *term.split("*"), key=len)
@@ -45,11 +45,11 @@ class Pattern:
                 budget.tick()
             if self._longest_piece not in fold(value):
                 return False
-        elif not any(self._longest_piece in fold(text) for text in _chunks_of(value, budget)):
+        elif not any(self._longest_piece in fold(text) for text in chunks_of(value, budget)):
             return False
         seen: set[str] = set()
         unmatched: Collection[Callable[[str], bool]] = self.wildcards.values()
-        for text in _chunks_of(value, budget):
+        for text in chunks_of(value, budget):
             found = set(words(text))
             seen |= found & self.words
             unmatched = [fits for fits in budget.paced(unmatched, 1) if not any(map(fits, found))]
@@ -60,7 +60,7 @@ class Pattern:
     def score(self, value: object, budget: Budget) -> float:
         """What a plain `match` adds inside score(): 1 for each word found, and less for each repeat."""
         repeats: Counter[str] = Counter()
-        for text in _chunks_of(value, budget):
+        for text in chunks_of(value, budget):
             found = words(text)
             repeats.update(filter(self.words.__contains__, found))
             for term, fits in self.wildcards.items():
@@ -76,10 +76,10 @@ def pattern_of(value: object, budget: Budget) -> Pattern:
         return _short_pattern(value)
     if isinstance(value, list) and not all(isinstance(item, str) for item in budget.paced(value)):
         value = None
-    return Pattern(_chunks_of(value, budget), budget)
+    return Pattern(chunks_of(value, budget), budget)
 
 
-def _chunks_of(value: object, budget: Budget) -> Iterator[str]:
+def chunks_of(value: object, budget: Budget) -> Iterator[str]:
     """What `match` reads of a value, which is a string or the strings of an array, in parts that end between words."""
     if isinstance(value, str):
         yield from chunks(value, budget)
@@ -93,7 +93,7 @@ def _short_pattern(text: str) -> Pattern:
     return Pattern([text], Budget())
 
 
-def _wildcard(term: str) -> Callable[[str], bool]:
+def wildcard_test(term: str) -> Callable[[str], bool]:
     first, *between, last = term.split("*")
     pieces = [piece for piece in between if piece]
     if not pieces and not last:

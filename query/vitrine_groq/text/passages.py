@@ -19,7 +19,7 @@ def passages(value: Any, names: set[str] | None = None, tick: Callable[[], None]
 def each_passage(value: Any, names: set[str], tick: Callable[[], None]) -> Iterator[str]:
     """The same, one at a time, for a value that a query has built, in which one part may occur any number of times."""
     pending = [value]
-    visited = 0
+    visited, has_blocks = 0, False
     while pending:
         visited += 1
         if not visited % _VALUES_PER_TICK:
@@ -35,9 +35,13 @@ def each_passage(value: Any, names: set[str], tick: Callable[[], None]) -> Itera
                     tick()
                     pending.append(item[start : start + _VALUES_PER_TICK])
         elif isinstance(item, dict):
-            spans = item.get("children")
-            if item.get("_type") == "block" and isinstance(spans, list):
-                names.update(("_type", "children", "text"))
+            if item.get("_type") == "block" and isinstance(spans := item.get("children"), list):
+                if not has_blocks:
+                    has_blocks = True
+                    names.update(("_type", "children", "text"))
+                if len(spans) == 1:
+                    yield _span_text(spans[0])
+                    continue
                 texts: list[str] = []
                 for start in range(0, len(spans), _VALUES_PER_TICK):
                     tick()

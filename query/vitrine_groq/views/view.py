@@ -27,7 +27,7 @@ class View:
         self.storage, self.language = storage, language
         self.parent: View | None = None
         self.layers: tuple[Layer, ...] = ()
-        self.identity = b""
+        self.identity = language.encode()  # A filter that uses text::query() depends on it.
         self.is_local = True  # whether every layer is
         self.follows_writes = True  # whether it can tell which of its documents a write affects
         self.is_trusted = True

@@ -27,14 +27,14 @@ async def test_search_starts_to_work_without_being_asked_again(database, monkeyp
     monkeypatch.setattr(WordIndex, "add", slowly)
     shop = Shop(database)
     shop.sql(*[put(f"d{number:03}", text="fox") for number in range(300)])
-    shop.source._seconds, error = 0.1, ""
+    shop.source._limits.__dict__["query_seconds"], error = 0.1, ""
     while "% done" not in error:  # On a busy machine, a call may run out of time before it reaches the index.
         with pytest.raises(QueryError, match="ran past its limit") as refusal:
             await shop.query(SEARCH)
         error = str(refusal.value)
     assert "Narrow" not in error
 
-    shop.source._seconds = 60
+    shop.source._limits.__dict__["query_seconds"] = 60
     async with asyncio.timeout(60):
         while len(indexed) < 300:
             shop.sql(put("d000", text=f"badger {len(indexed)}"))

@@ -8,6 +8,7 @@ from greenlet import getcurrent, greenlet
 
 from vitrine_groq import Budget, Dataset, LimitError, TimeLimitError
 from vitrine_groq.indexes import words as word_indexes
+from vitrine_groq.indexes.packed_postings import Packer
 from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.lookups import words
 
@@ -129,12 +130,17 @@ def test_a_long_document_is_indexed_in_short_steps(monkeypatch):
         def tick(self):
             events.append(0)
 
-    cut = word_indexes.words
-    monkeypatch.setattr(word_indexes, "words", lambda text: events.append(len(text)) or cut(text))
+    def noted(text, *_):
+        events.append(len(text))
+
+    cut, add = word_indexes.keys_of_text, Packer.add
+    monkeypatch.setattr(word_indexes, "keys_of_text", lambda *arguments: noted(*arguments) or cut(*arguments))
+    monkeypatch.setattr(Packer, "add", lambda packer, row, text: noted(text) or add(packer, row, text))
     root = Dataset([{"_id": "long", "text": "red fox " * 50_000}])
     assert root.query('*[text match "fox"]._id', budget=Watching()) == ["long"]
-    root = root.apply([{"_id": "long", "text": "blue hen " * 50_000}], [])
-    assert root.query('*[text match "fox"]._id', budget=Watching()) == []
+    for text in ("blue hen ", "grey owl "):
+        root = root.apply([{"_id": "long", "text": text * 50_000}], [])
+        assert root.query('*[text match "fox"]._id', budget=Watching()) == []
     assert sum(events) > 10**6
     assert max(sum(between) for _, between in groupby(events, bool)) < 50_000
 

@@ -97,11 +97,14 @@ def test_one_query_holds_only_so_many_indexes(small_caches):
 
 
 def test_ranking_by_repeated_text_fails_only_for_what_the_view_shows(small_caches):
-    root = Dataset(articles())
-    query = f'* | score({" + ".join(["body"] * 12)} match text::query("w2"))[0...2]{{_id, _score}}'
+    def with_own_words(count):
+        return [each | {"body": each["body"].replace(" w", f" a{each['n']}w")} for each in articles(count)]
+
+    root = Dataset(with_own_words(200))
+    query = f'* | score({" + ".join(["body"] * 12)} match text::query("a2w2"))[0...2]{{_id, _score}}'
     with pytest.raises(LimitError, match="too large to index"):
         root.query(query)
-    assert root.where("n < 3", trusted=True).query(query) == Dataset(articles(3)).query(query)
+    assert root.where("n < 3", trusted=True).query(query) == Dataset(with_own_words(3)).query(query)
 
 
 def test_filters_over_one_view_share_its_copies_and_are_charged_for_them(small_caches):

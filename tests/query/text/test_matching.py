@@ -2,10 +2,12 @@ import unicodedata
 from fnmatch import fnmatchcase
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from vitrine_groq import Dataset
+from vitrine_groq import Budget, Dataset
+from vitrine_groq.text.matching import pattern_of
+from vitrine_groq.text.scanning import matches_each
 from vitrine_groq.text.words import MAX_WORD_LENGTH, fold, words
 
 
@@ -81,3 +83,18 @@ def test_a_text_of_many_chunks_matches_as_a_whole(search, expected, gap):
     assert (
         dataset.query(f"[$text match {search}, count(*[text match {search}]) == 1]", {"text": text}) == [expected] * 2
     )
+
+
+awkward_texts = st.text("abA1_ .'’-\né\u0301東🍕", max_size=8)
+
+
+@given(
+    st.lists(awkward_texts | st.none() | st.lists(awkward_texts | st.none(), max_size=3), min_size=8, max_size=20),
+    st.text("ab1 .'*é東", min_size=1, max_size=4),
+)
+@example(["a.b", "a. b", "a'b", "b.a", "a..b", "éa", "aé", "東a"], "a")
+@example(["a.b", "a. b", "a.", "a", "b.a.b", "a.é", "a.東", ""], "a.*")
+@example(["a"] * 8 + [["b"] * 40 + ["a"], "b " * MAX_WORD_LENGTH + "a", "b", *["a " * 10_000] * 20], "a")
+def test_a_batch_is_matched_as_each_of_its_values_would_be(values, text):
+    pattern = pattern_of(text, budget := Budget())
+    assert matches_each(pattern, values, budget) == [pattern.matches(value, budget) for value in values]

@@ -1,0 +1,152 @@
+"""A word index's postings in three flat arrays, at three to six bytes for each distinct word of each document."""
+
+from array import array
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vitrine_groq.indexes.bulk_words import BulkSplitter
+from vitrine_groq.indexes.interface import Steps
+from vitrine_groq.indexes.vocabulary import Vocabulary
+from vitrine_groq.indexes.word_keys import MATCH, USES
+
+BATCH_CHARACTERS = 2**17  # which take about a millisecond
+
+Integers = NDArray[np.integer[Any]]
+Counts = tuple[NDArray[np.intp], NDArray[np.float32]]
+"""The distinct rows that have a term, ascending, and how often each has it."""
+
+
+@dataclass(frozen=True, slots=True)
+class PackedPostings:
+    """Never changes. Key k has the `rows` from `offsets[k]` to `offsets[k + 1]`. A long document's row may recur."""
+
+    offsets: Integers
+    rows: Integers
+    repeats: Integers
+
+    @property
+    def size(self) -> int:
+        return self.offsets.nbytes + self.rows.nbytes + self.repeats.nbytes
+
+    def of(self, key: int, is_current: bytearray | None) -> tuple[Integers, Integers]:
+        """A key's rows and their repeats. `is_current` has a zero for each row to leave out."""
+        start, end = self.offsets[key : key + 2].tolist() if key + 1 < len(self.offsets) else (0, 0)
+        rows, repeats = self.rows[start:end], self.repeats[start:end]
+        if is_current is None or start == end:
+            return rows, repeats
+        kept = np.frombuffer(is_current, np.bool_).take(rows)
+        return rows[kept], repeats[kept]
+
+
+def merged(packed: list[tuple[Integers, Integers]], edited: list["array[int]"]) -> Counts:
+    """Adds up the postings of a term's words. In `edited`, a row stands once for each repeat."""
+    parts = [part for part in packed if len(part[0])]
+    parts += [(np.array(rows), np.ones(len(rows), np.uint8)) for rows in edited if rows]
+    if not parts:
+        return np.zeros(0, np.intp), np.zeros(0, np.float32)
+    rows, repeats = map(np.concatenate, zip(*parts, strict=True))
+    if len(parts) > 1:
+        order = rows.argsort(kind="stable")
+        rows, repeats = rows.take(order), repeats.take(order)
+    starts, sizes = _runs(rows)
+    if len(starts) < len(rows):
+        ends = starts + sizes
+        so_far = np.append(0, repeats.cumsum(dtype=np.int64))
+        rows, repeats = rows.take(starts), so_far.take(ends) - so_far.take(starts)
+    return rows.astype(np.intp), repeats.astype(np.float32)
+
+
+class _Batch(NamedTuple):
+    """The postings of some texts. The first `sizes[0]` rows are those of `keys[0]`, and so on."""
+
+    keys: Integers
+    sizes: Integers
+    rows: Integers
+    repeats: Integers
+
+
+class Packer:
+    """Takes texts by ascending row, splits them in batches, and at the end merges the batches."""
+
+    def __init__(self, vocabulary: Vocabulary, lengths: "array[int]") -> None:
+        """It adds each text's number of words to `lengths`."""
+        self._vocabulary, self._lengths = vocabulary, lengths
+        self._splitter = BulkSplitter(vocabulary)
+        self._rows: list[int] = []
+        self._chunks: list[str] = []
+        self._characters = self._batch_bytes = 0
+        self._batches: list[_Batch] = []
+
+    @property
+    def size(self) -> int:
+        return self._splitter.size + self._characters + self._batch_bytes
+
+    def add(self, row: int, chunk: str) -> bool:
+        """True when it is time to `flush`."""
+        self._rows.append(row)
+        self._chunks.append(chunk)
+        self._characters += len(chunk) + 32  # since each text takes some work, however short
+        return self._characters > BATCH_CHARACTERS
+
+    def flush(self) -> Steps:
+        keys, places = yield from self._splitter.split(self._chunks)
+        rows, self._rows, self._chunks, self._characters = self._rows, [], [], 0
+        if not len(keys):
+            return
+        # One number holds both the key and the text, so that a plain sort groups them.
+        bits = len(rows).bit_length()
+        pairs = _narrowed(keys << bits | places, np.uint32)
+        pairs.sort()
+        starts, repeats = _runs(pairs)
+        pairs = pairs.take(starts)
+        keys, places = pairs >> bits, pairs & (2**bits - 1)
+        starts, sizes = _runs(keys)
+        keys = keys.take(starts)
+        ranked = repeats * (keys % USES != MATCH).repeat(sizes)
+        for row, length in zip(rows, np.bincount(places, ranked, len(rows)).astype(int).tolist(), strict=True):
+            self._lengths[row] += length
+        batch = _Batch(_narrowed(keys), _narrowed(sizes), _narrowed(np.array(rows)).take(places), _narrowed(repeats))
+        self._batches.append(batch)
+        self._batch_bytes += sum(part.nbytes for part in batch)
+
+    def finish(self) -> Generator[None, None, PackedPostings]:
+        yield from self.flush()
+        batches, self._batches = self._batches[::-1], []
+        offsets = np.zeros(USES * len(self._vocabulary.words) + 1, np.int64)
+        for batch in batches:
+            offsets[1:][batch.keys] += batch.sizes
+            yield
+        offsets.cumsum(out=offsets)
+        rows = np.empty(offsets[-1], _widest([batch.rows for batch in batches]))
+        repeats = np.empty(offsets[-1], _widest([batch.repeats for batch in batches]))
+        free = offsets.copy()  # for each key, where its next row goes
+        while batches:
+            batch = batches.pop()
+            keys, sizes = batch.keys.astype(np.intp), batch.sizes.astype(np.intp)
+            free[keys] = ends = free.take(keys) + sizes
+            places = (ends - sizes.cumsum()).repeat(sizes) + np.arange(len(batch.rows))
+            rows[places], repeats[places] = batch.rows, batch.repeats
+            yield
+        return PackedPostings(_narrowed(offsets), rows, repeats)
+
+
+def _runs(ordered: Integers) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each run of equal values starts, and its length."""
+    is_edge = np.ones(len(ordered) + 1, np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    edges = is_edge.nonzero()[0]
+    return edges[:-1], edges[1:] - edges[:-1]
+
+
+def _narrowed(numbers: Integers, at_least: type = np.uint8) -> Integers:
+    """The same numbers, none of them negative, in the smallest type that holds them."""
+    most = int(numbers.max())
+    return numbers.astype(np.promote_types(np.min_scalar_type(most), at_least) if most < 2**32 else np.int64)
+
+
+def _widest(arrays: Sequence[Integers]) -> np.dtype[Any]:
+    return np.result_type(np.uint8, *{each.dtype for each in arrays})

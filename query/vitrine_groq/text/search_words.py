@@ -1,0 +1,99 @@
+"""The words of ranked search, which forgives more differences in writing than plain `match` does.
+
+For ASCII text they are `words.words`. Beyond that, invisible characters such as soft hyphens are dropped, wide letters
+and ligatures become ordinary ones, and scripts that have no spaces are cut into characters and pairs of characters, as
+Lucene's CJK analyzer does. Pairs need no dictionary, so a name is cut the same way in a question and in a text.
+
+Words keep their accents here, because stemmers need them. Searches compare words `without_accents`.
+"""
+
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from operator import add
+
+from vitrine_groq.text.words import MAX_WORD_LENGTH, chunks, fold, words
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+# Combining accents, Hebrew points and Arabic vowel signs. In other scripts a mark is part of the spelling.
+_OPTIONAL_MARKS = (range(0x300, 0x370), range(0x591, 0x5C8), range(0x64B, 0x660), range(0x670, 0x671))
+_ACCENTED_LETTERS = (range(0xC0, 0x500), range(0x1E00, 0x2000))
+
+
+def search_words(text: str) -> list[str]:
+    """The words that a text can be found by, in order. A run ABC with no spaces gives A, AB, B, BC, C."""
+    return _split(text, _characters_and_pairs)
+
+
+def wanted_words(text: str) -> list[str]:
+    """The words that a search for this text looks for. Of a run with no spaces, these are mostly its pairs."""
+    return _split(text, _wanted_of_run)
+
+
+def without_accents(word: str) -> str:
+    """Works a character at a time, so the start of a word gives the start of the result."""
+    return word if word.isascii() else word.translate(_unaccented())
+
+
+def is_spaced_word(word: str) -> bool:
+    """Whether it is all letters, of a script that puts spaces between words."""
+    return word.isalpha() if word.isascii() else bool(_patterns().spaced_word.fullmatch(word))
+
+
+def _split(text: str, cut_run: Callable[[list[str]], list[str]]) -> list[str]:
+    if text.isascii():
+        return words(text)
+    if len(text) > MAX_WORD_LENGTH:
+        return [word for chunk in chunks(text) for word in _split(chunk, cut_run)]
+    patterns = _patterns()
+    text = patterns.variant.sub(lambda found: unicodedata.normalize("NFKC", found[0]), patterns.invisible.sub("", text))
+    spaced, *others = patterns.run.split(fold(text).replace("ʼ", "'"))
+    found = words(spaced)
+    for run, spaced in zip(others[::2], others[1::2], strict=True):
+        found += cut_run(patterns.character.findall(run))
+        found += words(spaced)
+    return found
+
+
+def _characters_and_pairs(characters: list[str]) -> list[str]:
+    found = [""] * (2 * len(characters) - 1)
+    found[::2], found[1::2] = characters, map(add, characters, characters[1:])
+    return found
+
+
+def _wanted_of_run(characters: list[str]) -> list[str]:
+    """Two ideographs are most often one word. A longer run is several, and some words are a single ideograph."""
+    pairs = list(map(add, characters, characters[1:]))
+    return [*filter(_patterns().ideograph.match, characters), *pairs] if len(pairs) > 1 else pairs or characters
+
+
+class _Patterns:
+    def __init__(self) -> None:
+        import regex  # `re` has no Unicode properties
+
+        letter = rf"[[{_UNSPACED}]&&\p{{L}}]"
+        # The zero-width space stays, since it separates words. U+0640 only stretches Arabic letters.
+        self.invisible = regex.compile(r"(?V1)[\p{Default_Ignorable_Code_Point}\u0640--\u200b]+")
+        # Not symbols, or "Acme™" would become "AcmeTM".
+        self.variant = regex.compile(r"(?V1)[[\p{L}\p{Nd}\p{Nl}\p{dt=Sub}＇．＿]--\p{dt=None}--\p{dt=Canonical}]{1,32}")
+        self.run = regex.compile(rf"(?V1)({letter}[{letter}\p{{M}}]*+)")
+        self.character = regex.compile(r"\P{M}\p{M}*+")
+        self.spaced_word = regex.compile(rf"(?V1)[\p{{L}}\p{{M}}--[{_UNSPACED}]]+")
+        self.ideograph = regex.compile(r"\p{Han}")
+
+
+_patterns = cache(_Patterns)
+
+
+@cache
+def _unaccented() -> dict[int, str]:
+    from anyascii import anyascii
+
+    table = {code: "" for marks in _OPTIONAL_MARKS for code in marks} | {ord("ё"): "е"}
+    for letter in (chr(code) for letters in _ACCENTED_LETTERS for code in letters):
+        name = unicodedata.name(letter, "")
+        if name.startswith("LATIN") and (plain := anyascii(letter).lower()).isalpha():  # also ø, ł, æ and þ
+            table[ord(letter)] = plain
+        elif name.startswith("GREEK") and letter.isalpha():
+            table[ord(letter)] = unicodedata.normalize("NFD", letter)[0]
+    return table
