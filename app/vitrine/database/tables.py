@@ -150,6 +150,7 @@ embeddings = sa.Table(
     metadata,
     sa.Column("key", sa.String(64), primary_key=True),  # SHA-256 of the model's identity and the text
     sa.Column("vectors", sa.LargeBinary, nullable=False),
+    sa.Column("used_at", sa.Double, nullable=False),  # by the database's clock, to within a day
 )
 
 # Access.

@@ -121,6 +121,7 @@ class Gateway:
         self.jobs.start()
         self.syncs.start()
         self.follow_settings()
+        self._background.append(asyncio.create_task(self._semantic.keep_pruning()))
         self._background.append(asyncio.create_task(metrics.keep_gauges_fresh(self._set_gauges)))
 
     def follow_settings(self) -> None:
@@ -142,8 +143,8 @@ class Gateway:
             task.cancel()
         await self.syncs.close()
         await self.jobs.close()
-        await self._registry.close()
         await asyncio.to_thread(self._semantic.close)
+        await self._registry.close()
         await self.audit.close()
         await self.database.close()
 

@@ -16,7 +16,7 @@ import pytest
 from tests import needs
 from tests.app.cli.test_database_commands import run
 from tests.app.jobs.exporting import Exporter, sql
-from tests.serving import Site
+from tests.serving import Site, vitrine
 from vitrine.auth.stored_tokens import PREFIX
 from vitrine.search.semantic import embeddings, model
 
@@ -38,15 +38,20 @@ class OldSite(Site):
 
 
 @pytest.fixture
-def site(tmp_path, database_url):
+def more_sql():
+    return ""
+
+
+@pytest.fixture
+def site(tmp_path, database_url, more_sql):
     dump = (Path(__file__).with_name("release_0_1_0") / f"{database_url.partition(':')[0]}.sql").read_text("utf-8")
     if database_url.startswith("sqlite"):
         with closing(sqlite3.connect(tmp_path / "vitrine.db")) as connection:
-            connection.executescript(dump)
+            connection.executescript(dump + more_sql)
         return OldSite(tmp_path, database_url, dump)
     with psycopg.connect(database_url) as connection:
         connection.execute("DO $$ BEGIN CREATE ROLE old_gateway LOGIN; EXCEPTION WHEN duplicate_object THEN END $$")
-        connection.execute(dump)
+        connection.execute(f"{dump}\nRESET search_path; {more_sql}")
     site = OldSite(tmp_path, database_url, dump)
     run(site, "migrate")
     return site
@@ -73,6 +78,15 @@ def test_documents_tokens_endpoints_and_their_history_are_kept(site):
     changes = [line.split(maxsplit=3)[3] for line in run(site, "endpoint", "history", "shop").splitlines()[1:]]
     assert changes == ["changed groqFilter, exports", "created"]
     assert sql(site, "SELECT id FROM documents WHERE id LIKE 'drafts.%'") == [("drafts.matcha",)]
+
+
+@pytest.mark.parametrize("more_sql", ["""INSERT INTO documents VALUES ('shop', 'odd', '{"_type": 7}');"""])
+def test_a_bad_row_is_kept_until_it_is_mended(site):
+    assert "The row 'odd' of the dataset shop has a _type" in vitrine("check", "--config", site.config).stdout
+    assert sql(site, "SELECT CAST(document AS text) FROM documents WHERE id = 'odd'") == [('{"_type": 7}',)]
+    sql(site, "UPDATE documents SET document = '{}' WHERE id = 'odd'")
+    with site.gateway.in_process() as agent:
+        assert agent.at("remade").query("count(*)") == 4
 
 
 def test_the_audit_log_and_jobs_are_kept(site):

@@ -196,6 +196,8 @@ async def test_a_call_whose_revisions_are_older_than_memory_causes_no_load(shop,
 
 @pytest.mark.parametrize("text", ["[]", '{"_id": "drafts.secret"}', '{"_type": 7}', '{"a":' * 101 + "1" + "}" * 101])
 async def test_a_row_that_is_no_document_closes_the_dataset_until_it_is_mended(shop, text, caplog):
+    on_sqlite = shop.database.engine.dialect.name == "sqlite"  # Without the check, as under 0.1.0.
+    shop.sql("DROP TRIGGER documents_check_insert" if on_sqlite else "DROP TRIGGER checked ON documents")
     shop.sql(UPSERT.format("secret", text))
     fresh = Shop(shop.database)
     for gateway in shop, fresh, fresh:

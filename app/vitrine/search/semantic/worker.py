@@ -56,6 +56,9 @@ class Worker:
                 self._wanted[reference] = None
             self._changed.notify()
 
+    def keys_in_use(self) -> list[str]:
+        return [reference.key for reference in self._in_memory.valuerefs()]
+
     def close(self) -> None:
         with self._changed:
             self._closed = True
