@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 def command(
     file: Annotated[
-        str, typer.Argument(help="A content file, - for standard input, sanity://PROJECT.DATASET, or a CMS's address.")
+        str,
+        typer.Argument(
+            help="A content file or folder, - for standard input, sanity://PROJECT.DATASET, or a CMS's address."
+        ),
     ],
     dataset: Annotated[str, typer.Option(help="The dataset to write, which is created if it is new.")],
     replace: Annotated[bool, typer.Option("--replace", help="Also delete the documents that the file lacks.")] = False,
@@ -76,8 +79,8 @@ def command(
 @contextmanager
 def _documents(file: str, mapping: str | None, assets_url: str | None) -> "Iterator[tuple[Iterator[Document], bool]]":
     """Also says whether they come without waiting, which those from a pipe do not."""
-    from vitrine.sources.files import stream_documents
-    from vitrine.sources.files.sanity_exports import data_file
+    from vitrine.sources.files import read_documents, stream_documents
+    from vitrine.sources.files.sanity_exports import data_file, is_content_folder
 
     if is_cms_address(file):
         from vitrine.cli.mirroring import cms_documents
@@ -86,6 +89,11 @@ def _documents(file: str, mapping: str | None, assets_url: str | None) -> "Itera
             yield documents, True
         return
     path = None if file == "-" else data_file(Path(file))
+    if path and is_content_folder(path):
+        if mapping is not None or assets_url is not None:
+            raise UserError("--map and --assets-url apply to a file, and not to a folder of content files")
+        yield read_documents(path), True
+        return
     with _opened(path) as stream:
         name, assets_url = str(path or "standard input"), assets_url and assets_url.rstrip("/")
         documents = stream_documents(stream, name, path=path, mapping=mapping, assets_url=assets_url)

@@ -21,10 +21,10 @@ ATTEMPTS = 3
 Stamp = tuple[int, ...]
 """For each watched path: its two times, its size and its inode."""
 
-_stamp_of = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
+stamp_of = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 
 
-def _is_recent(stamp: Stamp) -> bool:
+def is_recent(stamp: Stamp) -> bool:
     return any(abs(time.time_ns() - moment) <= CLOCK_TICK_NS for moment in stamp[0::4] + stamp[1::4])
 
 
@@ -95,7 +95,7 @@ class WatchedFile(Generic[T]):
             if is_being_written(self._path, wait=self._wait_for_quiet) or self._stamp() != stamp:
                 return False
             self._finished = stamp
-        recent = _is_recent(stamp)
+        recent = is_recent(stamp)
         digest = self._hash() if recent or self._digest else None
         if digest is None or digest != self._digest:
             self._digest, self._outcome = None, UserError()  # frees the old value before the new one is built
@@ -109,9 +109,9 @@ class WatchedFile(Generic[T]):
         return True
 
     def _stamp(self) -> Stamp:
-        stamp: Stamp = _stamp_of(os.stat(self._name))  # noqa: PTH116 - on every call's path, and Path.stat is slower
+        stamp: Stamp = stamp_of(os.stat(self._name))  # noqa: PTH116 - on every call's path, and Path.stat is slower
         for path in filter(Path.exists, self._companions):
-            stamp += _stamp_of(path.stat())
+            stamp += stamp_of(path.stat())
         return stamp
 
     def _hash(self) -> bytes:

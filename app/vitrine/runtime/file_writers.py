@@ -57,13 +57,15 @@ def _has_open_writer(path: Path, device: int) -> bool | None:
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
         except BlockingIOError:
-            return None if _is_on_network(device) else True  # those refuse in the same way for reasons of their own
+            # Network file systems refuse in the same way for reasons of their own.
+            return None if file_system(device) in _NETWORK_FILE_SYSTEMS else True
         except OSError:
             return None
     return False
 
 
-def _is_on_network(device: int) -> bool:
+def file_system(device: int) -> str | None:
+    """Its type, such as ext4, if Linux lists the device among its mounts."""
     number = f"{os.major(device)}:{os.minor(device)}"
     mounts = (line.split() for line in Path("/proc/self/mountinfo").read_text(errors="replace").splitlines())
-    return any(mount[2] == number and mount[mount.index("-") + 1] in _NETWORK_FILE_SYSTEMS for mount in mounts)
+    return next((mount[mount.index("-") + 1] for mount in mounts if mount[2] == number), None)

@@ -16,6 +16,7 @@ from vitrine.settings.yaml_files import Section
 # By the key that selects the kind in vitrine.yaml. A module is imported only if its kind is configured.
 SOURCE_KINDS = {
     "file": "vitrine.sources.file:FileSource",
+    "folder": "vitrine.sources.folder:FolderSource",
     "dataset": "vitrine.sources.dataset:DatasetSource",
     "sanity": "vitrine.sources.sanity.source:SanitySource",
     "wordpress": "vitrine.connectors.wordpress.connector:WordPressSource",

@@ -18,7 +18,11 @@ _RESERVED = re.compile(r"[%:.\x00]")
 def document_id(type_name: str, key: Key, locale: str | None = None) -> str:
     """`article:12`, or `article:12:de`. It has no dot, which would make the document private."""
     parts = (type_name, str(key), locale) if locale else (type_name, str(key))
-    return ":".join(_RESERVED.sub(lambda match: f"%{ord(match[0]):02X}", part) for part in parts)
+    return ":".join(map(escaped_for_id, parts))
+
+
+def escaped_for_id(part: str) -> str:
+    return _RESERVED.sub(lambda match: f"%{ord(match[0]):02X}", part)
 
 
 def document(

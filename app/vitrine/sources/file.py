@@ -35,7 +35,7 @@ class FileSource(LocalSource):
 
         def load(path: Path) -> Perspectives:
             if path.is_dir():  # it is watched as a folder, so changes to a data.ndjson that came later would be missed
-                raise UserError(f"{path}: is a folder that had no data.ndjson when the gateway started")
+                raise UserError(f"{path}: is a folder with no data.ndjson at start-up. For Markdown, use `folder`.")
             documents = read_documents(path, mapping=settings.map, assets_url=settings.assets_url)
             return Perspectives(documents, settings.language)
 

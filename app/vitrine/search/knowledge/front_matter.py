@@ -3,7 +3,6 @@
 import json
 import re
 import tomllib
-from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -25,11 +24,16 @@ class BadFrontMatter(ValueError):
 
     def __init__(self, cause: str, line: int) -> None:
         super().__init__(f"its front matter {cause} (line {line})")
+        self.cause = f"its front matter {cause}"
         self.line = line
 
 
 class TemplateFrontMatter(BadFrontMatter):
     """It has a placeholder such as `{{date}}`, so the file is a pattern for new pages, and not a page."""
+
+
+class NumberText(str):
+    """An unquoted `1.10`. It is a number to YAML, but as a title or a version it must keep its last zero."""
 
 
 class _Loader(yaml.BaseLoader):
@@ -38,17 +42,35 @@ class _Loader(yaml.BaseLoader):
     def construct_scalar(self, node: Any) -> Any:
         text = node.value
         if node.style is None:
-            if text in ("", "~", "null"):
+            if text in ("", "~", "null", "Null", "NULL"):
                 return None
             if text.lower() in ("true", "false"):
                 return text.lower() == "true"
-            if re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text) and str(number := json.loads(text)) == text:
-                return number
+            if re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text):
+                return number if str(number := json.loads(text)) == text else NumberText(text)
         return text
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """With the fields that `<<: *defaults` merges in. Of several mappings, the first wins."""
+        fields = super().construct_mapping(node, deep)
+        merged = fields.pop("<<", None)
+        for defaults in merged if isinstance(merged, list) else [merged]:
+            fields = defaults | fields if isinstance(defaults, dict) else fields
+        return fields
 
 
 def parse_yaml(text: str) -> Any:
     return yaml.load(text, _Loader)
+
+
+def parse_yaml_documents(text: str) -> list[Any]:
+    return [each for each in yaml.load_all(text, _Loader) if each is not None]
+
+
+def decoded(data: bytes) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark, with LF for every line end. Raises UnicodeDecodeError."""
+    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def split_front_matter(text: str, *, bare_json: bool = True) -> tuple[Fields, str]:
@@ -96,13 +118,21 @@ def _parse(block: str, language: str, line: int) -> Fields | None:
         if fields is None or isinstance(fields, dict):
             return fields or {}
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
-        with suppress(AttributeError):
-            line += error.problem_mark.line + 1  # type: ignore[union-attr]
+        line += error_line(error)
     if language == "yaml" and not _looks_like_fields(block):
         return None
     if _PLACEHOLDER.search(block):
         raise TemplateFrontMatter("has a template's placeholder", line)
     raise BadFrontMatter("does not parse; a value with a colon in it needs quotes", line)
+
+
+def error_line(error: Exception) -> int:
+    """The line at which a YAML, JSON or TOML parser stopped, counted from 1. It is 0 if the parser does not say."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return error.problem_mark.line + 1
+    if isinstance(error, tomllib.TOMLDecodeError) and (place := re.search(r"at line (\d+)", str(error))):
+        return int(place[1])
+    return getattr(error, "lineno", 0)
 
 
 def _looks_like_fields(block: str) -> bool:

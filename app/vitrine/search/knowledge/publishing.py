@@ -3,34 +3,26 @@
 A folder does not say which of them it is written for, so a file that any one would hold back is held back.
 """
 
-import json
 import re
-import tomllib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
-from functools import partial
-from pathlib import Path, PurePosixPath
+from functools import lru_cache, partial
+from pathlib import Path
+from posixpath import splitext
 from typing import Any
 
-import yaml
+from vitrine.search.knowledge.front_matter import Fields
+from vitrine.search.knowledge.site_settings import INDEX_SUFFIXES, SiteSettings, as_list, lowered, mapping
 
-from vitrine.runtime.errors import UserError
-from vitrine.search.knowledge.front_matter import Fields, parse_yaml
+DRAFT = "draft"
+PUBLISH_DATES = ("publishdate", "pubdate", "published", "date")  # Hugo takes the first that is set
+EXPIRY_DATES = ("expirydate", "unpublishdate")
+DATA_SUFFIXES = (".json", ".yaml", ".yml")
 
-_PUBLISH_DATES = ("publishdate", "pubdate", "published", "date")  # Hugo takes the first that is set
-_EXPIRY_DATES = ("expirydate", "unpublishdate")
 _DATE_FORMATS = ("%Y %m %d", "%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%m %d %Y", "%d %m %Y")
-# In each generator's own order of precedence.
-_JEKYLL_CONFIGS = ("_config.yml", "_config.yaml", "_config.toml")
-_HUGO_CONFIGS = [
-    f"{folder}{name}.{form}"
-    for folder in ("", "config/_default/")
-    for name in ("hugo", "config")
-    for form in ("toml", "yaml", "yml", "json")
-]
 _JEKYLL_EXCLUDES = ("gemfiles/", "vendor/bundle/", "vendor/cache/", "vendor/gems/", "vendor/ruby/")
 
 
@@ -38,119 +30,130 @@ class PublishingRules:
     """For the files of one folder. Paths are relative to it, and each reason is a phrase for people to read."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder = folder.resolve()
-        self._jekyll = _config(folder, _JEKYLL_CONFIGS)
-        # Hugo keeps its pages in `content`, and its settings beside that. Either, or a section, may be indexed.
-        candidates = (folder / "content", folder, *folder.parents)
-        content = next((each for each in candidates if each.name == "content" and each.is_dir()), None)
-        self._content = content or folder
-        self._hugo = _lowered(_config(content.parent, _HUGO_CONFIGS)) if content else {}
-        try:
-            self._ignored = [re.compile(str(pattern)) for pattern in _as_list(self._hugo.get("ignorefiles"))]
-        except re.error as error:
-            raise UserError(
-                f"{self._content.parent}: a pattern in Hugo's ignoreFiles cannot be read: {error}"
-            ) from None
-        collections = _mapping(self._jekyll.get("collections"))
-        published = (name for name, settings in collections.items() if _is_yes(_mapping(settings).get("output")))
+        self.site = site = SiteSettings(folder)
+        self.site_url = site.url
+        self.next_change = datetime.max.replace(tzinfo=UTC)
+        """The earliest time at which a page that has been judged is due to appear or to expire."""
+        self._jekyll = site.jekyll
+        collections = mapping(self._jekyll.get("collections"))
+        published = (name for name, settings in collections.items() if _is_yes(mapping(settings).get("output")))
         self._special_names = {"_posts", *(f"_{name}" for name in published), *map(str, self._listed("include"))}
+        self._excludes = [*map(str, self._listed("exclude")), *(_JEKYLL_EXCLUDES if self._jekyll else ())]
+        defaults = [(mapping(each.get("scope")), each) for each in map(mapping, self._listed("defaults"))]
+        self._defaults = sorted(defaults, key=lambda pair: (len(str(pair[0].get("path") or "")), "type" in pair[0]))
 
     def reason_in_path(self, path: str) -> str | None:
-        """Why the file is not published, where that is known without reading it."""
+        """Why the file is not published, where that is known without reading it. A folder's path ends in a slash."""
+        within = self.site.content_folders
+        if within and not any(path.startswith(folder) or folder.startswith(path) for folder in within):
+            return "outside the site's content folders"
         for name in path.split("/"):
             if name == "_drafts":
-                return "draft"
+                return DRAFT
             if name.startswith("_") and name not in self._special_names and not name.startswith("_index."):
                 return "name that starts with _"
-        excludes = [*self._listed("exclude"), *(_JEKYLL_EXCLUDES if self._jekyll else ())]
-        if path not in self._special_names and any(_is_excluded(path, str(pattern)) for pattern in excludes):
+        in_site = self.site.jekyll_prefix + path
+        if in_site not in self._special_names and any(_is_excluded(in_site, pattern) for pattern in self._excludes):
             return "excluded in Jekyll's settings"
-        if any(pattern.search((self._folder / path).as_posix()) for pattern in self._ignored):
+        if any(pattern.search(f"{self.site.folder.as_posix()}/{path}") for pattern in self.site.ignored):
             return "ignored in Hugo's settings"
         return None
 
     def reasons_in_front_matter(self, pages: Mapping[str, Fields], now: datetime) -> dict[str, str]:
         """Why each unpublished file is so. `pages` has every file's fields, since one page may speak for others."""
-        sections = _index_pages(pages, "_index")
         reasons = {}
         for path, fields in pages.items():
-            if reason := _reason(path, self._inherited(path, pages, sections) | _lowered(fields), now):
+            sections = self._sections_above(path, pages)
+            if reason := self.reason_in_fields(path, self._inherited(path, sections) | lowered(fields), now):
                 reasons[path] = reason
+            elif any(self._unpublished(path, section, now) for section in sections):
+                reasons[path] = "in an unpublished section"
         # In Hugo, a folder with an index.md is one page, and its other files are that page's attachments. Elsewhere
         # they are pages of their own, which is assumed where they have front matter and nothing points to Hugo.
-        bundles = {folder: page for folder, page in _index_pages(pages, "index").items() if page in reasons}
+        is_hugo = self.site.is_hugo or bool(_index_pages(pages, "_index"))
+        bundles = _index_pages(pages, "index")
         for path, fields in pages.items():
-            folders = PurePosixPath(path).parents[:-1]
-            if (sections or not fields) and any(folder in bundles for folder in folders):
-                reasons.setdefault(path, "beside an unpublished index page")
+            is_data = path.lower().endswith(DATA_SUFFIXES)
+            for index in filter(None, map(bundles.get, _folders_above(path)[1:])):
+                if index in reasons and (is_hugo or is_data or not fields):
+                    reasons.setdefault(path, "beside an unpublished index page")
         return reasons
 
-    def _inherited(self, path: str, pages: Mapping[str, Fields], sections: Mapping[PurePosixPath, str]) -> Fields:
+    def reason_in_fields(self, path: str, fields: Fields, now: datetime) -> str | None:
+        """By these fields alone. In a JSON or YAML file, `date` is only data, such as the day of an event."""
+        fields = lowered(fields) | ({"date": None} if path.lower().endswith(DATA_SUFFIXES) else {})
+        if reason := self._unpublished(path, fields, now):
+            return reason
+        build = lowered(fields.get("build") or fields.get("_build"))
+        if _is_yes(fields.get("headless")) or _is_no(build.get("render")) or build.get("render") in ("never", "link"):
+            return "not rendered"
+        if _is_yes(fields.get("unlisted")) or _is_no(build.get("list")) or build.get("list") == "never":
+            return "unlisted"
+        return None
+
+    def _unpublished(self, path: str, fields: Fields, now: datetime) -> str | None:
+        """The reasons that pass from a section's `_index.md` to the pages below it. The keys are in lower case."""
+        status = {value.lower() for key in ("status", "visibility") if isinstance(value := fields.get(key), str)}
+        if _is_yes(fields.get("draft")) or _is_yes(fields.get("isdraft")) or "draft" in status:
+            return DRAFT
+        if _is_no(fields.get("published")) or _is_no(fields.get("publish")):
+            return "marked as not published"
+        if _is_yes(fields.get("private")) or fields.get("password") or "private" in status:
+            return "private, or behind a password"
+        # A plain `date` may be any text, and `published` may be true. The other keys exist only to schedule a page.
+        if any(fields.get(key) and not read_time(fields[key]) for key in ("publishdate", "pubdate", *EXPIRY_DATES)):
+            return "publishing date that cannot be read"
+        post = re.search(r"(?:^|/)_posts/(?:.*/)?(\d{4}-\d\d?-\d\d?)-[^/]*$", self.site.jekyll_prefix + path)
+        start = next(filter(None, map(read_time, [*map(fields.get, PUBLISH_DATES), post and post[1]])), now)
+        ends = list(filter(None, map(read_time, map(fields.get, EXPIRY_DATES))))
+        self.next_change = min([self.next_change, *(time for time in (start, *ends) if time > now)])
+        if start > now:
+            return "dated in the future"
+        return "expired" if any(end <= now for end in ends) else None
+
+    def _sections_above(self, path: str, pages: Mapping[str, Fields]) -> list[Fields]:
+        """The fields of each of Hugo's `_index` pages above the file, from the top down."""
+        language = splitext(splitext(path)[0])[1]  # as in page.de.md
+        names = [f"_index{each}{suffix}" for each in dict.fromkeys((language, "")) for suffix in INDEX_SUFFIXES]
+        sections = list(self.site.outer_sections)
+        for folder in _folders_above(path):
+            if index := next((folder + name for name in names if folder + name in pages), None):
+                sections.append(lowered(pages[index]))
+        return sections
+
+    def _inherited(self, path: str, sections: list[Fields]) -> Fields:
         """From Jekyll's `defaults`, and from the `cascade` of Hugo's settings and of each section above the file."""
         fields: Fields = {}
-        collections_dir = f"{self._jekyll.get('collections_dir')}/"
-        kind = next((name[1:] for name in path.split("/")[:-1] if self._is_collection(name)), "pages")
-        defaults = [(_mapping(each.get("scope")), each) for each in map(_mapping, self._listed("defaults"))]
-        for scope, default in sorted(
-            defaults, key=lambda pair: (len(str(pair[0].get("path") or "")), "type" in pair[0])
-        ):
+        in_site, collections_dir = self.site.jekyll_prefix + path, f"{self._jekyll.get('collections_dir')}/"
+        kind = next((name[1:] for name in in_site.split("/")[:-1] if self._is_collection(name)), "pages")
+        for scope, default in self._defaults:
             within = str(scope.get("path") or "*").removeprefix(collections_dir)
-            if scope.get("type") in (None, kind) and _is_within(path.removeprefix(collections_dir), within):
-                fields |= _lowered(default.get("values"))
-        language = PurePosixPath(PurePosixPath(path).stem).suffix  # as in page.de.md
-        above = [self._hugo]
-        for folder in reversed(PurePosixPath(path).parents):
-            translated = (f"{folder / '_index'}{language}{suffix}" for suffix in (".md", ".markdown", ".html"))
-            section = next(filter(pages.__contains__, translated), sections.get(folder))
-            above += [_lowered(pages[section])] if section else []
-        file = self._folder / path
-        in_content = file.relative_to(self._content).as_posix() if file.is_relative_to(self._content) else path
-        for settings in above:
-            for cascade in _cascades(settings.get("cascade"), in_content):
-                fields |= cascade
+            if scope.get("type") in (None, kind) and _is_within(in_site.removeprefix(collections_dir), within):
+                fields |= lowered(default.get("values"))
+        for settings in (self.site.hugo, *sections):
+            if cascades := settings.get("cascade"):
+                for cascade in self._cascades(cascades, self.site.in_hugo_content(path)):
+                    fields |= cascade
         return fields
 
+    def _cascades(self, cascade: Any, path: str) -> Iterator[Fields]:
+        """Those that apply to the path. One that also depends on the environment or the like can only withhold."""
+        page = re.sub(r"(/_?index)?(\.[a-z]{2}(-\w+)?)?\.\w+$", "", f"/{path}".lower())
+        for fields in map(lowered, reversed(as_list(cascade))):  # the first one wins
+            target = lowered(fields.get("target") or fields.get("_target"))
+            globs = _without_braces(str(target.pop("path", None) or "*").lower())
+            if any(fnmatchcase(page, f"*{glob}") for glob in globs) and (
+                not target or self.reason_in_fields(path, fields, datetime.now(UTC))
+            ):
+                yield fields
+
     def _is_collection(self, name: str) -> bool:
-        return name == "_posts" or (name.startswith("_") and name[1:] in _mapping(self._jekyll.get("collections")))
+        return name == "_posts" or (name.startswith("_") and name[1:] in mapping(self._jekyll.get("collections")))
 
     def _listed(self, key: str) -> list[Any]:
         """Jekyll 3 also takes a string with commas."""
         value = self._jekyll.get(key)
-        return value.replace(",", " ").split() if isinstance(value, str) else _as_list(value)
-
-
-def _reason(path: str, fields: Fields, now: datetime) -> str | None:
-    build = _lowered(fields.get("build") or fields.get("_build"))
-    if _is_yes(fields.get("draft")) or _is_yes(fields.get("isdraft")):
-        return "draft"
-    if _is_no(fields.get("published")) or _is_no(fields.get("publish")):
-        return "marked as not published"
-    if _is_yes(fields.get("headless")) or _is_no(build.get("render")) or build.get("render") in ("never", "link"):
-        return "not rendered"
-    if _is_yes(fields.get("unlisted")) or _is_no(build.get("list")) or build.get("list") == "never":
-        return "unlisted"
-    # A plain `date` may be any text, and `published` may be true. The other keys exist only to schedule a page.
-    if any(fields.get(key) and not _time(fields[key]) for key in ("publishdate", "pubdate", *_EXPIRY_DATES)):
-        return "publishing date that cannot be read"
-    post = re.search(r"(?:^|/)_posts/(?:.*/)?(\d{4}-\d\d?-\d\d?)-[^/]*$", path)
-    starts = map(_time, [*map(fields.get, _PUBLISH_DATES), post and post[1]])
-    if next(filter(None, starts), now) > now:
-        return "dated in the future"
-    if any(end < now for key in _EXPIRY_DATES if (end := _time(fields.get(key)))):
-        return "expired"
-    return None
-
-
-def _cascades(cascade: Any, path: str) -> Iterator[Fields]:
-    """Those that apply to the path. One that also depends on the environment or the like applies only to withhold."""
-    page = re.sub(r"(/_?index)?(\.[a-z]{2}(-\w+)?)?\.\w+$", "", f"/{path}".lower())
-    for fields in map(_lowered, reversed(_as_list(cascade))):  # the first one wins
-        target = _lowered(fields.get("target") or fields.get("_target"))
-        globs = _without_braces(str(target.pop("path", None) or "*").lower())
-        if any(fnmatchcase(page, f"*{glob}") for glob in globs) and (
-            not target or _reason(path, fields, datetime.now(UTC))
-        ):
-            yield fields
+        return value.replace(",", " ").split() if isinstance(value, str) else as_list(value)
 
 
 def _without_braces(glob: str) -> list[str]:
@@ -161,9 +164,15 @@ def _without_braces(glob: str) -> list[str]:
     return [each for option in choice[1].split(",") for each in _without_braces(before + option + after)]
 
 
-def _index_pages(pages: Mapping[str, Fields], name: str) -> dict[PurePosixPath, str]:
+def _index_pages(pages: Mapping[str, Fields], name: str) -> dict[str, str]:
     """By folder. `index.de.md` is a translation, and speaks only for itself."""
-    return {PurePosixPath(path).parent: path for path in pages if PurePosixPath(path).stem == name}
+    names = {name + suffix for suffix in INDEX_SUFFIXES}
+    return {path.removesuffix(file): path for path in pages if (file := path.rpartition("/")[2]) in names}
+
+
+def _folders_above(path: str) -> list[str]:
+    """`a/b/c.md` gives "", `a/` and `a/b/`."""
+    return ["", *(path[: slash.end()] for slash in re.finditer("/", path))]
 
 
 def _is_within(path: str, pattern: object) -> bool:
@@ -177,20 +186,13 @@ def _is_excluded(path: str, pattern: str) -> bool:
     return bool(start) and (path.startswith(start) or _is_within(path, pattern))
 
 
-def _config(folder: Path, names: Iterable[str]) -> Fields:
-    """The settings in the first of these files that exists."""
-    if (file := next(filter(Path.is_file, map(folder.joinpath, names)), None)) is None:
-        return {}
-    parsers: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
-    try:
-        return _mapping(parsers.get(file.suffix, parse_yaml)(file.read_text("utf-8-sig")))
-    except (OSError, ValueError, yaml.YAMLError, RecursionError):
-        raise UserError(f"{file}: cannot be read, so it is not known which pages it excludes") from None
-
-
-def _time(value: object) -> datetime | None:
+def read_time(value: object) -> datetime | None:
     """In UTC where it names no zone."""
-    text = str(value).strip() if isinstance(value, str | date) else ""
+    return _parsed_time(str(value).strip()) if isinstance(value, str | date) else None
+
+
+@lru_cache(2**14)  # a folder's pages are all judged again whenever one of them is saved
+def _parsed_time(text: str) -> datetime | None:
     day = " ".join(re.findall(r"[A-Za-z]+|[0-9]+", text)[:3])
     readings: list[Callable[[], datetime]] = [
         lambda: datetime.fromisoformat(re.sub(r" (?=[+-]\d)", "", text)),
@@ -210,16 +212,3 @@ def _is_yes(value: object) -> bool:
 
 def _is_no(value: object) -> bool:
     return isinstance(value, str | int) and str(value).lower() in ("false", "no", "off", "0")
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
-
-
-def _mapping(value: object) -> Fields:
-    return value if isinstance(value, dict) else {}
-
-
-def _lowered(value: object) -> Fields:
-    """Hugo reads keys in any case."""
-    return {str(key).lower(): item for key, item in _mapping(value).items()}

@@ -10,12 +10,22 @@ from vitrine.sources.files.archives import DAMAGE, unpack
 from vitrine.sources.files.assets import Assets
 from vitrine.sources.files.cms_exports import with_exports_converted
 from vitrine.sources.files.records import MAX_DEPTH, Place, Record, is_too_deep
-from vitrine.sources.files.sanity_exports import data_file, read_unpacked_assets, with_responses_unwrapped
+from vitrine.sources.files.sanity_exports import (
+    data_file,
+    is_content_folder,
+    read_unpacked_assets,
+    with_responses_unwrapped,
+)
 from vitrine_groq import Budget, Dataset, Document, QueryError
 
 
 def read_documents(path: Path, *, mapping: str | None = None, assets_url: str | None = None) -> Iterator[Document]:
-    """`path` may also be the folder of an unpacked Sanity export."""
+    """`path` may also be a folder of content files, or that of an unpacked Sanity export."""
+    if is_content_folder(path):
+        from vitrine.sources.files.folders import folder_documents
+
+        yield from folder_documents(path)
+        return
     path = data_file(path)
     try:
         with path.open("rb") as file:

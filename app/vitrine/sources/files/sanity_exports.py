@@ -17,6 +17,11 @@ def data_file(path: Path) -> Path:
     return path / DATA_FILE if (path / DATA_FILE).is_file() else path
 
 
+def is_content_folder(path: Path) -> bool:
+    """Whether it is a folder, and not an unpacked export."""
+    return data_file(path).is_dir()
+
+
 def asset_paths(path: Path) -> list[Path]:
     """What else is read along with a file, if that is an unpacked export's. They need not exist."""
     return [path.with_name(name) for name in (DETAILS_FILE, *ASSET_FOLDERS)] if path.name == DATA_FILE else []

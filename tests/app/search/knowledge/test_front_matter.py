@@ -42,7 +42,7 @@ def test_a_value_gets_a_type_only_where_nothing_is_lost():
         ("\n---\nDraft: true\nTitle: Tea: a guide\n---\n", 4),
         ("---\ndraft: true\n\nBody", 1),
         ("---\ndraft:true\n---\n", 1),
-        ("+++\nDraft = yes\n+++\n", 1),
+        ("+++\nDraft = yes\n+++\n", 2),
         ('{\n"draft": true,\n}\n', 3),
     ],
 )

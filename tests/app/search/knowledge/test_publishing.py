@@ -21,6 +21,9 @@ def left_out(folder, files):
         ("draft: true", "draft"),
         ("Draft: 'True'", "draft"),
         ("draft: yes", "draft"),
+        ("base: &base {draft: true}\n<<: *base", "draft"),
+        ("status: Draft", "draft"),
+        ("password: open sesame", "private, or behind a password"),
         ("published: false", "marked as not published"),
         ("publish: false", "marked as not published"),
         ("unlisted: true", "unlisted"),
@@ -148,3 +151,36 @@ def test_a_generators_html_loses_its_front_matter_and_comments(tmp_path):
     html = "---\ntitle: Tea\nowner: x\n---\n<p>Hot.<!-- staff -->{% comment %}staff{% endcomment %}</p>"
     entry = entries(tmp_path, {"a.html": html})["a"]
     assert (entry["title"], entry["body"]) == ("Tea", "Hot.")
+
+
+@pytest.mark.parametrize("fields", ["draft: true", "publishDate: 2999-01-01", "expiryDate: 2001-01-01"])
+def test_an_unpublished_section_takes_its_pages_with_it(tmp_path, fields):
+    hidden = {"next/_index.md": page(fields), "next/a.md": page("draft: false"), "next/deep/b.md": "Text."}
+    shown = {"bare/_index.md": page("build: {render: never}"), "bare/a.md": "Text.", "nextdoor.md": "Text."}
+    assert left_out(tmp_path, hidden | shown).keys() == hidden.keys() | {"bare/_index.md"}
+
+
+@pytest.mark.parametrize("fields", ["draft: true", "cascade: {draft: true}"])
+def test_so_does_a_section_above_the_indexed_folder(tmp_path, fields):
+    write(tmp_path, {"content/next/_index.md": page(fields)})
+    assert left_out(tmp_path / "content/next/deep", {"a.md": "Text."}).keys() == {"a.md"}
+
+
+def test_jekylls_settings_reach_a_collection_that_is_indexed_alone(tmp_path):
+    write(tmp_path, {"_config.yml": "defaults: [{scope: {path: _posts/staff}, values: {published: false}}]"})
+    posts = dict.fromkeys(["2001-01-02-a.md", "2999-01-02-b.md", "staff/2001-01-02-c.md"], "Text.")
+    assert left_out(tmp_path / "_posts", posts).keys() == posts.keys() - {"2001-01-02-a.md"}
+
+
+@pytest.mark.parametrize(
+    ("config", "content"),
+    [
+        ({"hugo.toml": "title = 'Tea'"}, "content"),
+        ({"hugo.toml": "contentDir = 'pages'"}, "pages"),
+        ({"astro.config.mjs": ""}, "src/content"),
+        ({"docusaurus.config.ts": ""}, "docs"),
+    ],
+)
+def test_of_a_whole_site_only_the_content_folders_are_published(tmp_path, config, content):
+    hidden = dict.fromkeys(["NOTES.md", "themes/demo/a.md", "src/components/a.md"], "Text.")
+    assert left_out(tmp_path, config | hidden | {f"{content}/a.md": "Text."}).keys() == hidden.keys()

@@ -1,0 +1,48 @@
+"""Which JSON and YAML files of a folder are not content: settings, secrets, and other systems' exports."""
+
+import re
+from typing import Any
+
+from vitrine.settings.endpoint import EndpointSettings
+
+SECRET_KEY = re.compile(
+    r"(?i)(?:.*[_-])?(?:password(?:_?hash)?|passwd|secret|(?:api|private|secret|access)[_-]?key"
+    r"|(?:access|auth|api|refresh)[_-]?token|client[_-]?secret)|(?:.*_)?token"
+)
+
+# In a folder with one of these, the JSON and YAML files are the project's own.
+PROJECT_FILES = frozenset({
+    "package.json", "vitrine.yaml", "pyproject.toml", "Gemfile", "go.mod", "composer.json", "mkdocs.yml",
+    "_config.yml", "_config.yaml", "_config.toml",
+})  # fmt: skip
+
+_SETTINGS_PATH = re.compile(
+    r"""(?ix) (?:^|/) (?:
+        (?:config|settings|secrets?|credentials)/.*
+        | (?:[^/]*[._-])? (?:config|configuration|settings|secrets?|credentials?|lock) (?:\.[^/]*)?
+        | (?:package|[tj]sconfig|composer|(?:docker-)?compose|vitrine|hugo|mkdocs|netlify|vercel|firebase|wrangler
+            |renovate|deno|env|appsettings|service[_-]?account(?:[_-]?key)?) (?:\.[^/]*)?
+    ) \.\w+$"""
+)
+
+
+def is_settings_path(path: str) -> bool:
+    return bool(_SETTINGS_PATH.search(path))
+
+
+def exclusion_by_content(value: Any) -> str | None:
+    match value:
+        case {"sources": _} if value.keys() <= set(EndpointSettings.setting_keys()):
+            return "an endpoint's settings"
+        case {"apiVersion": _, "kind": _}:
+            return "a Kubernetes manifest"
+        case {"entries": list(), "assets": list()} | {"db": [{"data": _}, *_]} | {"meta": {"exported_on": _}}:
+            return "a CMS's export, which has drafts in it"
+    return "a file with a password, a key or a token in it" if _has_secret(value) else None
+
+
+def _has_secret(value: Any) -> bool:
+    if isinstance(value, dict):
+        is_set = (key for key, item in value.items() if item and type(item) in (str, int))
+        return any(map(SECRET_KEY.fullmatch, is_set)) or any(map(_has_secret, value.values()))
+    return isinstance(value, list) and any(map(_has_secret, value))

@@ -1,0 +1,225 @@
+"""The documents of a folder of content files. A second reading parses only the files that have changed."""
+
+import hashlib
+import logging
+import os
+import time
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from vitrine.runtime.errors import UserError
+from vitrine.runtime.file_watching import Stamp, is_recent, stamp_of
+from vitrine.runtime.file_writers import is_being_written
+from vitrine.runtime.folder_watching import FolderWatch
+from vitrine.search.knowledge.front_matter import Fields
+from vitrine.search.knowledge.publishing import DATA_SUFFIXES, DRAFT, PublishingRules
+from vitrine.search.knowledge.site_settings import BadSiteSettings
+from vitrine.sources.files.folder_entries import MARKDOWN_SUFFIXES, BrokenFile, Entry, NotContent, read_entries
+from vitrine.sources.files.folder_exclusions import PROJECT_FILES, is_settings_path
+from vitrine.sources.files.sanity_exports import DATA_FILE
+from vitrine_groq import Document
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 10 * 2**20
+WRITER_SECONDS = 1  # how long a reading waits for saves that are under way
+
+_SUFFIXES = (*MARKDOWN_SUFFIXES, *DATA_SUFFIXES)
+_HTML_INDEXES = ("index.html", "_index.html")
+
+
+class FolderFault(UserError):
+    """`cause` names the file by its path within the folder, which is all that an agent may be told."""
+
+    def __init__(self, folder: Path, cause: str) -> None:
+        super().__init__(f"{folder}{os.sep}{cause}")
+        self.cause = cause
+
+
+class _SaveUnderWay(Exception):
+    """Its message is the file's path."""
+
+
+@dataclass(slots=True)
+class _File:
+    stamp: Stamp
+    digest: bytes
+    was_recent: bool = False  # when it was read, so that a later write may have left the same stamp
+    fields: Fields = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+    fault: str | None = None
+    documents: dict[tuple[str, bool, str], Document] = field(default_factory=dict)  # by id, draft and site address
+
+
+class FolderReader:
+    """For one thread at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: dict[str, _File] = {}
+        self._watch: FolderWatch | None = None
+        self._is_watched = False  # whether `_watch` has covered every file since it was read
+        self._valid_until = 0.0  # when a page is due to appear or to expire. 0 until a reading has succeeded
+        self._left_out: set[str] = set()
+
+    def is_current(self, *, quickly: bool = False) -> bool:
+        """Whether the last reading still holds. With `quickly`, also false if finding out would take long."""
+        watch = self._watch
+        if watch is None or time.time() >= self._valid_until or (quickly and not watch.is_quick()):
+            return False
+        return not watch.has_changed()
+
+    def read(self) -> dict[str, Document]:
+        """By id. A document that has not changed is the same object as in the last reading."""
+        self._valid_until = 0
+        deadline = None
+        while True:
+            try:
+                rules = self._read_files()
+                break
+            except _SaveUnderWay as path:
+                deadline = deadline or time.monotonic() + WRITER_SECONDS
+                if time.monotonic() > deadline:
+                    cause = f"{path}: is still being written; try again when its writer has closed it"
+                    raise FolderFault(self._folder, cause) from None
+                time.sleep(0.01)
+        documents = self._documents(rules)
+        self._valid_until = rules.next_change.timestamp()
+        return documents
+
+    def close(self) -> None:
+        if self._watch:
+            self._watch.close()
+
+    def _read_files(self) -> PublishingRules:
+        previous, self._watch = self._watch, FolderWatch(self._folder, (*_SUFFIXES, ".toml", ".html"))
+        root = self._folder.resolve()
+        trusted, self._is_watched = previous if self._is_watched else None, False
+        try:
+            rules = self._rules(root, self._watch)
+            found = dict(self._walk(str(root), "", rules, self._watch))
+            for path, status in found.items():
+                file, known = f"{root}{os.sep}{path}", self._files.get(path)
+                is_doubtful = known and known.was_recent and (trusted is None or trusted.may_have_missed(file))
+                if known is None or known.stamp != stamp_of(status) or is_doubtful:
+                    self._files[path] = self._read_file(Path(file), path, status, known)
+            self._is_watched = True
+        except OSError as error:
+            name = os.path.relpath(error.filename or root, root)
+            if isinstance(error, FileNotFoundError) and name != ".":
+                raise _SaveUnderWay(name) from None
+            raise FolderFault(self._folder, f"{name}: {error.strerror}") from error
+        finally:
+            if previous:
+                previous.close()
+        self._files = {path: self._files[path] for path in found}
+        return rules
+
+    def _rules(self, root: Path, watch: FolderWatch) -> PublishingRules:
+        watch.add_folder(str(root))
+        if (root / DATA_FILE).is_file():
+            raise FolderFault(self._folder, f"{DATA_FILE}: the folder is a Sanity export, so give it as a `file`")
+        try:
+            # The first reading says which settings files to watch, and the second is sure to come after the watch.
+            for file in PublishingRules(root).site.files:
+                watch.add_path(file)
+                if file.is_file() and is_being_written(file, wait=False):
+                    raise _SaveUnderWay(os.path.relpath(file, root))
+            return PublishingRules(root)
+        except BadSiteSettings as error:
+            raise FolderFault(
+                self._folder, f"{os.path.relpath(error.file, root)}:{error.line}: {error.cause}"
+            ) from None
+
+    def _walk(
+        self, folder: str, prefix: str, rules: PublishingRules, watch: FolderWatch
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        with os.scandir(folder) as listing:
+            children = sorted(listing, key=lambda child: child.name)
+        is_project = any(child.name in PROJECT_FILES for child in children)
+        for child in children:
+            path, name = prefix + child.name, child.name.lower()
+            if name.startswith((".", "~$")) or name == "node_modules":
+                continue
+            if child.is_symlink():
+                self._leave_out(path, "a symbolic link")
+            elif child.is_dir():
+                if rules.reason_in_path(f"{path}/") in (None, DRAFT):
+                    watch.add_folder(child.path)
+                    yield from self._walk(child.path, f"{path}/", rules, watch)
+            elif not (name.endswith(_SUFFIXES) or name in _HTML_INDEXES) or not child.is_file():
+                continue
+            elif name.endswith(DATA_SUFFIXES) and (is_project or is_settings_path(path)):
+                self._leave_out(path, "settings")
+            elif rules.reason_in_path(path) in (None, DRAFT):
+                status = child.stat(follow_symlinks=False)
+                watch.add_file(folder, child.path, status)
+                yield path, status
+
+    def _read_file(self, file: Path, path: str, status: os.stat_result, known: _File | None) -> _File:
+        if not path.isprintable() and any(unicodedata.category(each) in ("Cc", "Cs") for each in path):
+            raise FolderFault(self._folder, f"{path!a}: its name is not printable UTF-8")
+        stamp = stamp_of(status)
+        read = _File(stamp, b"", is_recent(stamp))
+        if status.st_size > MAX_FILE_BYTES:
+            read.fault = f"1: is larger than {MAX_FILE_BYTES // 2**20} MiB"
+            return read
+        if is_being_written(file, wait=False):
+            raise _SaveUnderWay(path)
+        with file.open("rb") as stream:
+            data = stream.read(status.st_size)
+            if (
+                stamp_of(os.fstat(stream.fileno())) != stamp
+            ):  # It was written, or swapped for a link, since the listing.
+                raise _SaveUnderWay(path)
+        read.digest = hashlib.sha256(data).digest()
+        if known and known.digest == read.digest:
+            known.stamp, known.was_recent = stamp, read.was_recent
+            return known
+        try:
+            read.fields, read.entries = read_entries(path, data)
+        except BrokenFile as fault:
+            read.fault = str(fault)
+        except NotContent as reason:
+            self._leave_out(path, str(reason))
+        return read
+
+    def _documents(self, rules: PublishingRules) -> dict[str, Document]:
+        now = datetime.now(UTC)
+        reasons = rules.reasons_in_front_matter({path: file.fields for path, file in self._files.items()}, now)
+        documents: dict[str, Document] = {}
+        for path, file in self._files.items():
+            in_drafts = "_drafts/" in path and rules.reason_in_path(path) == DRAFT
+            if file.fault and not in_drafts:
+                raise FolderFault(self._folder, f"{path}:{file.fault}")
+            if file.fault:
+                self._leave_out(path, f"a draft that cannot be read (line {file.fault})")
+            for entry in file.entries:
+                draft = in_drafts or path in reasons or _is_withheld(entry, path, rules, now)
+                if (key := (entry.id, draft, rules.site_url)) not in file.documents:
+                    file.documents[key] = entry.document(path, draft=draft, site_url=rules.site_url)
+                document = file.documents[key]
+                if documents.setdefault(str(document["_id"]), document) is not document:
+                    raise FolderFault(self._folder, f"{path}:1: another file has the same name in Unicode; rename one")
+        return documents
+
+    def _leave_out(self, path: str, reason: str) -> None:
+        if path not in self._left_out:
+            self._left_out.add(path)
+            log.warning("%s: left out, as it is %s", self._folder / path, reason)
+
+
+def folder_documents(folder: Path) -> Iterator[Document]:
+    """For a command that reads the folder once."""
+    with closing(FolderReader(folder)) as reader:
+        return iter(reader.read().values())
+
+
+def _is_withheld(entry: Entry, path: str, rules: PublishingRules, now: datetime) -> bool:
+    """By what the rules for whole files do not see: an item's own fields, or the id of a draft saved from Sanity."""
+    is_sanity_draft = str(entry.fields.get("_id")).startswith(("drafts.", "versions."))
+    return is_sanity_draft or (entry.is_item and bool(rules.reason_in_fields(path, entry.fields, now)))
