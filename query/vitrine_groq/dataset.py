@@ -19,6 +19,7 @@ from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.threads import preload
 from vitrine_groq.values import Document, Json
 from vitrine_groq.views.builders import AnySummary
+from vitrine_groq.views.differences import differences
 from vitrine_groq.views.hidden_items import WithoutItems
 from vitrine_groq.views.hiding import split_hidden_path
 from vitrine_groq.views.interface import Layer
@@ -93,8 +94,9 @@ class Dataset:
     def documents(self, budget: Budget | None = None) -> Iterator[Document]:
         budget = budget or Budget()
         with self.reading():
-            read = self._view.prepared(budget).reader(budget, remember=False)
-            for ids in budget.batches(self._view.storage.ids(budget), BATCH):
+            view = self._view.prepared(budget)
+            read, finder = view.reader(budget, remember=False), view.indexes(budget).finder
+            for ids in budget.batches(finder.candidates(()) if finder else view.storage.ids(budget), BATCH):
                 yield from (document for document in read(ids) if document is not None)
 
     def where(
@@ -174,6 +176,13 @@ class Dataset:
         budget = budget or Budget()
         with self.reading():
             return self._view.prepared(budget).summary(key, create, budget)
+
+    def differences_from(self, earlier: "Dataset", written: Iterable[str], budget: Budget) -> set[str] | None:
+        """The ids of the documents that may differ in a dataset that was derived in the same way, or None for any.
+
+        `written` has the ids that differ between the two roots, whose storage must keep its own indexes.
+        """
+        return differences(earlier._view.prepared(budget), self._view.prepared(budget), written, budget)
 
     def reading(self) -> AbstractContextManager[None]:
         """While this is held, this revision's summaries and indexes stay as they are. Later ones update copies."""

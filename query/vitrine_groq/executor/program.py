@@ -11,6 +11,8 @@ from vitrine_groq.budget import Budget
 from vitrine_groq.errors import LimitError
 from vitrine_groq.executor import access, arrays, calls, logic, objects, operations, ordering, scans, scoring  # noqa: F401
 from vitrine_groq.executor.dispatch import Compiler
+from vitrine_groq.executor.external import ExternalCompiler
+from vitrine_groq.executor.external_scans import ExternalScanner
 from vitrine_groq.executor.frame import Frame, Run
 from vitrine_groq.executor.streams import Stream, compile_stream
 from vitrine_groq.functions import FUNCTIONS
@@ -30,10 +32,12 @@ CHARACTERS_PER_NODE = 4  # in a usual query. Custom functions can expand a short
 class Program:
     """A compiled query. It holds no parameter values and no documents, so any number of runs can use it at once."""
 
-    def __init__(self, node: Node, budget: Budget) -> None:
+    def __init__(self, node: Node, budget: Budget, *, is_external: bool = False) -> None:
         self.plan = node
+        self._is_external = is_external
+        self._external: Program | None = None
         self.is_for_these_params = False  # True if the parser read a parameter's value. It is not cached then.
-        compiler = Compiler(budget)
+        compiler = (ExternalCompiler if is_external else Compiler)(budget)
         self.evaluate = compiler(node)
         self.invariants = compiler.invariants
         self.nodes = compiler.nodes
@@ -44,15 +48,22 @@ class Program:
         self.uses_now = any("now" in function.needs for function in functions)
         self._is_opaque = any(function.opaque for function in functions)
 
+    def for_run(self, run: Run) -> "Program":
+        """The same query, compiled for the kind of storage that the run reads."""
+        if run.indexes.finder is None or self._is_external or self.is_local:
+            return self
+        self._external = self._external or Program(self.plan, run.budget, is_external=True)
+        return self._external
+
     def result(self, run: Run) -> Json:
-        return self._finished(self.evaluate(Frame(run, [None])), run)[0]
+        return self._finished(self.for_run(run).evaluate(Frame(run, [None])), run)[0]
 
     def rows(self, run: Run) -> Iterator[Json]:
-        if self._stream is None:
+        if (stream := self.for_run(run)._stream) is None:
             result = self.result(run)
             yield from result if type(result) is list else [result]
             return
-        for batch in run.budget.batches(self._stream(Frame(run, [None])), 32):
+        for batch in run.budget.batches(stream(Frame(run, [None])), 32):
             yield from self._finished(batch, run)
 
     @cached_property
@@ -61,6 +72,8 @@ class Program:
 
     @cached_property
     def _stream(self) -> Stream | None:
+        if self._is_external:
+            return compile_stream(self.plan, ExternalCompiler(Budget()), ExternalScanner)
         return compile_stream(self.plan, Compiler(Budget()))
 
     def _finished(self, values: list[Value], run: Run) -> list[Json]:

@@ -35,7 +35,7 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
     wanted = node if isinstance(node, Ranked) else Ranked(node.base, node.terms)
     steps = list(_steps(node.base))
     on_documents = type(steps[-1]) in (Scan, s.Everything)
-    terms = _Terms(node.terms, compile, on_documents=on_documents)
+    terms = Terms(node.terms, compile, on_documents=on_documents)
     continues = not on_documents or any(isinstance(step, s.Score) for step in steps)
 
     def ranked(row: Frame, array: list[Value]) -> list[Value]:
@@ -45,7 +45,7 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
         if continues:
             earlier = (each["_score"] if type(each.get("_score")) in NUMBERS else 0 for each in budget.paced(rows))
             scores = list(map(_finite, map(add, earlier, scores)))
-        return _best_first(rows, scores, wanted, budget)
+        return best_first(rows, scores, wanted, budget)
 
     scan = node.base
     if type(scan) is not Scan or scan.limit is not None or scan.order or not wanted.limit:
@@ -58,15 +58,16 @@ def _score(node: s.Score, compile: Compiler) -> Evaluator:
         scorers = list(terms.start(unmetered)) if terms.are_plain and not scanner.routes.others else []
         if not scorers or not all(scorer.top for scorer in scorers):
             return ranked(row, list(scanner.documents(row)))
-        return _best_first(*_top_candidates(scanner, terms, scorers, wanted, unmetered), wanted, row.run.budget)
+        return best_first(*_top_candidates(scanner, terms, scorers, wanted, unmetered), wanted, row.run.budget)
 
     return lambda frame: list(map(best, frame.rows()))
 
 
-class _Terms:
+class Terms:
     def __init__(self, terms: Sequence[s.Node], compile: Compiler, *, on_documents: bool) -> None:
         self._compile, self._on_documents = compile, on_documents
         self._terms: list[ScoreTerm] = []
+        self.nodes: list[s.Node | None] = []  # of each column that `formula` takes; None for the amount of a boost
         self.formula = self._formula(s.Or(tuple(terms)))
         self.are_plain = len(self._terms) <= _MAX_TERMS_AT_ONCE and all(term.is_plain for term in self._terms)
         self._mixes_scales = {"keyword", "semantic"} <= {term.scale for term in self._terms}
@@ -113,11 +114,12 @@ class _Terms:
                 first = len(self._terms)
                 part = self._formula(term)
                 boosted = mul if any(term.scale for term in self._terms[first:]) else _add_if_earned
-                amounts = self._column(_amount(amount, self._compile))
+                amounts = self._column(_amount(amount, self._compile), None)
                 return lambda columns: list(map(boosted, part(columns), amounts(columns)))
-        return self._column(compile_term(node, self._compile, on_documents=self._on_documents))
+        return self._column(compile_term(node, self._compile, on_documents=self._on_documents), node)
 
-    def _column(self, term: ScoreTerm) -> Formula:
+    def _column(self, term: ScoreTerm, node: s.Node | None) -> Formula:
+        self.nodes.append(node)
         self._terms.append(term)
         return itemgetter(len(self._terms) - 1)
 
@@ -140,7 +142,7 @@ def _amount(node: s.Node, compile: Compiler) -> ScoreTerm:
 
 
 def _top_candidates(
-    scanner: Scanner, terms: _Terms, scorers: list[TermScorer], wanted: Ranked, row: Frame
+    scanner: Scanner, terms: Terms, scorers: list[TermScorer], wanted: Ranked, row: Frame
 ) -> tuple[list[Document], list[float]]:
     """Some of the scan's documents, in id order and with their scores. They include all that `wanted` asks for.
 
@@ -169,7 +171,7 @@ def _top_candidates(
     return documents, terms.scores(scorers, documents, budget)
 
 
-def _best_first(rows: list[Document], scores: list[float], wanted: Ranked, budget: Budget) -> list[Value]:
+def best_first(rows: list[Document], scores: list[float], wanted: Ranked, budget: Budget) -> list[Value]:
     places: Sequence[int] = range(len(rows))
     if wanted.positive:
         places = [place for place in budget.paced(places) if scores[place] > 0]

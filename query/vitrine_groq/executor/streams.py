@@ -19,14 +19,14 @@ STREAM_BATCH = 32
 Stream = Callable[[Frame], Iterable[Value]]
 
 
-def compile_stream(node: Node, compile: Compiler) -> Stream | None:
+def compile_stream(node: Node, compile: Compiler, scanner: type[Scanner] = Scanner) -> Stream | None:
     """None unless the node is a scan, followed by steps that each take one element at a time."""
     if type(node) is Scan:
-        return Scanner(node, compile).streamed
+        return scanner(node, compile).streamed
     if type(node) is Slice and node.start >= 0 and node.end >= 0:
-        source, part = compile_stream(node.base, compile), bounds(node)
+        source, part = compile_stream(node.base, compile, scanner), bounds(node)
         return source and (lambda root: islice(source(root), min(part.start, maxsize), min(part.stop, maxsize)))
-    if not isinstance(node, Filter | Map | FlatMap) or not (base := compile_stream(node.base, compile)):
+    if not isinstance(node, Filter | Map | FlatMap) or not (base := compile_stream(node.base, compile, scanner)):
         return None
     step = compile(replace(node, base=Item()))
 

@@ -1,9 +1,10 @@
 """What the engine needs from a store of documents and indexes. `memory.py` is the implementation in memory."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Protocol
 
 from vitrine_groq.budget import Budget
+from vitrine_groq.indexes.external import Finder
 from vitrine_groq.indexes.interface import IndexSpec
 from vitrine_groq.storage.builds import Builder
 from vitrine_groq.storage.caches import Caches
@@ -26,6 +27,13 @@ class Storage(Protocol):
     @property
     def has_unique_ids(self) -> bool:
         """Whether each document is stored under its own `_id`. Otherwise some are under ids made up for them."""
+
+    @property
+    def create_finder(self) -> Callable[[Any, Budget], Finder] | None:
+        """For a storage too large for memory: makes the Finder of a `views.interface.ReadableView`.
+
+        The engine then builds no index, remembers no document, and calls only `fetch` of the methods below.
+        """
 
     def __len__(self) -> int: ...
 

@@ -29,6 +29,8 @@ class MemoryStorage:
     times the square root of the number of documents, which makes the two kinds of copying cost about the same.
     """
 
+    create_finder = None
+
     def __init__(self, documents: Iterable[Document]) -> None:
         budget = Budget()
         by_id: dict[str, Document] = {}

@@ -39,7 +39,7 @@ class HiddenFields:
         self._for_any_type = path_tree(dotted)
         self._by_type = {name: path_tree([*paths, *dotted]) for name, paths in fields.items() if name != "*"}
 
-    def hidden_prefix(self, type_name: str, path: Sequence[str]) -> tuple[str, ...] | None:
+    def hidden_prefix(self, type_name: str | None, path: Sequence[str]) -> tuple[str, ...] | None:
         """The shortest start of a field's path that is hidden in documents of a type. None if the field shows."""
         level = self._paths_for(type_name)
         for depth, name in enumerate(path, start=1):

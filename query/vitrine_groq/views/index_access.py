@@ -8,6 +8,8 @@ Views share indexes, so an index may have been built from documents and fields t
 2. A view uses a shared index only if none of its layers can change the indexed key.
 3. Ranking statistics count visible documents only.
 4. A shared index that is too large is no error, since its size depends on hidden content. The query scans instead.
+
+A storage that keeps its own indexes gives a Finder in their place, which `indexes/external.py` holds to the same rules.
 """
 
 from collections.abc import Hashable, Sequence
@@ -34,12 +36,13 @@ _BY_TYPE = IndexSpec(TYPE, None, ValueIndex)
 class IndexAccess:
     """The indexes of one view, for one run of a query."""
 
-    __slots__ = ("_budget", "_held", "_held_bytes", "_view", "has_unique_ids", "language", "may_list_hidden")
+    __slots__ = ("_budget", "_held", "_held_bytes", "_view", "finder", "has_unique_ids", "language", "may_list_hidden")
 
     def __init__(self, view: ReadableView, budget: Budget) -> None:
         self.language = view.language
         self.has_unique_ids = view.storage.has_unique_ids
         self.may_list_hidden = view.drops_documents
+        self.finder = view.storage.create_finder(view, budget) if view.storage.create_finder else None
         self._view, self._budget = view, budget
         self._held: dict[Hashable, Any] = {}  # so that a query builds no index twice, however full the cache is
         self._held_bytes = 0
@@ -88,6 +91,8 @@ class IndexAccess:
 
         None if it is too large, or the query already holds too many.
         """
+        if self.finder:
+            return None
         name = (id(key), type_name, kind)
         if name not in self._held:
             max_bytes = self._view.storage.caches.indexes.capacity // 2
@@ -106,6 +111,8 @@ class IndexAccess:
         """The word index of a key, and the `bm25.Corpus` of the view's documents in it."""
         from vitrine_groq.indexes.bm25 import Statistics  # NumPy is slow to import
 
+        if self.finder:
+            return self.finder.for_ranking(key)
         view, spec = self._view, IndexSpec(key, None, WordIndex)
         if not repeats_a_field(key):
             held = self._held.get((id(key), None, WordIndex))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Protocol, Self, TypeVar
+from typing import Literal, Protocol, Self, TypeVar
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.executor.frame import Fetch, Run
@@ -10,12 +10,16 @@ from vitrine_groq.indexes.interface import IndexSpec
 from vitrine_groq.planner.lookups.base import Indexes
 from vitrine_groq.storage.builds import Sized
 from vitrine_groq.storage.interface import Storage
+from vitrine_groq.syntax import Node
 from vitrine_groq.values import Document, Json
 
 AnySized = TypeVar("AnySized", bound=Sized)
 
 Derive = Callable[[list[Document]], Sequence[Document | None]]
 """Gives what a layer makes of each document of a batch, or None for one that it drops."""
+
+
+Effect = Literal["kept", "removed", "changed"]
 
 
 class AnyField:
@@ -66,6 +70,14 @@ class Layer:
     def leaves_unchanged(self, spec: IndexSpec) -> bool:
         """Whether it is sure to change nothing that an index reads, whatever its `fields` are."""
         return not self.fields
+
+    def effect_on(self, type_name: str | None, path: Sequence[str]) -> Effect:
+        """What becomes of the strings, numbers and booleans at a path, which passes through arrays."""
+        return "kept" if self.fields.isdisjoint(path) else "changed"
+
+    def condition(self, parent: "ReadableView", budget: Budget) -> Node | None:
+        """For a layer that drops documents: what is true of exactly those that it keeps, if GROQ can say."""
+        return None
 
     def with_reusable_instant(self, parent: "ReadableView", budget: Budget) -> Self:
         """This layer with an earlier now() at which it does the same, so that what was cached then still serves."""

@@ -11,16 +11,33 @@ from vitrine_groq.budget import MAX_BUILT_BYTES, Budget
 from vitrine_groq.executor.batch_memory import in_halves
 from vitrine_groq.executor.frame import Frame, Run
 from vitrine_groq.executor.program import Program, program_for
+from vitrine_groq.indexes.external import with_literals
 from vitrine_groq.indexes.postings import ValueIndex
+from vitrine_groq.nesting import weigh
 from vitrine_groq.parser import parse
 from vitrine_groq.planner import make_plan
-from vitrine_groq.planner.plan import Scan
+from vitrine_groq.planner.lookups.base import TYPE
+from vitrine_groq.planner.plan import Once, Scan
 from vitrine_groq.planner.routes import Routes
-from vitrine_groq.syntax import Everything, Filter
-from vitrine_groq.values import Document, Json, Value
+from vitrine_groq.syntax import (
+    And,
+    Comparison,
+    Dereference,
+    Everything,
+    Filter,
+    InRange,
+    Literal,
+    Node,
+    Not,
+    Object,
+    Or,
+    Parameter,
+    walk,
+)
+from vitrine_groq.values import Document, Json, Value, comparable
 from vitrine_groq.views.hiding import HiddenFields
 from vitrine_groq.views.instants import is_crossed, thresholds
-from vitrine_groq.views.interface import Derive, Layer, ReadableView
+from vitrine_groq.views.interface import Derive, Effect, Layer, ReadableView
 
 _BYTES_PER_MEMBER = 100  # of the set that `in` makes of a constant array
 
@@ -34,6 +51,12 @@ class _Constants:
 
 
 @dataclass
+class _Condition:
+    node: Node
+    size: int
+
+
+@dataclass
 class _Instant:
     """The now() under which a layer's results were last cached."""
 
@@ -41,7 +64,7 @@ class _Instant:
     size: int = 0
 
 
-class _Expression(Layer):
+class ExpressionLayer(Layer):
     """A layer that evaluates a GROQ expression with each document as `@`."""
 
     def __init__(
@@ -65,8 +88,7 @@ class _Expression(Layer):
         last = parent.cached(self._definition, lambda: _Instant(self._now), budget, ignores_writes=True)
         earlier = last.now
         for key, value in compared:
-            evaluate = Program(value, budget).evaluate
-            before, after = (evaluate(Frame(self._run(parent, budget, now), [None]))[0] for now in (earlier, self._now))
+            before, after = (self._value(value, parent, budget, now) for now in (earlier, self._now))
             index = parent.indexes(budget).index(key, None, ValueIndex)
             if index is None or is_crossed(index, before, after, budget):
                 last.now = self._now
@@ -74,6 +96,32 @@ class _Expression(Layer):
         layer = copy(self)
         layer._now = earlier
         return layer
+
+    def most_hops(self) -> int | None:
+        """How many references away from a document it may read. None if it may read any document."""
+        parts = list(walk(self._program.plan))
+        hops = sum([type(part) is Dereference for part in parts])
+        # A reference that the expression builds, or that is in a parameter, is in no document.
+        has_own_references = any(type(part) is Object for part in parts) or "_ref" in repr(self._params)
+        return None if (hops and has_own_references) or any(type(part) is Scan for part in parts) else hops
+
+    def crossings_since(self, earlier: Self, parent: ReadableView, budget: Budget) -> list[Node] | None:
+        """Conditions that find the documents for which it has changed its result since another now(), if any can."""
+        if not self._program.uses_now or earlier._now == self._now:
+            return []
+        if (compared := thresholds(self._program.plan)) is None:
+            return None
+        crossings: list[Node] = []
+        for key, value in compared:
+            before, after = (self._value(value, parent, budget, now) for now in (earlier._now, self._now))
+            if not comparable(before, after):
+                return None
+            crossings.append(InRange(key, Literal(min(before, after)), Literal(max(before, after)), True))
+        return crossings
+
+    def _value(self, constant: Node, parent: ReadableView, budget: Budget, now: datetime) -> Value:
+        run = self._run(parent, budget, now)
+        return Program(constant, budget).for_run(run).evaluate(Frame(run, [None]))[0]
 
     def _run(self, parent: ReadableView, budget: Budget, now: datetime) -> Run:
         return parent.run(self._params, budget.apart(reported=not self.is_trusted), now)
@@ -83,9 +131,10 @@ class _Expression(Layer):
     ) -> Callable[[list[Document]], list[Value]]:
         """Its memory is counted apart from the query's, because it also runs on the documents that it hides."""
         run = self._run(parent, budget, self._now)
+        program = self._program.for_run(run)
 
         def constants() -> _Constants:
-            values = [invariant(Frame(run, [None])) for invariant in self._program.invariants]
+            values = [invariant(Frame(run, [None])) for invariant in program.invariants]
             members = sum([len(value) for value in values if type(value) is list])
             return _Constants(run.constants, int(MAX_BUILT_BYTES - run.budget.memory) + _BYTES_PER_MEMBER * members)
 
@@ -93,14 +142,14 @@ class _Expression(Layer):
             run.constants = parent.cached(self.identity, constants, budget, ignores_writes=self.is_local).values
 
         def at_top_level(frame: Frame) -> list[Value]:
-            return self._program.evaluate(Frame(frame.run, frame.values, Frame(frame.run, [None])))
+            return program.evaluate(Frame(frame.run, frame.values, Frame(frame.run, [None])))
 
         evaluate = in_halves(at_top_level) if memory == inf else at_top_level
         reported = memory < inf and not self.is_trusted
         return lambda documents: evaluate(Frame(run.with_budget(budget.apart(memory, reported=reported)), documents))
 
 
-class Where(_Expression):
+class Where(ExpressionLayer):
     drops_documents = True
 
     def __init__(
@@ -109,6 +158,18 @@ class Where(_Expression):
         super().__init__(text, params, now, budget)
         self._text = text
         self.is_trusted = trusted
+
+    def condition(self, parent: ReadableView, budget: Budget) -> Node:
+        def create() -> _Condition:
+            values: list[Value] = []
+
+            def value_of(constant: Node) -> Value:
+                values.append(self._value(constant, parent, budget, self._now))
+                return values[-1]
+
+            return _Condition(with_literals(self._program.plan, (Once, Parameter), value_of), weigh(values, budget))
+
+        return parent.cached((self.identity, _Condition), create, budget, ignores_writes=self.is_local).node
 
     def kept_ids(self, parent: ReadableView, budget: Budget) -> list[str] | None:
         if self.may_fail:
@@ -141,6 +202,12 @@ class WhereTyped(Where):
         self.dropped_types = self._types = frozenset(types)
         self._definition += repr(sorted(types))
 
+    def condition(self, parent: ReadableView, budget: Budget) -> Node:
+        is_other_type = And(
+            (Comparison(">=", TYPE, Literal("")), Not(Comparison("in", TYPE, Literal(list(self._types)))))
+        )
+        return Or((is_other_type, super().condition(parent, budget)))
+
     def kept_ids(self, parent: ReadableView, budget: Budget) -> None:
         return None
 
@@ -158,7 +225,7 @@ class WhereTyped(Where):
         return derive
 
 
-class Adding(_Expression):
+class Adding(ExpressionLayer):
     adds_fields = True
 
     def __init__(self, name: str, text: str, now: datetime | None) -> None:
@@ -187,6 +254,9 @@ class Without(Layer):
     @property
     def identity(self) -> str:
         return self._identity
+
+    def effect_on(self, type_name: str | None, path: Sequence[str]) -> Effect:
+        return "removed" if self._hidden.hidden_prefix(type_name, path) else "kept"
 
     def open(self, parent: ReadableView, budget: Budget) -> Derive:
         return lambda documents: [self._hidden.remove(document, budget.tick) for document in documents]

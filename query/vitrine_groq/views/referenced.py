@@ -1,6 +1,6 @@
 """The layer behind `Dataset.only_referenced`."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -9,7 +9,7 @@ from vitrine_groq.errors import LimitError
 from vitrine_groq.executor.frame import Fetch
 from vitrine_groq.indexes.postings import ReferenceIndex
 from vitrine_groq.references import referenced_ids
-from vitrine_groq.syntax import This
+from vitrine_groq.syntax import Call, Literal, This
 from vitrine_groq.values import Document
 from vitrine_groq.views.interface import Derive, Layer, ReadableView
 
@@ -69,17 +69,21 @@ class _Search:
 
     def __init__(self, view: ReadableView, types: tuple[str, ...], budget: Budget) -> None:
         indexes = view.indexes(budget)
-        index = indexes.index(_DOCUMENT, None, ReferenceIndex)
-        if index is None:
+        self._possible_referrers: Callable[[str], Iterable[str]]
+        if finder := indexes.finder:
+            self._possible_referrers = lambda name: finder.candidates([Call("references", (Literal(name),))], 1)
+            self._is_exact = False
+        elif index := indexes.index(_DOCUMENT, None, ReferenceIndex):
+            self._possible_referrers, self._is_exact = index.get, indexes.is_exact(index)
+        else:
             raise LimitError("The references of this dataset are too many to index.")
-        self._index, self._is_exact = index, indexes.is_exact(index)
         self._read, self._types, self._budget = view.reader(budget), types, budget
         self._verdicts: dict[str, bool] = {}
         self._targets: dict[str, set[str]] = {}  # by referrer, where the index may list hidden references
 
     def unreferenced(self, ids: list[str]) -> set[str]:
         # Most are settled by their first referrer, and reading those together is several times faster.
-        firsts = self._read([next(iter(self._index.get(name)), None) for name in ids])
+        firsts = self._read([next(iter(self._possible_referrers(name)), None) for name in ids])
         for name, first in zip(ids, firsts, strict=True):
             if first is not None and first.get("_type") not in self._types and self._refers(first, name):
                 self._verdicts[name] = True
@@ -105,7 +109,7 @@ class _Search:
         return False
 
     def _referrers(self, name: str) -> Iterator[Document]:
-        for ids in self._budget.batches(self._index.get(name), _REFERRERS_PER_READ):
+        for ids in self._budget.batches(self._possible_referrers(name), _REFERRERS_PER_READ):
             yield from (each for each in self._read(ids) if each is not None and self._refers(each, name))
 
     def _refers(self, referrer: Document, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import datetime
+from functools import cache as memoized
 from hashlib import blake2b
 from typing import Any
 
@@ -45,6 +46,9 @@ class View:
         view.changed_fields = self.changed_fields | layer.fields
         return view
 
+    def root(self) -> "View":
+        return self if self.parent is None else self.parent.root()
+
     def unfiltered(self) -> "View":
         """This view without the layers that drop documents, if the others then do the same. Otherwise itself.
 
@@ -86,6 +90,8 @@ class View:
         storage = self.storage
         if self.parent is None:
             return storage.fetch
+        if storage.create_finder:
+            return self._deriving_when_read(budget)
         cache, key = storage.caches.views, (self.identity, Memo)
         memo: Memo = cache.get(key, storage.revision, LazyBuilder(self, Memo), budget)
         derive: Fetch | None = None
@@ -124,6 +130,8 @@ class View:
 
     def candidates(self, budget: Budget) -> Sequence[str]:
         """In order, ids among which are all of the view's. Far fewer than are stored if an index answers a filter."""
+        if self.storage.create_finder:
+            return list(budget.paced(self.storage.create_finder(self, budget).candidates(())))
         if self.parent is None:
             return self.storage.ids(budget)
         kept = self.layers[-1].kept_ids(self.parent, budget) if self.storage.has_unique_ids else None
@@ -143,6 +151,10 @@ class View:
         builder.ignores_writes = ignores_writes
         value: AnySized = self.storage.caches.views.get((self.identity, key), self.storage.revision, builder, budget)
         return value
+
+    def _deriving_when_read(self, budget: Budget) -> Fetch:
+        deriving = memoized(lambda: self._deriving(budget, remember=False))
+        return lambda ids: deriving()(ids)
 
     def _deriving(self, budget: Budget, remember: bool) -> Fetch:
         """Like `reader`, without this view's memo. A view before it uses its own only if it copies documents."""

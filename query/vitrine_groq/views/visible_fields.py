@@ -9,7 +9,7 @@ from vitrine_groq.indexes.interface import IndexSpec
 from vitrine_groq.planner.keys import field_paths, needs_this
 from vitrine_groq.values import Document
 from vitrine_groq.views.hiding import Paths, path_tree, same_or
-from vitrine_groq.views.interface import AnyField, Derive, Layer, ReadableView
+from vitrine_groq.views.interface import AnyField, Derive, Effect, Layer, ReadableView
 
 KEPT_IN_DOCUMENTS = ("_id", "_type")
 KEPT_IN_OBJECTS = ("_key", "_type")  # of an object that a listed path passes through
@@ -90,6 +90,11 @@ class OnlyFields(Layer):
         reads_document = any(type(node) is syntax.Call and needs_this(node) for node in syntax.walk(spec.key))
         paths = [()] if reads_document else field_paths(spec.key)
         return all(self._visible.shows_whole(spec.type_name, path) for path in paths)
+
+    def effect_on(self, type_name: str | None, path: Sequence[str]) -> Effect:
+        if type_name is None or self._visible.shows_whole(type_name, path):
+            return "kept"
+        return "removed" if self._visible.hidden_prefix(type_name, path) else "changed"
 
     def open(self, parent: ReadableView, budget: Budget) -> Derive:
         return lambda documents: [self._visible.keep(document, budget.tick) for document in documents]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from vitrine_groq.budget import Budget
+from vitrine_groq.indexes.external import Finder
 from vitrine_groq.indexes.interface import AnyIndex
 from vitrine_groq.indexes.postings import ReferenceIndex
 from vitrine_groq.indexes.words import WordIndex
@@ -20,6 +21,8 @@ class Indexes(Protocol):
     language: str
     has_unique_ids: bool
     may_list_hidden: bool
+    finder: Finder | None
+    """Set where the storage keeps its own indexes. Scans then use it, and none of the methods below."""
 
     def total(self) -> int: ...
     def ids(self, type_name: str | None) -> Sequence[str]: ...

@@ -1,0 +1,64 @@
+"""What the engine asks of a storage that keeps its own indexes, such as a database."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from vitrine_groq import syntax as s
+from vitrine_groq.values import Value
+
+Conditions = Sequence[s.Node]
+"""Plain conditions that must all be true. Each constant in them is a Literal, which may hold any value."""
+
+Formula = Callable[[Sequence[Sequence[float]]], Sequence[float]]
+"""Gives each document's score from a column of points for each term. More points never give a lower score."""
+
+
+class Ordered(NamedTuple):
+    unplaced: Iterable[str]
+    """Candidates whose place is not known, so that all must be read."""
+    placed: Iterator[tuple[str, Any]]
+    """The other candidates in order, each with what it is ordered by."""
+
+
+class Finder(Protocol):
+    """Proposes the ids of one view's documents. The engine fetches them through the view, and tests them again.
+
+    A proposal may have any ids besides the right ones. A count or a value may cover only documents that the view is
+    sure to show and that are sure to meet the conditions. `expected` is how many ids will probably be read.
+    """
+
+    def candidates(self, conditions: Conditions, expected: int | None = None) -> Iterator[str]:
+        """In ascending order."""
+
+    def in_order(self, conditions: Conditions, key: s.SortKey, expected: int, *, whole_ties: bool) -> Ordered | None:
+        """By a key, and then by id. None if no index has the key.
+
+        Candidates that the engine may put in another order among themselves come with equal values, and all others
+        with None. With `whole_ties`, that is so for all that have the same key.
+        """
+
+    def count(self, conditions: Conditions, limit: int | None) -> tuple[int, Iterable[str]]:
+        """How many documents are sure to meet the conditions, up to about `limit`, and the other candidates."""
+
+    def first_of_each(self, conditions: Conditions, key: s.Node) -> Iterable[str]:
+        """Ascending candidates that include the first match for each value of the key, or element of `key[]`."""
+
+    def numbers(self, conditions: Conditions, key: s.Node) -> tuple[list[Value], Iterable[str]] | None:
+        """The key's values that are sure to count, and the other candidates. None if no index has the values.
+
+        Anything that is not a number may be given as a string. The values may be out of order, or there may be other
+        candidates, only if all are whole numbers.
+        """
+
+    def best_first(self, conditions: Conditions, terms: Sequence[s.Node | float], formula: Formula) -> Ordered | None:
+        """By the most that each can score, and then by id. A term is part of a score(), or the most that it earns."""
+
+    def for_ranking(self, key: s.Node) -> tuple[Any, Any]:
+        """The `bm25.RankedIndex` of a key, and the `bm25.Corpus` of the view's documents in it."""
+
+
+def with_literals(node: s.Node, kinds: Collection[type[s.Node]], value_of: Callable[[s.Node], Value]) -> s.Node:
+    """The expression with a Literal in place of each outermost node of these kinds."""
+    if type(node) in kinds:
+        return s.Literal(value_of(node))
+    return s.rebuild(node, lambda child: with_literals(child, kinds, value_of))
