@@ -55,6 +55,9 @@ class Content:
         self.requests.append("query")
         return self.dataset.query(text, params)
 
+    async def corrections(self, words):
+        return self.dataset.corrections(words)
+
     async def schema(self):
         self.requests.append("schema")
         if not self.is_remote:

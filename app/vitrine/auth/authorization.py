@@ -53,7 +53,9 @@ class Grant:
 
     def scope_of(self, source: str) -> Scope:
         """The endpoint's restrictions apply to its dataset, and not to its knowledge bases."""
-        return self.scope if source == self.dataset else Scope("raw", semantic_search=self.scope.semantic_search)
+        if source == self.dataset:
+            return self.scope
+        return Scope("raw", semantic_search=self.scope.semantic_search, language=self.scope.language)
 
 
 def authorize(

@@ -80,6 +80,8 @@ def restricted(
     `private_types`, which only saves time, must include the type of every private document.
     `budget` is for compiling the caller's own filter.
     """
+    if scope.language is not None:
+        dataset = dataset.in_language(scope.language)
     if scope.groq_filter is not None:
         dataset = dataset.where(scope.groq_filter, {"claims": dict(scope.claims)}, now=now, trusted=True)
     if condition := private_id_condition(scope):

@@ -54,6 +54,9 @@ class LocalView:
         while batch := await cooperatively(lambda: list(islice(rows, BATCH_ROWS))):
             yield batch
 
+    async def corrections(self, words: list[str]) -> dict[str, str]:
+        return await within_deadline(lambda budget: self._dataset.corrections(words, budget), self._seconds)
+
     async def ids(self) -> list[str]:
         """Every document's id. Unlike a query, this caches nothing about the View."""
         return await within_deadline(

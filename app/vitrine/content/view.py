@@ -34,6 +34,7 @@ class Scope:
     assets: "Assets" = "all"
     absent_names: Sequence[str] | None = None  # unless None, any other misspelt name closes the View
     visible_fields: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    language: str | None = None  # None for the source's own
 
     @classmethod
     def of(
@@ -57,6 +58,7 @@ class Scope:
             assets=settings.assets,
             absent_names=settings.absent_names if has_names else None,
             visible_fields=settings.visible_fields,
+            language=settings.language,
         )
 
     def fields_in_use(self, *, besides: Set[str]) -> list[str]:
@@ -87,5 +89,8 @@ class View(Protocol):
 
     def rows(self, text: str, params: Params | None, seconds: float) -> AsyncGenerator[list[Json], None]:
         """The result in batches of rows, under a time limit of its own."""
+
+    async def corrections(self, words: list[str]) -> dict[str, str]:
+        """For each word that the View lacks, one of its own that was probably meant."""
 
     async def schema(self) -> "Schema": ...

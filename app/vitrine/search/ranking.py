@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from vitrine.content.view import View
+from vitrine.search.spelling import respelt
 from vitrine_groq import Document
 from vitrine_groq.text.similarity import NotReady
 
@@ -22,14 +23,16 @@ class Ranking:
 
 
 async def best_documents(view: View, query: str, *, type: str | None = None, limit: int) -> Ranking:
+    words, corrections = await respelt(view, query)
+
     async def ranked(*signals: str) -> list[Document]:
         among = "*[_type == $type]" if type else "*"
         groq = f"{among} | score({', '.join(signals)}) [_score > 0] [0...{limit}]"
-        return cast(list[Document], await view.query(groq, {"query": query, "type": type}))
+        return cast(list[Document], await view.query(groq, {"query": words, "type": type}))
 
     if not view.semantic_search:
-        return Ranking(await ranked(_BY_KEYWORD))
+        return Ranking(await ranked(_BY_KEYWORD), [], corrections)
     try:
-        return Ranking(await ranked(_BY_KEYWORD, _BY_MEANING))
+        return Ranking(await ranked(_BY_KEYWORD, _BY_MEANING), [], corrections)
     except NotReady as reason:
-        return Ranking(await ranked(_BY_KEYWORD), [f"Ranked by keyword alone. {reason.state}"])
+        return Ranking(await ranked(_BY_KEYWORD), [f"Ranked by keyword alone. {reason.state}"], corrections)

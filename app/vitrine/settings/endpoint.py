@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from vitrine.settings import expressions
 from vitrine.settings.history import FIRST_GENERATION, Generation
 from vitrine.settings.perspective import check_perspective
-from vitrine.settings.values import matching
+from vitrine.settings.values import Language, matching
 from vitrine.settings.yaml_files import Section, YamlFile
 from vitrine_groq import split_hidden_path
 
@@ -101,6 +101,7 @@ class EndpointSettings(Section):
     saved_queries: dict[ToolName, SavedQuery] = Field({}, description="Queries that each become a tool.")
     exports: bool = Field(False, description="Adds `groq_export` and the job tools.")
     semantic_search: bool = Field(False, description="Allows `text::semanticSimilarity()`.")
+    language: Language | None = Field(None, description="The language of search, if not that of each source.")
 
 
 @dataclass(frozen=True, eq=False)

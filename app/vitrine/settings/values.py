@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ValidationInfo
 
+from vitrine_groq.text.languages import language_names
+
 MIN_SECRET_CHARACTERS = 16
 
 
@@ -33,10 +35,8 @@ def check_secret_length(secret: str) -> str:
 
 
 def _language(name: str) -> str:
-    import Stemmer
-
-    if name not in Stemmer.algorithms():
-        raise ValueError(f"must be one of {', '.join(Stemmer.algorithms())}")
+    if name not in language_names():
+        raise ValueError(f"must be one of {', '.join(language_names())}")
     return name
 
 

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 class LocalSource(Source):
     enforces = frozenset({
         "perspective", "groq_filter", "claims", "private_ids", "hidden_fields", "assets", "link_resolver", "narrowing",
-        "semantic_search", "absent_names", "visible_fields",
+        "semantic_search", "absent_names", "visible_fields", "language",
     })  # fmt: skip
 
     def __init__(self, limits: "Limits", declared_schema: Path | None = None) -> None:

@@ -21,14 +21,15 @@ the stemmer knows only with their accents. The second joins it to "informacao".
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    _stem_words: Callable[[list[str]], list[str]]
+    stem_words: Callable[[list[str]], list[str]]
+    """The stemmer's own results, which keep their accents."""
     stop_words: frozenset[str]
 
     def stems(self, words: list[str]) -> list[Stem]:
-        written = self._stem_words(words)
+        written = self.stem_words(words)
         if all(map(str.isascii, words)) and all(map(str.isascii, written)):
             return list(zip(written, written, strict=True))
-        typed = self._stem_words(list(map(without_accents, words)))
+        typed = self.stem_words(list(map(without_accents, words)))
         return list(zip(map(without_accents, written), map(without_accents, typed), strict=True))
 
 

@@ -40,7 +40,6 @@ class SanitySettings(SourceSettings):
 class SanityView:
     is_remote: ClassVar[bool] = True
     semantic_search: ClassVar[bool] = False
-    language: ClassVar[str] = "english"
 
     _client: Client
     _scope: Scope
@@ -51,6 +50,10 @@ class SanityView:
     @property
     def perspective(self) -> str:
         return self._scope.perspective
+
+    @property
+    def language(self) -> str:
+        return self._scope.language or "english"
 
     async def query(self, text: str, params: Params | None = None) -> Json:
         """Under a caller's own filter, even the queries that sample the schema share the call's one deadline."""
@@ -71,6 +74,10 @@ class SanityView:
         for start in range(0, len(rows), BATCH_ROWS):
             yield rows[start : start + BATCH_ROWS]
 
+    async def corrections(self, words: list[str]) -> dict[str, str]:
+        """Sanity cannot list its words, so `search` mends spelling from the documents that it has fetched."""
+        return {}
+
     async def schema(self) -> Schema:
         if self._schema is None:
             declared = self._declared() or await deployed_schema(self._client, self._seconds)
@@ -85,7 +92,9 @@ class SanityView:
 
 class SanitySource(Source):
     settings_model = SanitySettings
-    enforces = frozenset({"perspective", "groq_filter", "claims", "private_ids", "assets", "narrowing", "absent_names"})
+    enforces = frozenset(
+        {"perspective", "groq_filter", "claims", "private_ids", "assets", "narrowing", "absent_names", "language"}
+    )
     refusal = "a live Sanity source cannot guarantee {setting}. " + USE_A_MIRROR
     seconds_between_checks = 300  # each one counts against the project's quota of requests
 

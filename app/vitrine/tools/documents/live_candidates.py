@@ -52,7 +52,7 @@ def _patterns(text: str, language_name: str) -> list[str]:
     """For each word that is not a stop word, a `match` pattern that also finds its other endings."""
     language, typed = language_named(language_name), words(text)
     wanted = [word for word in typed if word not in language.stop_words] or typed
-    starts = [commonprefix(pair) for pair in zip(wanted, language.stems(wanted), strict=True)]  # noqa: RUF071
+    starts = [commonprefix(pair) for pair in zip(wanted, language.stem_words(wanted), strict=True)]  # noqa: RUF071
     patterns = (
         f"{start}*" if len(start) > SHORTEST_PREFIX else word for word, start in zip(wanted, starts, strict=True)
     )

@@ -1,0 +1,48 @@
+"""How the `search` tool ranks, mends spelling, and follows an endpoint's language."""
+
+import json
+
+import pytest
+
+from tests.app.tools.test_search import DOCUMENTS, ids, search
+from tests.serving import Site
+
+
+def notes(*texts):
+    return [{"_id": f"n{number}", "_type": "note", "text": text} for number, text in enumerate(texts)]
+
+
+def asked(agent, query):
+    return json.loads(agent.text("search", {"query": query}))
+
+
+def test_a_slip_is_mended_and_the_reply_says_so():
+    reply = search(DOCUMENTS, "Warrenty?")
+    assert ids(reply) == ["kettle"]
+    assert reply["note"] == 'Spelling corrected: searched "warranty" for "warrenty".'
+
+
+@pytest.mark.parametrize("query", ['"warrenty"', "warrenty*", "refund -warrenty", 'refund -"a warrenty"', "refunds"])
+def test_phrases_prefixes_exclusions_and_known_words_are_taken_as_written(query):
+    assert "Spelling" not in search(DOCUMENTS, query).get("note", "")
+
+
+def test_hidden_words_are_never_suggested_and_sway_no_suggestion(tmp_path):
+    documents = notes("merger plans", "mercer mercer", "mercer layoffs")
+    documents[0]["cost"] = "bankrupt"
+    served = Site(tmp_path, documents, {"groqFilter": '_id == "n0"', "hiddenFields": {"*": ["cost"]}})
+    served.write_endpoint("everything")
+    with served.in_process() as agent:
+        assert '"mercer" for' in asked(agent.at("everything"), "merker")["note"]
+        assert '"merger" for' in asked(agent, "merker")["note"]
+        assert '"merger" for' in asked(agent, "mercer")["note"]
+        assert asked(agent, "layofs bankrupd") == asked(agent, "qqqqqq zzzzzzzz")
+
+
+def test_an_endpoint_has_its_own_language(tmp_path):
+    served = Site(tmp_path, notes("Ein altes Haus", "Die Maus"))
+    served.write_endpoint("de", language="german")
+    query = '*[text match text::query("die Häuser")]._id'
+    with served.in_process() as agent:
+        assert ids(asked(agent.at("de"), "die Häuser")) == agent.at("de").query(query) == ["n0"]
+        assert agent.query(query) == ["n1"]
