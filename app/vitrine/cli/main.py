@@ -13,6 +13,7 @@ from vitrine_groq import QueryError
 
 # Each module has `command`: a function, or a Typer of further subcommands.
 COMMANDS = {
+    "init": "init",
     "serve": "serve",
     "stdio": "stdio",
     "query": "query",

@@ -37,6 +37,19 @@ class OldSite(Site):
         self.token, self.revoked_token, self.job = PREFIX + noted["bot"], PREFIX + noted["revoked"], noted["job"]
 
 
+def load_release(folder, url, more_sql=""):
+    """Fills the empty database at `url` as 0.1.0 left it."""
+    dump = (Path(__file__).with_name("release_0_1_0") / f"{url.partition(':')[0]}.sql").read_text("utf-8")
+    if url.startswith("sqlite"):
+        with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
+            connection.executescript(dump + more_sql)
+    else:
+        with psycopg.connect(url) as connection:
+            connection.execute("DO $$ BEGIN CREATE ROLE old_gateway LOGIN; EXCEPTION WHEN duplicate_object THEN END $$")
+            connection.execute(f"{dump}\nRESET search_path; {more_sql}")
+    return OldSite(folder, url, dump)
+
+
 @pytest.fixture
 def more_sql():
     return ""
@@ -44,16 +57,9 @@ def more_sql():
 
 @pytest.fixture
 def site(tmp_path, database_url, more_sql):
-    dump = (Path(__file__).with_name("release_0_1_0") / f"{database_url.partition(':')[0]}.sql").read_text("utf-8")
-    if database_url.startswith("sqlite"):
-        with closing(sqlite3.connect(tmp_path / "vitrine.db")) as connection:
-            connection.executescript(dump + more_sql)
-        return OldSite(tmp_path, database_url, dump)
-    with psycopg.connect(database_url) as connection:
-        connection.execute("DO $$ BEGIN CREATE ROLE old_gateway LOGIN; EXCEPTION WHEN duplicate_object THEN END $$")
-        connection.execute(f"{dump}\nRESET search_path; {more_sql}")
-    site = OldSite(tmp_path, database_url, dump)
-    run(site, "migrate")
+    site = load_release(tmp_path, database_url, more_sql)
+    if not database_url.startswith("sqlite"):
+        run(site, "migrate")
     return site
 
 

@@ -1,0 +1,85 @@
+"""Runs the commands of docs/backup.md as they are written, starting from a database of 0.1.0."""
+
+import os
+import re
+import shlex
+import sqlite3
+import subprocess
+from contextlib import chdir, closing
+from pathlib import Path
+
+import psycopg
+from typer.testing import CliRunner
+
+from tests import needs
+from tests.app.database.test_upgrade import SETTINGS, load_release
+from tests.app.jobs.exporting import sql
+from tests.serving import Site
+from vitrine.cli.main import create_cli
+
+PAGE = (Path(__file__).parents[2] / "docs/backup.md").read_text()
+
+
+def follow(folder, *headings, **variables):
+    """Runs the first block of commands below these headings."""
+    commands = re.search(r"(?s)" + ".*?".join(f"# {each}\n" for each in headings) + ".*?```sh\n(.*?)```", PAGE)[1]
+    with chdir(folder):
+        if not commands.startswith("vitrine "):
+            return subprocess.check_output(["sh", "-ec", commands], env=os.environ | variables, text=True)
+        lines = [shlex.split(line)[1:] for line in commands.splitlines()]  # in this process, which is much quicker
+        results = [CliRunner().invoke(create_cli(words[0]), words, catch_exceptions=False) for words in lines]
+    assert not any(result.exit_code for result in results)
+    return "".join(result.output for result in results)
+
+
+def assert_serves_and_follows_writes(site, token):
+    with site.in_process() as agent:
+        bot = agent.at("shop", token)
+        assert bot.query("*._id") == ["kettle", "sencha"]
+        sql(site, "DELETE FROM documents WHERE id = 'kettle'")
+        assert bot.query("*._id") == ["sencha"]
+
+
+def test_sqlite(tmp_path):
+    needs.program("sqlite3")
+    file = tmp_path / ".vitrine/vitrine.db"
+    file.parent.mkdir()
+    site = load_release(tmp_path, f"sqlite:///{file}")
+    follow(tmp_path, "Back up", "SQLite")
+    assert (tmp_path / "backup.db").stat().st_mode & 0o077 == 0
+    follow(tmp_path, "Upgrade")
+    assert_serves_and_follows_writes(site, site.token)
+
+    follow(tmp_path, "Restore", "SQLite")
+    with closing(sqlite3.connect(file)) as connection:
+        assert connection.execute("SELECT * FROM vitrine_version").fetchall() == [("0001",)]
+
+    with site.in_process() as agent:  # a backup of a running gateway, restored on a new machine
+        assert agent.at("shop", site.token).query("count(*)") == 2
+        follow(tmp_path, "Back up", "SQLite")
+    moved = Site(tmp_path / "moved", **SETTINGS)
+    (tmp_path / "backup.db").rename(moved.folder / "backup.db")
+    follow(moved.folder, "Restore", "SQLite")
+    assert "bot" in follow(moved.folder, "Before you start the gateways")
+    assert_serves_and_follows_writes(moved, site.token)
+
+
+def test_postgresql(tmp_path, postgres, postgres_url, monkeypatch):
+    monkeypatch.setenv("PATH", f"{postgres.programs}:{os.environ['PATH']}")  # pg_dump must not be older than the server
+
+    def restored():
+        url = postgres.create_database()
+        follow(tmp_path, "Restore", "PostgreSQL", NEW_DATABASE_URL=url)
+        return url
+
+    site = load_release(tmp_path, postgres_url)
+    follow(tmp_path, "Back up", "PostgreSQL", DATABASE_URL=postgres_url)
+    follow(tmp_path, "Upgrade")
+    with psycopg.connect(restored()) as connection:
+        assert connection.execute("SELECT * FROM vitrine_version").fetchall() == [("0001",)]
+
+    sql(site, """INSERT INTO documents VALUES ('other', 'a', '{"text": "\\u0000"}')""")
+    follow(tmp_path, "Back up", "PostgreSQL", DATABASE_URL=postgres_url)
+    moved = Site(tmp_path / "moved", database=restored(), **SETTINGS)
+    assert "bot" in follow(moved.folder, "Before you start the gateways")
+    assert_serves_and_follows_writes(moved, site.token)
