@@ -19,8 +19,8 @@ from vitrine.settings.reloading import SettingsWatcher
 from vitrine.settings.sources import SourceSettings
 from vitrine.settings.stores.folder import FolderStore
 from vitrine.settings.values import check_secret_length
-from vitrine.sources.file import FileSettings
 from vitrine.sources.files import read_documents
+from vitrine.sources.folder import source_at_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel has the demo inside the package, and a checkout has it at its root.
@@ -62,7 +62,8 @@ def find_setup(config: Path | None, file: str | None = None) -> Setup:
     if file is not None:
         if is_cms_address(file):
             return _one_source(source_at(file), folder_name(file), config)
-        return _one_source(FileSettings(file=Path(file)), Path(file).name, config)
+        name = Path(os.path.abspath(file)).name  # noqa: PTH100 - `.` has no name, and a link keeps its own
+        return _one_source(source_at_path(Path(file)), name, config)
     if config is not None or Path("vitrine.yaml").exists():
         watcher = SettingsWatcher(config or Path("vitrine.yaml"))
         return Setup(watcher.settings, watcher=watcher)
@@ -74,8 +75,8 @@ def find_setup(config: Path | None, file: str | None = None) -> Setup:
 
 def check_file(file: str | None) -> None:
     """Reads a FILE's first document, so that a wrong path or format is reported at start-up, not by the first call."""
-    if file and not is_cms_address(file):
-        next(read_documents(Path(file)), None)
+    if file and not is_cms_address(file) and next(read_documents(Path(file)), None) is None and Path(file).is_dir():
+        raise UserError(f"{file}: has no Markdown, MDX, JSON or YAML file that is content")
 
 
 async def choose_endpoint(gateway: Gateway, name: str | None) -> str:

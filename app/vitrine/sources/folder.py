@@ -51,7 +51,7 @@ class FolderSource(LocalSource):
         self._is_catching_up = True
         try:
             if self._held is None or not await asyncio.to_thread(self._reader.is_current):
-                return await self._apply(await asyncio.to_thread(self._reader.read))
+                return await self._apply(await asyncio.to_thread(self._read))
             return self._held
         except FolderFault as fault:
             error = Unavailable(fault.cause)
@@ -63,6 +63,9 @@ class FolderSource(LocalSource):
     async def close(self) -> None:
         await super().close()
         self._reader.close()
+
+    def _read(self) -> dict[str, Document]:
+        return {str(document["_id"]): document for document in self._reader.read()}
 
     async def _apply(self, documents: dict[str, Document]) -> Perspectives:
         held, self._held = self._held, None  # Half of a change must never be served.

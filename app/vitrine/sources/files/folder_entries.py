@@ -55,7 +55,7 @@ class Entry:
 
     id: str
     fields: Fields
-    body: list[Any] | None = None
+    text: str | None = None  # of a Markdown or MDX file
     is_item: bool = False
 
     def document(self, path: str, *, draft: bool, site_url: str) -> Document:
@@ -68,11 +68,13 @@ class Entry:
             "_createdAt": _first_time(named, PUBLISH_DATES),
             "_updatedAt": _first_time(named, _UPDATE_DATES),
             # In a data file, `url` is as likely to be an author's home page.
-            "_url": None if self.body is None else page_address(self.fields, site_url),
+            "_url": None if self.text is None else page_address(self.fields, site_url),
         }
         fields = {key: value for key, value in self.fields.items() if not SECRET_KEY.fullmatch(key)}
-        body = {"body": self.body} if self.body or (self.body is not None and "body" not in fields) else {}
-        return without_nulls(own) | without_nulls({key: fields[key] for key in fields if key not in own}) | body
+        if self.text is not None:  # Decap may keep the body in the front matter, and leave no text.
+            body = from_site_markdown(self.text, is_mdx=path.lower().endswith(".mdx"))
+            fields["body"] = body or fields.get("body") or []
+        return without_nulls(own) | without_nulls({key: fields[key] for key in fields if key not in own})
 
 
 def read_entries(path: str, data: bytes) -> tuple[Fields, list[Entry]]:
@@ -93,7 +95,7 @@ def read_entries(path: str, data: bytes) -> tuple[Fields, list[Entry]]:
     fields = _Values(text).plain(fields)
     if suffix not in MARKDOWN_SUFFIXES:  # an index page in HTML, which matters only to the pages below it
         return fields, []
-    return fields, [Entry(file_id, fields, from_site_markdown(body, is_mdx=suffix == ".mdx"))]
+    return fields, [Entry(file_id, fields, body)]
 
 
 def _text(data: bytes) -> str:

@@ -73,8 +73,8 @@ class FolderReader:
             return False
         return not watch.has_changed()
 
-    def read(self) -> dict[str, Document]:
-        """By id. A document that has not changed is the same object as in the last reading."""
+    def read(self) -> Iterator[Document]:
+        """A document that has not changed is the same object as in the last reading."""
         self._valid_until = 0
         deadline = None
         while True:
@@ -87,9 +87,8 @@ class FolderReader:
                     cause = f"{path}: is still being written; try again when its writer has closed it"
                     raise FolderFault(self._folder, cause) from None
                 time.sleep(0.01)
-        documents = self._documents(rules)
+        yield from self._documents(rules)
         self._valid_until = rules.next_change.timestamp()
-        return documents
 
     def close(self) -> None:
         if self._watch:
@@ -188,24 +187,25 @@ class FolderReader:
             self._leave_out(path, str(reason))
         return read
 
-    def _documents(self, rules: PublishingRules) -> dict[str, Document]:
+    def _documents(self, rules: PublishingRules) -> Iterator[Document]:
         now = datetime.now(UTC)
         reasons = rules.reasons_in_front_matter({path: file.fields for path, file in self._files.items()}, now)
-        documents: dict[str, Document] = {}
+        in_drafts = {path for path in self._files if "_drafts/" in path and rules.reason_in_path(path) == DRAFT}
         for path, file in self._files.items():
-            in_drafts = "_drafts/" in path and rules.reason_in_path(path) == DRAFT
-            if file.fault and not in_drafts:
+            if file.fault and path not in in_drafts:
                 raise FolderFault(self._folder, f"{path}:{file.fault}")
             if file.fault:
                 self._leave_out(path, f"a draft that cannot be read (line {file.fault})")
+        ids: set[str] = set()
+        for path, file in self._files.items():
             for entry in file.entries:
-                draft = in_drafts or path in reasons or _is_withheld(entry, path, rules, now)
+                draft = path in in_drafts or path in reasons or _is_withheld(entry, path, rules, now)
                 if (key := (entry.id, draft, rules.site_url)) not in file.documents:
                     file.documents[key] = entry.document(path, draft=draft, site_url=rules.site_url)
-                document = file.documents[key]
-                if documents.setdefault(str(document["_id"]), document) is not document:
+                if entry.id in ids:
                     raise FolderFault(self._folder, f"{path}:1: another file has the same name in Unicode; rename one")
-        return documents
+                ids.add(entry.id)
+                yield file.documents[key]
 
     def _leave_out(self, path: str, reason: str) -> None:
         if path not in self._left_out:
@@ -216,7 +216,7 @@ class FolderReader:
 def folder_documents(folder: Path) -> Iterator[Document]:
     """For a command that reads the folder once."""
     with closing(FolderReader(folder)) as reader:
-        return iter(reader.read().values())
+        yield from reader.read()
 
 
 def _is_withheld(entry: Entry, path: str, rules: PublishingRules, now: datetime) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from tests import needs
 from tests.app.search.knowledge.test_folder import write
 from tests.app.search.knowledge.test_publishing import page
-from tests.serving import vitrine
+from tests.serving import serve, vitrine
 from vitrine.runtime.errors import UserError
 from vitrine.sources.files import read_documents
 
@@ -153,3 +153,9 @@ def test_commands_take_a_real_sites_folder(tmp_path):
         {"_id": "post/landing", "_url": "https://astrowind.vercel.app/landing", "first": "Landing Pages Unveiled"}
     ]
     assert "Imported 7 documents" in vitrine("import", folder, "--dataset", "blog", cwd=tmp_path).stdout
+    with serve(folder, cwd=tmp_path) as server:
+        assert server.agent.query('count(*[_type == "post"])') == 6
+
+
+def test_a_folder_with_no_content_is_refused_at_start_up(tmp_path):
+    assert "has no Markdown" in vitrine("serve", tmp_path, cwd=tmp_path).stderr
