@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from vitrine.cli.options import Config
+from vitrine.runtime.progress import progress
 
 
 def command(
@@ -19,7 +20,8 @@ def command(
     from vitrine.database.rights import grant_gateway_rights
 
     database = Database(find_setup(config).settings.database)
-    database.migrate()
+    with progress("Migrating"):
+        database.migrate()
     typer.echo("The database is up to date.")
     if grant is not None:
         with database.transaction() as connection:

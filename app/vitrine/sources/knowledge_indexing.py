@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from vitrine.database.database import Database
+from vitrine.runtime.progress import progress
 from vitrine.search.knowledge.entries import dataset_name
 from vitrine.search.knowledge.folder import FolderScan, read_folder
 from vitrine.sources.importing import check_dataset_name, import_documents, refuse_shrink
@@ -18,5 +19,6 @@ def index_folder(folder: Path, name: str, database: Database, *, allow_shrink: b
     if not allow_shrink:
         # Counted in files, since one edit to a long file's headings replaces many entries.
         refuse_shrink(name, len({entry.get("source") for entry in previous}), len(scan.gone), "files")
-    import_documents(database, dataset, scan.entries, replace=True, allow_shrink=True)
+    with progress("Writing"):
+        import_documents(database, dataset, scan.entries, replace=True, allow_shrink=True)
     return scan

@@ -15,6 +15,7 @@ from vitrine.runtime.errors import UserError
 from vitrine.runtime.file_watching import Stamp, is_recent, stamp_of
 from vitrine.runtime.file_writers import is_being_written
 from vitrine.runtime.folder_watching import FolderWatch
+from vitrine.runtime.progress import tracked
 from vitrine.search.knowledge.front_matter import Fields
 from vitrine.search.knowledge.publishing import DATA_SUFFIXES, DRAFT, PublishingRules
 from vitrine.search.knowledge.site_settings import BadSiteSettings
@@ -101,7 +102,7 @@ class FolderReader:
         try:
             rules = self._rules(root, self._watch)
             found = dict(self._walk(str(root), "", rules, self._watch))
-            for path, status in found.items():
+            for path, status in tracked(found.items(), "Reading files"):
                 file, known = f"{root}{os.sep}{path}", self._files.get(path)
                 is_doubtful = known and known.was_recent and (trusted is None or trusted.may_have_missed(file))
                 if known is None or known.stamp != stamp_of(status) or is_doubtful:
