@@ -69,6 +69,8 @@ def _unindented(item: Any) -> str | None:
             return _fenced(code, item.get("language"))
         case {"_type": "image"} if image := image_markdown(item):
             return f"{image}\n{spans_markdown([{'text': str(item.get('caption') or '')}], None)}".rstrip()
+        case {"_type": "image", "alt": str(alt)} if item.keys() <= {"_type", "_key", "alt", "inListLevel"}:
+            return f"![{spans_markdown([{'text': alt}], None)}]()"
         case {"_type": "break"} if item.keys() <= {"_type", "_key", "inListLevel"}:
             return "---"
     return None

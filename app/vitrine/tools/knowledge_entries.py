@@ -32,7 +32,8 @@ async def page(view: View, path: str, entry: Entry | None) -> str:
     parts = []
     if entry:
         title = " > ".join([*entry["trail"], entry["title"]])
-        parts += [f"# {title}\nPath: `{path}` · Source: {entry['source']}", entry["body"]]
+        address = f" · URL: {entry['url']}" if entry.get("url") else ""
+        parts += [f"# {title}\nPath: `{path}` · Source: {entry['source']}{address}", entry["body"]]
     if contents := await outline(view, _CONTENTS_BYTES, under=path):
         parts.append(f"Entries below `{path}`:\n{contents}")
     return "\n\n".join(filter(None, parts))

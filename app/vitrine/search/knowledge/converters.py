@@ -1,19 +1,18 @@
-"""Each kind of file, turned into Markdown."""
+"""Turns each kind of file into Markdown, by way of the Portable Text that a CMS's content becomes too."""
 
 import importlib.util
-import io
 import re
-import zipfile
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from bs4 import BeautifulSoup
-from markdownify import MarkdownConverter
+from selectolax.lexbor import LexborHTMLParser
 
 from vitrine.richtext.comments import without_comments
-from vitrine.search.knowledge.front_matter import Fields, split_front_matter
+from vitrine.richtext.html import from_html, remove
+from vitrine.richtext.markdown_writer import to_markdown
+from vitrine.richtext.site_markdown import from_site_markdown
+from vitrine.richtext.templates import without_templates
+from vitrine.search.knowledge.front_matter import Fields, page_address, split_front_matter
 
 MAX_FILE_BYTES = 100 * 2**20
 
@@ -24,11 +23,12 @@ _FRONT_MATTER_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:---|\+\+\+|\{)|\xff\x
 
 @dataclass(frozen=True)
 class Page:
-    """A file's text, with the title and summary that it declares, if any."""
+    """A file's text, with the title, summary and address that it declares, if any."""
 
     markdown: str
     title: str = ""
     summary: str = ""
+    url: str | None = None
 
 
 def front_matter(data: bytes, suffix: str) -> Fields:
@@ -41,11 +41,12 @@ def convert(data: bytes, suffix: str) -> Page:
     if not _may_have_front_matter(data, suffix):
         return _CONVERTERS[suffix](data)
     fields, text = _split(data, suffix)
-    if suffix != ".txt":
-        text = without_comments(text, indented_code=suffix in (".md", ".markdown"))
-    page = from_html(text) if suffix in _HTML else Page(text)
+    if suffix in _HTML:
+        page = _from_html(without_templates(without_comments(text, indented_code=False), indented_code=False))
+    else:
+        page = Page(text if suffix == ".txt" else to_markdown(from_site_markdown(text, is_mdx=suffix == ".mdx")))
     title, summary = (_string(fields.get(key)) for key in ("title", "description"))
-    return Page(page.markdown, title or page.title, summary or page.summary)
+    return Page(page.markdown, title or page.title, summary or page.summary, page_address(fields))
 
 
 def _may_have_front_matter(data: bytes, suffix: str) -> bool:
@@ -63,70 +64,38 @@ def _split(data: bytes, suffix: str) -> tuple[Fields, str]:
     return split_front_matter(_with_line_feeds(text), bare_json=suffix != ".txt")
 
 
-def from_html(data: bytes | str) -> Page:
-    soup = BeautifulSoup(data, "html.parser")
-    title = soup.title.get_text() if soup.title else ""
-    description = soup.select_one('meta[name="description" i]')
-    summary = _string(description.get("content")) if description else ""
-    for element in soup.select("title, script, style, template, noscript, nav, svg, [hidden]"):
-        element.extract()
-    for image in soup.select('img[src^="data:"]'):
-        image.replace_with(_string(image.get("alt")))
-    converter = MarkdownConverter(heading_style="atx", escape_underscores=False)
-    return Page(converter.convert(_with_line_feeds(str(soup.main or soup))).strip(), title, summary)
+def _from_html(data: bytes | str) -> Page:
+    tree = LexborHTMLParser(data, encoding=True)
+    title, description = tree.css_first("title:not(svg *)"), tree.css_first('meta[name="description" i]')
+    remove(tree, "nav, svg")
+    html = (tree.css_first("main:not([hidden])") or tree).html or ""
+    if isinstance(data, bytes) and "\ufffd" in html and "\ufffd".encode() not in data:
+        raise ValueError("it is not UTF-8 text, and no <meta charset> at its start names its encoding")
+    summary = description.attrs.get("content") if description else ""
+    return Page(to_markdown(from_html(html)), title.text() if title else "", summary or "")
 
 
-def from_word(data: bytes) -> Page:
+def _from_word(data: bytes) -> Page:
     _require("mammoth")
-    import mammoth
+    from vitrine.search.knowledge.word.reader import read_word
 
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_FILE_BYTES // 2**20} MB")
-    converted = mammoth.convert_to_html(io.BytesIO(data), style_map="p[style-name='Title'] => h1:fresh")
-    return from_html(converted.value)
+    return Page(to_markdown(read_word(data, MAX_FILE_BYTES)))
 
 
-def from_pdf(data: bytes) -> Page:
-    _require("pypdf")
-    import pypdf
+def _from_pdf(data: bytes) -> Page:
+    _require("pypdfium2")
+    from vitrine.search.knowledge.pdf.reader import read_pdf
 
-    reader = pypdf.PdfReader(io.BytesIO(data))
-    pages = [re.sub(r"(?m)^ *#", r"\\#", page.extract_text()) for page in reader.pages]
-    if not any(page.strip() for page in pages):
-        raise ValueError("it has no text; a scanned PDF needs OCR first")
-    # A PDF has no headings, but its bookmarks name them.
-    headings: defaultdict[int | None, dict[str, int]] = defaultdict(dict)
-    for level, bookmark in _bookmarks(reader.outline, 1):
-        headings[reader.get_destination_page_number(bookmark)][" ".join(str(bookmark.title).split())] = min(level, 6)
-    markdown = "\n\n".join(_with_headings(page, headings[number]) for number, page in enumerate(pages))
-    return Page(markdown, _string(reader.metadata and reader.metadata.title))
+    blocks, title = read_pdf(data)
+    return Page(to_markdown(blocks), title)
 
 
 _CONVERTERS: dict[str, Callable[[bytes], Page]] = {
-    **dict.fromkeys(_HTML, from_html),
-    ".docx": from_word,
-    ".pdf": from_pdf,
+    **dict.fromkeys(_HTML, _from_html),
+    ".docx": _from_word,
+    ".pdf": _from_pdf,
 }
 SUFFIXES = (*_TEXT, *_CONVERTERS)
-
-
-def _bookmarks(outline: list[Any], level: int) -> Iterator[tuple[int, Any]]:
-    for item in outline:
-        if isinstance(item, list):
-            yield from _bookmarks(item, level + 1)
-        else:
-            yield level, item
-
-
-def _with_headings(page: str, levels: dict[str, int]) -> str:
-    """Marks the line that repeats each bookmark. A bookmark that no line repeats goes at the top."""
-    unplaced = dict(levels)
-    lines = [
-        f"\n{'#' * unplaced.pop(line.strip())} {line.strip()}\n" if line.strip() in unplaced else line
-        for line in page.split("\n")
-    ]
-    return "\n".join([*(f"{'#' * level} {title}\n" for title, level in unplaced.items()), *lines])
 
 
 def _with_line_feeds(text: str) -> str:

@@ -18,7 +18,7 @@ from vitrine.search.knowledge.publishing import PublishingRules
 from vitrine.search.knowledge.sections import sections
 from vitrine_groq import Document
 
-_FORMAT = 4  # raise it when a conversion changes, so that the next `index` converts every file again
+_FORMAT = 5  # raise it when a conversion changes, so that the next `index` converts every file again
 
 
 @dataclass
@@ -154,5 +154,6 @@ def _entries(data: bytes, path: str, source: str, digest: str, taken: set[str]) 
             "position": position,
             "digest": digest,
         }
+        | ({"url": page.url} if page.url else {})
         for position, section in enumerate(sections(page, path, taken))
     ]

@@ -1,10 +1,9 @@
-import io
 import os
-import zipfile
 
 import pytest
 
 from tests import needs
+from tests.app.search.knowledge.documents import paragraph, pdf_file, text_at, word_file
 from vitrine.runtime.errors import UserError
 from vitrine.search.knowledge import converters
 from vitrine.search.knowledge.folder import read_folder
@@ -78,22 +77,16 @@ def test_html_loses_its_furniture(tmp_path):
     assert (entry["title"], entry["body"]) == ("Returns", "## When\n\nWithin **30** days.")
 
 
-def word_file(*paragraphs):
-    body = "".join(
-        f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>'
-        for style, text in paragraphs
-    )
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>')
-    return file.getvalue()
-
-
 def test_word_headings_are_kept(tmp_path):
     needs.module("mammoth")
-    file = word_file(
-        ("Heading1", "Policy"), ("Heading2", "Leave"), ("Normal", FILLER), ("Heading2", "Pay"), ("Normal", FILLER)
-    )
+    styles = [
+        ("Heading1", "Policy"),
+        ("Heading2", "Leave"),
+        ("Normal", FILLER),
+        ("Heading2", "Pay"),
+        ("Normal", FILLER),
+    ]
+    file = word_file("".join(paragraph(text, style=style) for style, text in styles))
     found = entries(tmp_path, {"hr.docx": file})
     assert {path: entry["title"] for path, entry in found.items()} == {
         "hr": "Policy",
@@ -106,27 +99,13 @@ def test_a_word_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
     needs.module("mammoth")
     monkeypatch.setattr(converters, "MAX_FILE_BYTES", 10_000)
     with pytest.raises(UserError, match=r"big\.docx: it unpacks"):
-        entries(tmp_path, {"big.docx": word_file(("Normal", "x" * 20_000))})
-
-
-def pdf_file(pages):
-    pypdf = needs.module("pypdf")
-    name, dictionary = pypdf.generic.NameObject, pypdf.generic.DictionaryObject
-    font = dictionary({name("/Subtype"): name("/Type1"), name("/BaseFont"): name("/Helvetica")})
-    writer = pypdf.PdfWriter()
-    for number, (bookmark, text) in enumerate(pages.items()):
-        page = writer.add_blank_page(600, 800)
-        page[name("/Resources")] = dictionary({name("/Font"): dictionary({name("/F1"): font})})
-        stream = pypdf.generic.ContentStream(None, writer)
-        stream.set_data(f"BT /F1 9 Tf 10 700 Td ({text}) Tj ET".encode())
-        page.replace_contents(stream)
-        writer.add_outline_item(title=bookmark, page_number=number)
-    writer.write(file := io.BytesIO())
-    return file.getvalue()
+        entries(tmp_path, {"big.docx": word_file(paragraph("x" * 20_000))})
 
 
 def test_a_pdf_is_split_at_its_bookmarks(tmp_path):
-    found = entries(tmp_path, {"oven.pdf": pdf_file({"Safety": f"It is hot. {FILLER}", "Cleaning": FILLER})})
+    needs.module("pypdfium2")
+    pages = text_at(10, 700, f"It is hot. {FILLER}"), text_at(10, 700, FILLER)
+    found = entries(tmp_path, {"oven.pdf": pdf_file(*pages, bookmarks=["Safety", "Cleaning"])})
     assert list(found) == ["oven", "oven/safety", "oven/cleaning"]
     assert found["oven/safety"]["summary"].startswith("It is hot.")
 
@@ -137,7 +116,7 @@ def test_every_unreadable_file_is_named(tmp_path):
         "a.pdf": "nonsense",
         "b.docx": "nonsense",
         "c.md": b"\xe9t\xe9",
-        "scan.pdf": pdf_file({"x": ""}),
+        "scan.pdf": pdf_file(""),
         "fine.txt": "x",
     }
     write(folder, bad | {"fine.md": "Fine.", "../private.md": "Private."})
@@ -177,7 +156,7 @@ def test_other_front_matter_is_not_served_either(tmp_path, text):
 
 def test_front_matter_that_does_not_parse_is_refused_and_prose_between_rules_is_kept(tmp_path):
     prose = "---\nWarning: hot: very\n---\nBody"
-    assert entries(tmp_path, {"a.md": prose})["a"]["body"] == prose
+    assert entries(tmp_path, {"a.md": prose})["a"]["body"] == "---\n\n## Warning: hot: very\n\nBody"
     with pytest.raises(UserError, match=r"b\.md: its front matter does not parse"):
         entries(tmp_path, {"b.md": "---\ntitle: Tea: a guide\nowner: x\n---\nBody"})
 
@@ -185,6 +164,19 @@ def test_front_matter_that_does_not_parse_is_refused_and_prose_between_rules_is_
 def test_html_as_older_editors_save_it(tmp_path):
     entry = entries(tmp_path, {"a.html": '<html>\r<META NAME="Description" CONTENT="About">\r<h1>Menu</h1>\r'})["a"]
     assert (entry["summary"], entry["body"]) == ("About", "# Menu")
+
+
+def test_html_is_read_in_the_encoding_that_it_declares_and_refused_if_it_declares_none(tmp_path):
+    page = '<meta charset="windows-1252"><p>£20'.encode("cp1252")
+    assert entries(tmp_path, {"a.html": page})["a"]["body"] == "£20"
+    with pytest.raises(UserError, match=r"b\.html: it is not UTF-8 text, and no <meta charset>"):
+        entries(tmp_path, {"b.html": "<p>£20".encode("cp1252")})
+
+
+def test_every_section_of_a_page_has_its_address(tmp_path):
+    text = f"---\ncanonical: https://example.com/a\n---\n## B\n\n{FILLER}\n\n## C\n\n{FILLER}"
+    found = entries(tmp_path, {"a.md": text, "b.md": "No address."})
+    assert [entry.get("url") for entry in found.values()] == [*["https://example.com/a"] * 3, None]
 
 
 def test_a_path_has_its_accents_composed(tmp_path):

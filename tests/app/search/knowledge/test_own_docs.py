@@ -14,7 +14,7 @@ QUESTIONS = {
     "How do I connect Claude Desktop or Cursor?": "clients",
     "How do I run several replicas behind a load balancer?": "deployment",
     "How do I turn any JSON export into documents?": "other-cms",
-    "How do I revoke a token, or sign in with OAuth?": "access",
+    "How does a hosted client sign in with OAuth?": "oauth",
     "Where can an editor preview an endpoint in the browser?": "console",
     "Can my own program write documents to PostgreSQL with SQL?": "database",
     "What changes when I move from Sanity Context?": "sanity-context",
