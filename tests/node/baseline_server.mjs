@@ -20,6 +20,7 @@ const dereference = (reference) => byId.get(reference._ref) ?? null
 const tools = JSON.parse(readFileSync(toolsPath, 'utf8')).map((tool) => ({
   ...tool,
   inputSchema: fromJsonSchema(tool.inputSchema),
+  outputSchema: tool.outputSchema && fromJsonSchema(tool.outputSchema),
 }))
 
 function handler(run) {
