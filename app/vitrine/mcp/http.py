@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 
@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from vitrine.mcp import messages
+from vitrine.mcp.cors import cors_headers, preflight
 from vitrine.mcp.disconnect import CancelOnDisconnect
 from vitrine.mcp.dispatcher import dispatch
 from vitrine.mcp.messages import MAX_MESSAGE_BYTES, Reply
@@ -41,11 +42,11 @@ class HttpTransport:
         request, headers, response = Request(scope), _headers(scope), _Response(send)
         try:
             if b"origin" in headers:
-                if not self._origins(request):
-                    raise Refusal(403, "This Origin is not allowed. The operator can add it to allowedOrigins")
-                response.allow_origin(headers[b"origin"])
+                origin = headers[b"origin"].decode("latin-1")
+                response.add_headers(cors_headers(origin, is_allowed=self._origins(request)))
                 if scope["method"] == "OPTIONS":
-                    return await response.finish(_preflight(headers))
+                    requested = headers.get(b"access-control-request-headers", b"").decode("latin-1")
+                    return await response.finish(preflight("POST", requested))
             if scope["method"] != "POST":
                 raise Refusal(405, "Send MCP messages with POST. There are no sessions", headers={"Allow": "POST"})
             body = await _body(headers, receive)
@@ -81,12 +82,8 @@ class _Response:
         self._headers: list[tuple[bytes, bytes]] = []
         self._streaming = False
 
-    def allow_origin(self, origin: bytes) -> None:
-        self._headers += [
-            (b"access-control-allow-origin", origin),
-            (b"access-control-expose-headers", b"WWW-Authenticate, Retry-After"),
-            (b"vary", b"Origin"),
-        ]
+    def add_headers(self, headers: Mapping[str, str]) -> None:
+        self._headers += [(name.lower().encode(), value.encode("latin-1")) for name, value in headers.items()]
 
     async def event(self, message: bytes, *, more: bool = True) -> None:
         if not self._streaming:
@@ -95,9 +92,9 @@ class _Response:
         await self._send({"type": "http.response.body", "body": _EVENT % message, "more_body": more})
 
     async def finish(self, reply: Reply, *, as_event: bool = False) -> None:
+        if reply.headers:
+            self.add_headers(reply.headers)
         headers = self._headers
-        for name, value in reply.headers.items():
-            headers.append((name.lower().encode(), value.encode("latin-1")))
         if self._streaming or (as_event and reply.status == 200):
             return await self.event(reply.body, more=False)
         if reply.body:
@@ -133,18 +130,6 @@ async def _body(headers: dict[bytes, bytes], receive: Receive) -> bytes:
             raise messages.too_large()
         if not part.get("more_body"):
             return b"".join(chunks)
-
-
-def _preflight(headers: dict[bytes, bytes]) -> Reply:
-    return Reply(
-        b"",
-        200,
-        {
-            "Access-Control-Allow-Methods": "POST",
-            "Access-Control-Allow-Headers": headers.get(b"access-control-request-headers", b"").decode("latin-1"),
-            "Access-Control-Max-Age": "600",
-        },
-    )
 
 
 @lru_cache(maxsize=64)
