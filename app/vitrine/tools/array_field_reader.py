@@ -149,8 +149,9 @@ def _source(items: list[Any], markdown: bool, token: Continuation) -> tuple[byte
 
 
 def _at(value: Any, path: str) -> Any:
-    """Follows `a.b`, `a[2].b` or `a.2.b`."""
-    keys = [path] if isinstance(value, dict) and path in value else re.findall(r"[^.\[\]]+", path)
+    """Follows `a.b`, `a[2].b`, `a.2.b` or `a["b-c"]`."""
+    steps = ["".join(groups) for groups in re.findall(r'@?\["([^"]*)"\]|([^.\[\]]+)', path)]
+    keys = [path] if isinstance(value, dict) and path in value else steps
     for key in keys:
         if isinstance(value, list):
             if not re.fullmatch(r"[0-9]{1,9}", key) or int(key) >= len(value):

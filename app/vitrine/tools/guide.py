@@ -30,7 +30,9 @@ def guide(schema: Schema, abilities: Abilities) -> str:
     ]
     if abilities.ranking:
         advice.append('`text::query` ranks by any of the words, stemmed, and takes "a phrase" and -word.')
-    if "array_field_reader" in abilities.tools:
+    if {"search", "fetch"} <= set(abilities.tools):
+        advice.append("For what a text says, use search, then fetch with a section.")
+    elif "array_field_reader" in abilities.tools:
         advice.append("Read long Portable Text with array_field_reader.")
     return f"```groq\n{examples}\n```\n{' '.join(advice)}"
 

@@ -12,6 +12,7 @@ from vitrine.tools.text import is_identifier, quoted
 UNLISTED = frozenset({"_id", "_type", "_key", "_rev", "_createdAt", "_updatedAt", "_originalId", "_system"})
 REFERENCE_FIELDS = frozenset({"_ref", "_weak", "_strengthenOnPublish"})
 MAX_DESCRIPTION = 200
+MAX_FIELD_NAME = 500
 
 LEGEND = (
     "A bare name is a string. `?`: absent from some. `[]`: array. `->`: reference to. "
@@ -20,9 +21,16 @@ LEGEND = (
 
 
 def name_of(name: str) -> str:
-    """A field's name for display. Content may have any key, so an odd one is quoted."""
+    """A type's name for display. Content may have any, so an odd one is quoted."""
     return (
         name if is_identifier(name.replace(".", "_").replace("-", "_")) and len(name) < 80 else quoted(shortened(name))
+    )
+
+
+def field_name(name: str) -> str:
+    """A field as a query reads it, in a filter or a projection: `title`, or `@["de-DE"]`."""
+    return (
+        name if is_identifier(name) and len(name) <= MAX_FIELD_NAME else f"@[{quoted(shortened(name, MAX_FIELD_NAME))}]"
     )
 
 
@@ -41,6 +49,11 @@ def is_portable_text(shape: Shape) -> bool:
 
 def _is_block(record: Record) -> bool:
     return record.name == "block" and "children" in record.names()
+
+
+def brackets(items: Shape) -> str:
+    """In GROQ, `rows[][].name` is null. An array within an array can only be reached by its position."""
+    return "[0]" if items.items and items.kinds.keys() == {"array"} else "[]"
 
 
 def choices(shape: Shape, declaration: Declaration) -> list[str]:
@@ -67,7 +80,7 @@ class Notation:
             declared = declaration.of_field(name)
             note = shortened(annotation(name, declared), MAX_DESCRIPTION) if self.annotated else ""
             absent = "?" if shape.present < record.count else ""
-            written.append(name_of(name) + absent + self._suffix(shape, declared, depth) + (note and f" ({note})"))
+            written.append(field_name(name) + absent + self._suffix(shape, declared, depth) + (note and f" ({note})"))
         return ", ".join(written)
 
     def _suffix(self, shape: Shape, declaration: Declaration, depth: int) -> str:
@@ -88,7 +101,7 @@ class Notation:
         if shape.items is None or not shape.items.present:
             return "[]: empty" if shape.items else "[]"
         if not is_portable_text(shape):
-            return "[]" + self._suffix(shape.items, declaration, depth)
+            return brackets(shape.items) + self._suffix(shape.items, declaration, depth)
         custom = [name_of(record.name) for record in shape.items.records if not _is_block(record)]
         return "[]: PortableText" + (f" with {'|'.join(custom)}" if custom else "")
 

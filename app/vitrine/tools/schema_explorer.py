@@ -12,7 +12,15 @@ from vitrine.content.schema.declared import Declaration
 from vitrine.content.schema.shape import MAX_DEPTH, Record, Shape
 from vitrine.runtime.errors import UserError
 from vitrine.settings.spelling import nearest, shortened
-from vitrine.tools.notation import REFERENCE_FIELDS, annotation, choices, is_portable_text, name_of
+from vitrine.tools.notation import (
+    REFERENCE_FIELDS,
+    annotation,
+    brackets,
+    choices,
+    field_name,
+    is_portable_text,
+    name_of,
+)
 from vitrine.tools.text import cut, leading_lines, quoted, size, step
 from vitrine.tools.tool import Answer, Context, Tool
 
@@ -20,7 +28,7 @@ MAX_PATH = 1000
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _STEP = re.compile(
     rf"""\.?(?:of\[(?P<member>[0-9]{{1,9}})\] | \[\s*_type\s*==\s*(?P<type>{_STRING})\s*\] | (?P<items>\[[0-9]*\])
-    | \[(?P<quoted>{_STRING})\] | (?P<name>[^.\[\]]+))""",
+    | @?\[(?P<quoted>{_STRING})\] | (?P<name>[^.\[\]]+))""",
     re.VERBOSE,
 )
 
@@ -45,7 +53,7 @@ class Objects:
     def field(self, name: str) -> "Values | None":
         if (shape := self.record.field(name)) is None:
             return None
-        path = (self.path + step(name)).removeprefix(".")
+        path = self.path + step(name) if self.path else field_name(name)
         return Values(path, shape, self.declaration.of_field(name), name, self.record.count)
 
 
@@ -61,7 +69,8 @@ class Values:
 
     def items(self) -> "Values":
         """The array's items, or these same values if they are not an array."""
-        return Values(self.path + "[]", self.shape.items, self.declaration).items() if self.shape.items else self
+        items = self.shape.items
+        return Values(self.path + brackets(items), items, self.declaration).items() if items else self
 
     def objects(self) -> list[Objects]:
         """The objects among the values and their items. If items are of several types, each type gets its own path."""

@@ -126,6 +126,8 @@ queries = st.one_of(
     st.builds('{}{{"value": {}}}'.format, selections, paths),
     st.builds('{}{{..., "to": link->, "all": links[]->{{...}}}}'.format, selections),
     st.builds('{}{{"others": *[_id != ^._id && {}]._id}}'.format, selections, conditions),
+    st.builds('count(*[{} == "{}"])'.format, paths, st.sampled_from(["Red fox", "gren", "hen"])),
+    st.builds('*{{"value": {}({})}}'.format, st.sampled_from(["dateTime", "pt::text"]), paths),
     st.builds('{{"_ref": "{}"}}->'.format, st.sampled_from(STORED_IDS)),
     st.sampled_from(["*[_type == 'mem']{not, titel}", "*[tenant == 'othe']", "$claims", "releases::all()", "*[nope"]),
 )

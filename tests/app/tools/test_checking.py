@@ -136,6 +136,96 @@ def test_the_mended_form_of_a_comparison_through_an_array_finds_the_document(con
     assert shop.ask(f"*[{mended}]._id")["result"] == ["a"]
 
 
+def person(number, name, born):
+    bio = [{"_key": f"k{number}{code}", "language": code, "value": f"{name} in {code}"} for code in ("en-US", "de-DE")]
+    return {
+        "_id": f"person{number}",
+        "_type": "person",
+        "name": name,
+        "born": born,
+        "slug": {"_type": "slug", "current": name.lower().replace(" ", "-")},
+        "skills": [f"{name.split()[1]} method"],
+        "bio": bio,
+        "motto": [{"_key": "de-DE", "value": f"Motto {number}"}],
+        "panels": [{"heading": f"Panel {number}", "text": [block(f"About {name}")]}],
+        "mentor": reference("person0"),
+    }
+
+
+def people(born="1815-12-10"):
+    return Content([person(0, "Ada Lovelace", born), person(1, "Grace Hopper", "1906-12-09T00:00:00Z")])
+
+
+def after_mending(content, query, wrong):
+    """The result once the part of the query that is wrong is replaced by what its one warning offers."""
+    (warning,) = content.warnings(query)
+    mended = re.search(r"[Ww]rite `(.*?)`|Did you mean (.*)\?", warning)
+    reply = content.ask(query.replace(wrong, mended[1] or mended[2]))
+    assert "warnings" not in reply["meta"], reply
+    return reply["result"]
+
+
+@pytest.mark.parametrize(
+    ("query", "wrong", "result"),
+    [
+        ('dateTime("2026-03-01")', 'dateTime("2026-03-01")', "2026-03-01T00:00:00Z"),
+        ('dateTime("2026-03-01 09:30+02:00")', 'dateTime("2026-03-01 09:30+02:00")', "2026-03-01T07:30:00Z"),
+        ('*[0]{"t": pt::text(name)}.t', "pt::text(name)", "Ada Lovelace"),
+        ('count(*[pt::text(skills) match "hopper"])', "pt::text(skills)", 1),
+        ('*[0]{"t": pt::text(panels)}.t', "pt::text(panels)", "About Ada Lovelace"),
+        ('*[0]{"t": pt::text(bio)}.t', "pt::text(bio)", ["Ada Lovelace in en-US", "Ada Lovelace in de-DE"]),
+        ('*[0]{"t": bio[_key == "de-DE"][0].value}.t', 'bio[_key == "de-DE"]', "Ada Lovelace in de-DE"),
+        ('*[0]{"t": motto[language == "de-DE"][0].value}.t', "language", "Motto 0"),
+        ('count(*[name == "ada lovelace"])', '"ada lovelace"', 1),
+        ('count(*[name == "Aad Lovelace"])', '"Aad Lovelace"', 1),
+        ('count(*[name in ["Ada Lovelase"]])', '"Ada Lovelase"', 1),
+        ('count(*[name == "Hopper"])', '"Hopper"', 1),
+        ('count(*[slug.current == "grace_hopper"])', '"grace_hopper"', 1),
+        ('{"n": count(*[mentor->name == "Ada Lovelace "])}.n', '"Ada Lovelace "', 2),
+        ('count(*["Hoper method" in skills])', '"Hoper method"', 1),
+        ('count(*[count(panels[heading == "panel 1"]) > 0])', '"panel 1"', 1),
+    ],
+)
+def test_the_mended_form_of_a_dead_end_gives_the_answer(query, wrong, result):
+    assert after_mending(people(), query, wrong) == result
+
+
+@pytest.mark.parametrize(
+    "born",
+    ["1815-12-10", "1815-12-10T10:00:00", "1815-12-10T10:00", "1815-12-10 10:00:00", "1815-12-10 10:00:00.5+01:00"],
+)
+def test_the_mended_form_reads_every_time_in_a_field(born):
+    query = 'count(*[dateTime(born) < dateTime("2000-01-01T00:00:00Z")])'
+    assert after_mending(people(born), query, "dateTime(born)") == 2
+
+
+def test_times_that_have_no_mended_form_are_still_pointed_out():
+    assert 'like `dateTime("2026' in people().warnings("dateTime($day)", {"day": "1 March"})[0]
+    assert "as a string" in people("10/12/1815").warnings('*[dateTime(born) < dateTime("1900-01-01T00:00:00Z")]')[0]
+    assert "If it counts seconds" in BLOG.warnings('*[_type == "post"]{"t": dateTime(views)}')[0]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        '*[name == "Ada Lovelace" && born == "1906-12-09T00:00:00Z"]',
+        '*[name == "Alan Turing"]',
+        '*[name != "ada lovelace" && false]',
+        '*[panels[0].heading == "Panel 2"]',
+        '*{"t": bio[_key == "k0de-DE"][0].value, "m": motto[_key == "de-DE"][0].value}',
+        '*{"t": pt::text(panels[].text), "u": pt::text(panels[0].text[0]), "v": dateTime(now())}',
+    ],
+)
+def test_what_only_resembles_a_dead_end_draws_no_warning(query):
+    assert people().warnings(query) == []
+
+
+def test_a_near_value_is_looked_up_for_each_value_of_a_parameter():
+    content, query = people(), "*[name == $name][0]"
+    assert content.warnings(query, {"name": "ADA LOVELACE"})[0].endswith('Did you mean "Ada Lovelace"?')
+    assert content.warnings(query, {"name": "Grace Hoper"})[0].endswith('Did you mean "Grace Hopper"?')
+
+
 def test_a_value_with_other_digits_is_not_taken_for_a_typo():
     shop = Content({"_id": str(n), "_type": "t", "size": "50 g"} for n in range(3))
     assert shop.warnings('*[size == "500 g"]') == ['`size` is never "500 g". Its values: "50 g".']

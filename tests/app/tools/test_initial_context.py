@@ -45,7 +45,7 @@ def test_fields_are_written_as_a_query_reaches_them():
     extra = {"seo": {"rank": 1}, "parts": [{"_type": "hero", "big": True}, {"_type": "quote"}], "odd\n# key": "x"}
     content = Content([post | {"_id": "a"}, post | {"_id": "b"} | extra, {"_id": "t", "_type": "tag"}])
     assert (
-        '- post (2): at: datetime, body[]: PortableText with callout, "odd\\n# key"?, '
+        '- post (2): at: datetime, body[]: PortableText with callout, @["odd\\n# key"]?, '
         'parts?[]: (hero{big: boolean} or quote{}), seo?{rank: number}, slug.current, status: "live", tags[]->tag\n'
     ) in content.call("initial_context")
 

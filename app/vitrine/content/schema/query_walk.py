@@ -34,6 +34,7 @@ class QueryScope:
     parent: "QueryScope | None" = None
     item: InferredType = NOTHING
     negated: bool = False
+    has_fallback: bool = False  # in an argument of coalesce() that another follows
 
     def inside(self, this: InferredType) -> "QueryScope":
         return QueryScope(this, self)
@@ -59,6 +60,9 @@ class QueryWalk:
         self, node: syntax.Comparison, left: InferredType, right: InferredType, scope: QueryScope
     ) -> None:
         """Called for every comparison."""
+
+    def _on_call(self, node: syntax.Call, arguments: list[InferredType], scope: QueryScope) -> None:
+        """Called for every call of a function."""
 
     def _on_condition(self, condition: InferredType) -> None:
         """Called for every expression that is used as true or false."""
@@ -147,7 +151,9 @@ class QueryWalk:
             case syntax.SortKey(value):
                 self._on_sort_key(self._visit(value, scope))
             case syntax.Call(name, arguments):
-                given = [self._visit(argument, scope) for argument in arguments]
+                leading = replace(scope, has_fallback=True) if name == "coalesce" else scope
+                given = [self._visit(each, scope if each is arguments[-1] else leading) for each in arguments]
+                self._on_call(node, given, scope)
                 if name in PASSING_THROUGH:
                     return either(given).with_path("")
                 return of_kind(RESULT_KINDS.get(name)).with_path(f"{name}({given[0].path or '…' if given else ''})")

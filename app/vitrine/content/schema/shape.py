@@ -22,7 +22,16 @@ MAX_CHOICE_LENGTH = 40
 
 KINDS = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
 IDENTIFYING = frozenset({"_id", "_type", "_key", "_ref", "_rev", "_originalId"})
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
+# By what stands before the time of day, whether that has seconds, and whether it has a zone. "datetime" is RFC 3339.
+_TIME_FORMATS = {
+    (None, False, False): "date",
+    ("T", True, True): "datetime",
+    ("T", True, False): "no zone",
+    ("T", False, False): "no seconds",
+    (" ", True, True): "spaced",
+    (" ", True, False): "spaced, no zone",
+}
 
 
 class Record(Protocol):
@@ -48,13 +57,13 @@ class Record(Protocol):
 
 
 class Shape:
-    __slots__ = ("_dates", "_datetimes", "_depth", "_directory", "_strings", "_types", "_variants", "items", "kinds")
+    __slots__ = ("_depth", "_directory", "_strings", "_types", "_variants", "items", "kinds", "time_formats")
 
     def __init__(self, directory: Directory, name: str = "", depth: int = 0) -> None:
         self._directory = directory
         self._depth = depth
         self._strings = None if name in IDENTIFYING else Tally(MAX_CHOICES)
-        self._dates = self._datetimes = 0
+        self.time_formats: Counter[str] = Counter()  # how many of the strings have each
         self._types = Tally(MAX_NESTED_FIELDS)
         self._variants: dict[str, Variant] = {}
         self.kinds: dict[str, int] = {}  # null is not a kind
@@ -74,9 +83,9 @@ class Shape:
     @property
     def string_kind(self) -> str:
         strings = self.kinds.get("string")
-        if strings == self._datetimes:
+        if strings == self.time_formats["datetime"]:
             return "datetime"
-        return "date" if strings == self._dates + self._datetimes else "string"
+        return "date" if strings == self.time_formats["date"] + self.time_formats["datetime"] else "string"
 
     def choices(self, declared: bool = False) -> list[str]:
         """All of the strings, commonest first, if they look like a fixed set: few, short, and repeated or declared."""
@@ -111,11 +120,9 @@ class Shape:
             return
         found = Counter(strings)
         self._strings.count(found, sign)
-        for text in filter(_DATE.fullmatch, found):
-            if "T" in text:
-                self._datetimes += sign * found[text]
-            else:
-                self._dates += sign * found[text]
+        for time in filter(None, map(_TIME.fullmatch, found)):
+            if name := _TIME_FORMATS.get((time[1], bool(time[2]), bool(time[3]))):
+                self.time_formats[name] += sign * found[time[0]]
 
     def _count_objects(self, objects: Sequence[dict[str, Any]], sign: int) -> None:
         for name, alike in _branches(self._types, self._variants, _by_type(objects), sign).items():

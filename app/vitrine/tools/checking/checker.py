@@ -13,8 +13,9 @@ from vitrine.content.schema.inferred_type import (
 from vitrine.content.schema.query_walk import QueryScope, QueryWalk, flattened
 from vitrine.content.view import Params
 from vitrine.settings.spelling import nearest, shortened, typo_for
-from vitrine.tools.checking import findings
+from vitrine.tools.checking import call_findings, findings
 from vitrine.tools.checking.findings import Finding, joined
+from vitrine.tools.checking.near_values import Locations, Lookup
 from vitrine.tools.text import quoted
 from vitrine_groq import syntax
 from vitrine_groq.syntax import Node
@@ -23,6 +24,8 @@ MAX_FINDINGS = 8
 MAX_STEPS = 100_000  # each node costs one, and one more for each type or value that it is compared with
 MAX_VALUES_CHECKED = 100
 OWN_FIELD_LIKENESS = 0.7  # `_rfe` is a typo for `_ref`, even where the target could have any field
+
+_KEY = syntax.Attribute(syntax.This(), "_key")
 
 
 class _StopChecking(Exception):
@@ -35,6 +38,8 @@ class Checker(QueryWalk):
         self._params = params
         self._found: dict[Finding, None] = {}
         self._steps = 0
+        self._locations = Locations()
+        self.lookups: list[Lookup] = []  # the values to look for in the content, should the result be empty
 
     def check(self, query: Node) -> list[Finding]:
         with suppress(_StopChecking, RecursionError):  # the deepest queries overflow the stack here
@@ -55,7 +60,23 @@ class Checker(QueryWalk):
             raise _StopChecking
 
     def _field_path(self, base: InferredType, name: str) -> str:
+        for record in base.records:
+            self._locations.note(record, name)
         return joined(base.path if base.direct else "", name)
+
+    def _on_call(self, node: syntax.Call, arguments: list[InferredType], scope: QueryScope) -> None:
+        if scope.has_fallback:
+            return
+        found: list[Finding | None] = []
+        if node.name == "dateTime":
+            texts = self._strings(node.arguments[0])
+            found = [call_findings.bad_time(text) for text in texts or ()] or [
+                call_findings.bad_time_field(arguments[0])
+            ]
+        elif node.name == "pt::text":
+            found = [call_findings.not_portable_text(arguments[0])]
+        for finding in filter(None, found):
+            self._note(finding, certain=not arguments[0].path)
 
     def _on_condition(self, condition: InferredType) -> None:
         if condition.known and condition.path and "boolean" not in condition.kinds:
@@ -101,15 +122,26 @@ class Checker(QueryWalk):
                 self._note(findings.not_a_list(right))
             right = right.items_with_path()
         mirrored = operator.translate(str.maketrans("<>", "><"))
-        for subject, sign, other, other_node in (
-            (left, operator, right, node.right),
-            (right, mirrored, left, node.left),
+        for subject, own_node, sign, other, other_node in (
+            (left, node.left, operator, right, node.right),
+            (right, node.right, mirrored, left, node.left),
         ):
             if subject.path and subject.known and other.known and other.kinds <= SCALARS - subject.kinds:
                 self._note(findings.incomparable(subject, other, sign, other.path or _shown(other_node)))
                 return
             if operator in ("==", "!=", "in"):
                 self._values(subject, other_node, excluded=scope.negated != (operator == "!="))
+            if operator in ("==", "in") and own_node == _KEY and scope.this.known and not scope.this.are_documents:
+                self._key_values(scope.this, other_node)
+
+    def _key_values(self, items: InferredType, other: Node) -> None:
+        """Some arrays have an item's language in its `_key`, and others in a field beside a random `_key`."""
+        for value in self._strings(other) or ():
+            for record in items.records:
+                self._spend(len(record.names()))
+                for name in record.names():
+                    if (shape := record.field(name)) and value in shape.choices(declared=True):
+                        self._note(findings.not_the_key(items, name, value))
 
     def _values(self, subject: InferredType, other: Node, *, excluded: bool) -> None:
         if subject.type_of:
@@ -119,6 +151,10 @@ class Checker(QueryWalk):
                 if value not in choices:
                     self._spend(len(choices))
                     self._note(findings.unlike_any(subject.path, value, choices))
+        elif subject.path and not excluded and (locations := self._locations.of(subject.strings)):
+            for node in other.items if isinstance(other, syntax.Array) else [other]:
+                if isinstance(node, syntax.Literal | syntax.Parameter) and len(self.lookups) < MAX_VALUES_CHECKED:
+                    self.lookups.append(Lookup(subject.path, locations, node))
 
     def _types(self, owner: InferredType, path: str, other: Node, excluded: bool) -> None:
         if not owner.known or owner.built or not owner.records:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from vitrine.content.schema.inferred_type import SCALARS, InferredType
 from vitrine.settings.spelling import nearest, shortened, typo_for
-from vitrine.tools.notation import UNLISTED, is_slug, name_of
+from vitrine.tools.notation import UNLISTED, field_name, is_slug, name_of
 from vitrine.tools.text import quoted, step
 
 MAX_LISTED = 300
 MAX_NAMED_TYPES = 4
+LANGUAGE_FIELDS = ("language", "lang", "locale")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ def unknown_field(base: InferredType, name: str) -> Finding:
         fault = f"`{shortened(name)}` is not in the projection before it, so it is null there."
     if guess := nearest(name, names):
         return Finding(f"{fault} Did you mean `{joined(base.path if base.direct else '', guess)}`?")
-    return Finding(f"{fault} The fields: {_listed(sorted(names - UNLISTED or names))}.")
+    if name in LANGUAGE_FIELDS and names - UNLISTED == {"value"} and "_key" in names:
+        return Finding(f"{fault} Such an array has the language in `_key`. Write `_key` for `{name}`.")
+    listed = ", ".join(map(field_name, sorted(names - UNLISTED or names)))
+    return Finding(f"{fault} The fields: {shortened(listed, MAX_LISTED) or 'none'}.")
 
 
 def field_of_reference(base: InferredType, name: str, mended_name: str) -> Finding:
@@ -63,7 +67,7 @@ def field_of_array(base: InferredType, name: str) -> Finding:
 
 def field_of_scalar(base: InferredType, name: str) -> Finding:
     path = base.path or "@"
-    return Finding(f"`{path}` is {_kind(base)}, which has no `{shortened(name)}`. Write `{path}` alone.")
+    return Finding(f"`{path}` is {kind_of(base)}, which has no `{shortened(name)}`. Write `{path}` alone.")
 
 
 def array_as_one(base: InferredType, operator: str) -> Finding:
@@ -72,7 +76,9 @@ def array_as_one(base: InferredType, operator: str) -> Finding:
 
 
 def not_an_array(base: InferredType) -> Finding:
-    return Finding(f"`{base.path}` is {_kind(base)}, not an array, so `{base.path}[]` is null. Leave the brackets out.")
+    return Finding(
+        f"`{base.path}` is {kind_of(base)}, not an array, so `{base.path}[]` is null. Leave the brackets out."
+    )
 
 
 def not_a_reference(base: InferredType) -> Finding:
@@ -80,7 +86,7 @@ def not_a_reference(base: InferredType) -> Finding:
     advice = f"Write `{path}.` for `{path}->`." if "object" in base.kinds else f"Write `{path}` alone."
     if "string" in base.kinds:
         advice = f"If it holds an id, write `*[_id == ^.{path}][0]`."
-    return Finding(f"`{path}` is {_kind(base)}, not a reference, so `->` gives null. {advice}")
+    return Finding(f"`{path}` is {kind_of(base)}, not a reference, so `->` gives null. {advice}")
 
 
 def incomparable(subject: InferredType, other: InferredType, operator: str, shown: str) -> Finding:
@@ -99,12 +105,14 @@ def incomparable(subject: InferredType, other: InferredType, operator: str, show
     elif "datetime" in subject.kinds | other.kinds:
         advice = "Put `dateTime()` round both sides."
     else:
-        advice = "Put the value in quotes." if "string" in subject.kinds else f"Give {_kind(subject)}, without quotes."
-    return Finding(f"`{path}` is {_kind(subject)}, which never compares with {_kind(other)}. {advice}")
+        advice = (
+            "Put the value in quotes." if "string" in subject.kinds else f"Give {kind_of(subject)}, without quotes."
+        )
+    return Finding(f"`{path}` is {kind_of(subject)}, which never compares with {kind_of(other)}. {advice}")
 
 
 def not_a_list(subject: InferredType) -> Finding:
-    return Finding(f"`{subject.path}` is {_kind(subject)}, and `in` needs an array. Use `==`, or `match` for words.")
+    return Finding(f"`{subject.path}` is {kind_of(subject)}, and `in` needs an array. Use `==`, or `match` for words.")
 
 
 def not_a_condition(subject: InferredType) -> Finding:
@@ -112,27 +120,39 @@ def not_a_condition(subject: InferredType) -> Finding:
     mended = (
         f"count({path}) > 0" if subject.items else f"{path} > 0" if "number" in subject.kinds else f"defined({path})"
     )
-    return Finding(f"`{path}` is {_kind(subject)}, so it is neither true nor false. Write `{mended}`.")
+    return Finding(f"`{path}` is {kind_of(subject)}, so it is neither true nor false. Write `{mended}`.")
 
 
 def not_text(subject: InferredType) -> Finding:
     blocks = any(record.name == "block" for record in subject.each.records)
     mended = f"pt::text({subject.path})" if blocks else scalar_in(_innermost(subject))
-    return Finding(f"`{subject.path}` is {_kind(subject)}, and `match` reads only strings. Write `{mended}`.")
+    return Finding(f"`{subject.path}` is {kind_of(subject)}, and `match` reads only strings. Write `{mended}`.")
 
 
 def unsortable(key: InferredType) -> Finding:
     mended = f"count({key.path})" if key.items else scalar_in(key)
-    return Finding(f"`{key.path}` is {_kind(key)}, so ordering by it does nothing. Write `{mended}`.")
+    return Finding(f"`{key.path}` is {kind_of(key)}, so ordering by it does nothing. Write `{mended}`.")
 
 
 def unlike_any(path: str, value: str, choices: Collection[str]) -> Finding:
     fault = f"`{path}` is never {quoted(shortened(value))}."
     if guess := typo_for(value, choices):
-        return Finding(f"{fault} Did you mean {quoted(guess)}?")
+        return nearly(path, value, guess)
     return Finding(
         f"{fault} Its values: {shortened(', '.join(map(quoted, choices)), MAX_LISTED)}.", only_if_result_is_blank=True
     )
+
+
+def nearly(path: str, value: str, meant: str) -> Finding:
+    return Finding(
+        f"`{path}` is never {quoted(shortened(value))}. Did you mean {quoted(shortened(meant, MAX_LISTED))}?"
+    )
+
+
+def not_the_key(items: InferredType, name: str, value: str) -> Finding:
+    mended = items.bracketed(f"[{joined('', name)} == {quoted(value)}]") or f"{joined('', name)} == {quoted(value)}"
+    fault = f"{quoted(value)} is in the items' `{shortened(name)}`, which may differ from their `_key`."
+    return Finding(f"{fault} Write `{mended}`.", only_if_result_is_blank=True)
 
 
 def scalar_in(subject: InferredType) -> str:
@@ -149,7 +169,7 @@ def _innermost(subject: InferredType) -> InferredType:
     return _innermost(subject.items_with_path()) if subject.items else subject
 
 
-def _kind(subject: InferredType) -> str:
+def kind_of(subject: InferredType) -> str:
     if subject.references:
         return "a reference"
     if subject.records and all(map(is_slug, subject.records)):
