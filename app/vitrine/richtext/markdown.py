@@ -1,10 +1,13 @@
 """Converts Markdown to Portable Text by way of HTML, which Markdown may hold anywhere."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
+from html import escape
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
@@ -32,7 +35,15 @@ class _Parser(MarkdownIt):
 def _parser(is_mdx: bool) -> MarkdownIt:
     parser = _Parser("js-default", {"html": True, "tasklists": True}).use(footnote_plugin, inline=False)
     parser.add_render_rule("footnote_caption", _note_mark)
+    parser.add_render_rule("fence", _titled_code)
     return parser.disable(["code", "html_block"]) if is_mdx else parser
+
+
+def _titled_code(renderer: RendererHTML, tokens: Sequence[Token], index: int, *options: Any) -> str:
+    """Documentation sites name the file that a piece of code belongs in, as `title="app.js"` after the language."""
+    title = re.search(r'\b(?:title|file|filename)="([^"]+)"', tokens[index].info)
+    caption = f"<figcaption>{escape(title[1])}</figcaption>" if title else ""
+    return caption + RendererHTML.fence(renderer, tokens, index, *options)
 
 
 def _note_mark(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:

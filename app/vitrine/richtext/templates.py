@@ -24,7 +24,7 @@ _RELATIVE_URL = re.compile(r"""\s*["']([^"']*)["']\s*\|\s*(?:relative|absolute)_
 
 _ADDRESS_TAGS = ("ref", "relref", "link", "post_url")
 _ADMONITIONS = ("note", "tip", "info", "important", "caution", "warning", "danger", "deprecated")
-_LAYOUT_ATTRIBUTES = ("class", "classname", "style", "id", "icon", "slot", "key", "groupid", "synckey", "color", "cols")
+_LAYOUT_ATTRIBUTES = ("class", "classname", "style", "id", "icon", "key", "groupid", "synckey", "color", "cols")
 _SAME_AS_HTML = ("sup", "sub", "del", "strike", "kbd", "table", "tr", "td", "th")
 _NEVER_CLOSED = ("area", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
 _MAY_BE_UNCLOSED = (*_NEVER_CLOSED, "p", "li", "dt", "dd", "tr", "td", "th", "thead", "tbody", "div", "ul", "ol")
@@ -149,8 +149,9 @@ class _Page(MarkdownScanner):
             return _as_text(f"[{' '.join([name, *arguments.split()])}]")
         if name.lower() in _SAME_AS_HTML:
             return f"<{name} {arguments}>"
+        shown = [(key, value) for key, value in values if key not in _LAYOUT_ATTRIBUTES]
         titles = [name.capitalize()] if name.lower() in _ADMONITIONS else []
-        titles += [value for key, value in values if key not in _LAYOUT_ATTRIBUTES]
+        titles += [f"{key}: {value}" if value in ("true", "false") else value for key, value in shown]
         indent = self.text[max(start - 80, 0) : start].rpartition("\n")[2]
         rest = self._rest_of_line()
         if indent.strip() or (rest and not re.search(rf"/\s*{re.escape(name)}\s*(?:>|[>%]\}}\}})$", rest)):

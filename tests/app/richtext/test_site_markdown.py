@@ -13,6 +13,7 @@ def read(text, **options):
     [
         ("import A from 'a';\nimport {\n  B,\n\n} from 'b';\n\nText", "Text"),
         ("export const a = () => {\n  b('}');\n\n  c();\n};\n\nText", "Text"),
+        ('```js title="app.js"\nrun()\n```', "app.js\n\n```js\nrun()\n```"),
         ("We\nimport tea.", "We import tea."),
         ("```js\nimport A from 'a';\n\n<A b={c} />\n```", "```js\nimport A from 'a';\n\n<A b={c} />\n```"),
         (
