@@ -35,6 +35,12 @@ def command(
         str | None, typer.Option("--map", metavar="GROQ", help="A query that makes documents of the file's records.")
     ] = None,
     assets_url: Annotated[str | None, typer.Option(help="The prefix of each asset's url in an export.")] = None,
+    public_name: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A public custom type, taxonomy, field or shortcode of a WordPress export. Repeat it."
+        ),
+    ] = None,
     allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Accept a file with no documents.")] = False,
     allow_shrink: Annotated[
         bool, typer.Option("--allow-shrink", help="Accept deleting more than half of the dataset.")
@@ -48,12 +54,16 @@ def command(
     """Write a file's documents to a dataset in the database: all of them, or on any failure none."""
     from vitrine.cli.setups import find_setup
     from vitrine.database.database import Database
+    from vitrine.sources.files.sanity_exports import is_content_folder
     from vitrine.sources.importing import check_dataset_name, import_documents
 
     check_dataset_name(dataset)
     settings = find_setup(config).settings
-    if is_cms_address(file) and (mapping is not None or assets_url is not None):
-        raise UserError("--map and --assets-url apply to a file, and not to sanity:// or another CMS")
+    is_folder = file != "-" and not is_cms_address(file) and is_content_folder(Path(file))
+    if (is_cms_address(file) or is_folder) and (mapping is not None or assets_url is not None or public_name):
+        raise UserError(
+            "--public-name, --map and --assets-url apply to a file, and not to sanity://, a CMS or a folder"
+        )
     if file.startswith("sanity://"):
         from vitrine.cli.mirroring import mirror
 
@@ -62,7 +72,7 @@ def command(
         return
     if follow or api_url is not None:
         raise UserError("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file or another CMS")
-    with _documents(file, mapping, assets_url) as (documents, local):
+    with _documents(file, mapping, assets_url, public_name or []) as (documents, local):
         first = list(islice(documents, 1))
         # A command that fails before a pipe writes nothing. That must not empty the dataset, or count as a success.
         if not first and not allow_empty:
@@ -77,7 +87,9 @@ def command(
 
 
 @contextmanager
-def _documents(file: str, mapping: str | None, assets_url: str | None) -> "Iterator[tuple[Iterator[Document], bool]]":
+def _documents(
+    file: str, mapping: str | None, assets_url: str | None, public_names: list[str]
+) -> "Iterator[tuple[Iterator[Document], bool]]":
     """Also says whether they come without waiting, which those from a pipe do not."""
     from vitrine.sources.files import read_documents, stream_documents
     from vitrine.sources.files.sanity_exports import data_file, is_content_folder
@@ -90,13 +102,13 @@ def _documents(file: str, mapping: str | None, assets_url: str | None) -> "Itera
         return
     path = None if file == "-" else data_file(Path(file))
     if path and is_content_folder(path):
-        if mapping is not None or assets_url is not None:
-            raise UserError("--map and --assets-url apply to a file, and not to a folder of content files")
         yield read_documents(path), True
         return
     with _opened(path) as stream:
         name, assets_url = str(path or "standard input"), assets_url and assets_url.rstrip("/")
-        documents = stream_documents(stream, name, path=path, mapping=mapping, assets_url=assets_url)
+        documents = stream_documents(
+            stream, name, path=path, mapping=mapping, assets_url=assets_url, public_names=public_names
+        )
         yield _of_finished_file(documents, path) if path else documents, stream.seekable()
 
 

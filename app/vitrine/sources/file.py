@@ -20,9 +20,12 @@ from vitrine.sources.local import LocalSource
 class FileSettings(SourceSettings):
     kind = label = "file"
 
-    file: LocalPath = Field(description="A Sanity export, NDJSON or a JSON array, gzipped or not.")
+    file: LocalPath = Field(description="A Sanity, Contentful or WordPress export, NDJSON or JSON, gzipped or not.")
     map: str | None = Field(None, description="A GROQ query that makes documents of the file's records.")
     assets_url: BaseUrl | None = Field(None, description="The prefix of each asset's `url` in an export.")
+    public_names: tuple[str, ...] = Field(
+        (), description="A WordPress export's custom types, taxonomies, fields and shortcodes that are public."
+    )
     declared_schema: DeclaredSchema = None
     language: SearchLanguage = "english"
 
@@ -36,7 +39,9 @@ class FileSource(LocalSource):
         def load(path: Path) -> Perspectives:
             if path.is_dir():  # it is watched as a folder, so changes to a data.ndjson that came later would be missed
                 raise UserError(f"{path}: is a folder with no data.ndjson at start-up. For Markdown, use `folder`.")
-            documents = read_documents(path, mapping=settings.map, assets_url=settings.assets_url)
+            documents = read_documents(
+                path, mapping=settings.map, assets_url=settings.assets_url, public_names=settings.public_names
+            )
             return Perspectives(documents, settings.language)
 
         file = data_file(settings.file)

@@ -1,7 +1,7 @@
 """Makes documents of WordPress's posts, terms, authors and media, given in the shape of its REST API. Does no I/O."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from html import unescape
 from typing import Any
@@ -33,6 +33,15 @@ _MEANINGFUL_TAG = re.compile(r"<(?:sup|sub|s|del|strike)\b", re.IGNORECASE)
 class PostType:
     name: str
     taxonomies: Mapping[str, str] = field(default_factory=dict)  # from a post's field to the `_type` of its terms
+
+
+def is_content_kind(name: str) -> bool:
+    """Not menus, templates and the like, nor the taxonomy in which Co-Authors Plus keeps e-mail addresses."""
+    return not name.startswith(("wp_", "nav_menu")) and name != AUTHOR
+
+
+def term_type(taxonomy: str, post_types: Container[str]) -> str:
+    return f"{taxonomy}_term" if taxonomy in post_types else taxonomy
 
 
 def post_document(post_type: PostType, row: Row, *, draft: bool, site_url: str) -> Document:

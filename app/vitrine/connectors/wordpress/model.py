@@ -9,7 +9,7 @@ from vitrine.connectors.wordpress.api import WordPressApi
 from vitrine.richtext.html import plain_text
 from vitrine.sources.api_client import MissingRight
 from vitrine.sources.cms_documents import declare
-from vitrine.sources.wordpress_documents import ATTACHMENT, AUTHOR, PostType
+from vitrine.sources.wordpress_documents import ATTACHMENT, AUTHOR, PostType, is_content_kind, term_type
 
 _NEEDED_FOR_DRAFTS = ("edit_posts", "edit_others_posts", "read_private_posts")
 
@@ -34,7 +34,7 @@ async def discover(public: WordPressApi, user: WordPressApi | None) -> Model[Lab
     capabilities = await _capabilities(user) if user else {}
     types = await _content_kinds(public, "/wp/v2/types")
     taxonomies = await _content_kinds(public, "/wp/v2/taxonomies")
-    term_types = {name: f"{name}_term" if name in types else name for name in taxonomies}
+    term_types = {name: term_type(name, types) for name in taxonomies}
 
     collections: list[Labels | Posts] = [Labels(name=AUTHOR, route="/wp/v2/users")]
     collections += [Labels(name=term_types[name], route=_route(each)) for name, each in taxonomies.items()]
@@ -63,9 +63,8 @@ async def discover(public: WordPressApi, user: WordPressApi | None) -> Model[Lab
 
 
 async def _content_kinds(api: WordPressApi, route: str) -> dict[str, Any]:
-    """Leaves out menus, templates and the like, and the taxonomy in which Co-Authors Plus keeps e-mail addresses."""
     kinds = (await api.route(route)).json or {}
-    return {name: each for name, each in kinds.items() if not name.startswith(("wp_", "nav_menu")) and name != AUTHOR}
+    return {name: each for name, each in kinds.items() if is_content_kind(name)}
 
 
 async def _capabilities(user: WordPressApi) -> dict[str, tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Content files: Sanity exports, NDJSON and JSON."""
+"""Content files: exports, NDJSON, JSON, and folders of Markdown."""
 
 from vitrine.sources.files.documents import read_documents, stream_documents
 

@@ -1,10 +1,11 @@
 """Reads the records inside gzip and tar files, as a stream. A file's first bytes tell its format."""
 
+import codecs
 import gzip
 import io
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import IO, Any, cast
 
@@ -34,18 +35,24 @@ class _Rewound(io.RawIOBase):
         return len(chunk)
 
 
-def unpack(file: IO[bytes], name: str, assets: Assets) -> Iterator[tuple[str, Iterator[Record]]]:
+def unpack(
+    file: IO[bytes], name: str, assets: Assets, public_names: Collection[str]
+) -> Iterator[tuple[str, Iterator[Record]]]:
     """The records, with the name to give their file in errors."""
     head = file.read(TAR_HEADER_BYTES)
     stream = io.BufferedReader(_Rewound(head, file), 1 << 16)
     if head.startswith(b"\x1f\x8b"):
-        yield from unpack(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), name, assets)
+        yield from unpack(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), name, assets, public_names)
     elif head[257:262] == b"ustar" and b"\0" in head:
         yield from _export(stream, name, assets)
     elif head.startswith(b"PK\x03\x04"):
         raise UserError(f"{name}: is a zip archive; give the .tar.gz of `sanity dataset export`, or the file inside")
     elif name.lower().endswith((".tar.enc", ".tar.gz.enc")):  # encrypted, so that only its name can tell
         raise use_the_connector(name, "Strapi")
+    elif head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+        from vitrine.sources.files.wxr.documents import read_wxr
+
+        yield name, read_wxr(stream, name, public_names)
     else:
         yield name, read_records(stream, name, assets)
 

@@ -1,7 +1,7 @@
 """The documents of a content file. Errors reach agents too, so they name a line and never quote it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +19,9 @@ from vitrine.sources.files.sanity_exports import (
 from vitrine_groq import Budget, Dataset, Document, QueryError
 
 
-def read_documents(path: Path, *, mapping: str | None = None, assets_url: str | None = None) -> Iterator[Document]:
+def read_documents(
+    path: Path, *, mapping: str | None = None, assets_url: str | None = None, public_names: Collection[str] = ()
+) -> Iterator[Document]:
     """`path` may also be a folder of content files, or that of an unpacked Sanity export."""
     if is_content_folder(path):
         from vitrine.sources.files.folders import folder_documents
@@ -31,13 +33,21 @@ def read_documents(path: Path, *, mapping: str | None = None, assets_url: str | 
         with path.open("rb") as file:
             if not file.peek(1):
                 raise UserError(f"{path}:1: is empty, as a failed or unfinished export is. For no documents, write []")
-            yield from stream_documents(file, str(path), path=path, mapping=mapping, assets_url=assets_url)
+            yield from stream_documents(
+                file, str(path), path=path, mapping=mapping, assets_url=assets_url, public_names=public_names
+            )
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
 
 
 def stream_documents(
-    file: IO[bytes], name: str, *, path: Path | None = None, mapping: str | None = None, assets_url: str | None = None
+    file: IO[bytes],
+    name: str,
+    *,
+    path: Path | None = None,
+    mapping: str | None = None,
+    assets_url: str | None = None,
+    public_names: Collection[str] = (),
 ) -> Iterator[Document]:
     """Each document once, with a string `_id`. A UserError may come at any point, the very end included.
 
@@ -46,7 +56,7 @@ def stream_documents(
     assets = Assets(assets_url)
     places: dict[str, Place] = {}
     try:
-        for origin, records in unpack(file, name, assets):
+        for origin, records in unpack(file, name, assets, public_names):
             prefix = f"{origin}:" if mapping is None else f"{origin}: the map's result, row "
             if mapping is None:
                 converted = with_exports_converted(with_responses_unwrapped(records, origin), origin)
