@@ -1,6 +1,5 @@
 """vitrine import"""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from vitrine.cli.options import Config
 from vitrine.cli.warnings import warn_unless_served
 from vitrine.runtime.errors import UserError
 from vitrine.runtime.file_writers import is_being_written
+from vitrine.runtime.progress import progress, tracked_file
 
 if TYPE_CHECKING:
     from vitrine.sources.importing import Outcome
@@ -72,7 +72,10 @@ def command(
         return
     if follow or api_url is not None:
         raise UserError("--follow and --api-url apply to sanity://PROJECT.DATASET, and not to a file or another CMS")
-    with _documents(file, mapping, assets_url, public_name or []) as (documents, local):
+    with (
+        _documents(file, mapping, assets_url, public_name or []) as (documents, local),
+        progress(f"Importing into {dataset}"),
+    ):
         first = list(islice(documents, 1))
         # A command that fails before a pipe writes nothing. That must not empty the dataset, or count as a success.
         if not first and not allow_empty:
@@ -129,24 +132,11 @@ def _report(dataset: str, outcome: "Outcome") -> None:
 
 @contextmanager
 def _opened(path: Path | None) -> Iterator[IO[bytes]]:
-    """The file, or else standard input, with a progress bar on a terminal. For a pipe, the bar only counts bytes."""
+    """The file, or else standard input, with a progress bar on a terminal."""
     if not path and (sys.stdin is None or sys.stdin.isatty()):
         raise UserError("- reads standard input, and nothing is piped into it")
     try:
-        with path.open("rb") if path else sys.stdin.buffer as stream:
-            if not sys.stderr.isatty():
-                yield stream
-                return
-            from rich import progress
-            from rich.console import Console
-
-            columns = "Importing", progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn()
-            with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-                size = os.fstat(stream.fileno()).st_size
-                task = bar.add_task("", total=None)
-                reader = bar.wrap_file(stream, total=size, task_id=task)
-                if not size:
-                    bar.tasks[0].total = None
-                yield reader
+        with path.open("rb") if path else sys.stdin.buffer as stream, tracked_file(stream, "Reading") as reader:
+            yield reader
     except OSError as error:
         raise UserError(f"{path or 'standard input'}: {error.strerror}") from error

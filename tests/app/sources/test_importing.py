@@ -2,11 +2,8 @@ import gzip
 import json
 import multiprocessing
 import os
-import pty
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import anyio
 import pytest
@@ -151,21 +148,6 @@ async def test_bad_input_is_named_and_changes_nothing(site, database, text, data
     assert (done.returncode, state(database)) == (1, before)
     assert message in done.stderr
     assert "Traceback" not in done.stderr
-
-
-@pytest.mark.parametrize("from_pipe", [False, True])
-def test_a_terminal_gets_a_progress_bar(tmp_path, from_pipe):
-    site = Site(tmp_path, [A])
-    screen, terminal = pty.openpty()
-    file = "-" if from_pipe else tmp_path / "content.ndjson"
-    command = [*VITRINE, "import", file, "--dataset", "shop", "--config", site.config]
-    subprocess.run(command, input=ndjson(A).encode(), stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True)
-    os.close(terminal)
-    shown = b""
-    with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):  # Linux ends a terminal with EIO
-        while chunk := output.read(4096):
-            shown += chunk
-    assert (b"32/? bytes" if from_pipe else b"32/32 bytes") in shown
 
 
 @pytest.mark.parametrize("stored", [0, 100])

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from vitrine.runtime.errors import UserError
+from vitrine.runtime.progress import tracked
 from vitrine.search.knowledge.converters import MAX_FILE_BYTES, SUFFIXES, convert, front_matter
 from vitrine.search.knowledge.entries import entry_id
 from vitrine.search.knowledge.front_matter import Fields, TemplateFrontMatter
@@ -41,7 +42,7 @@ def read_folder(folder: Path, previous: Iterable[Document] = ()) -> FolderScan:
     published = _published_files(folder, scan, failures)
     sources = _entry_paths(folder, published, failures)
     below = _names_below(sources)
-    for path, source in sources.items():
+    for path, source in tracked(sources.items(), "Converting files"):
         with _noting_failure(folder / source, failures):
             data = _content(folder, source)
             if hashlib.sha256(data).digest() != published[source]:  # it may have become a draft
@@ -68,7 +69,7 @@ def _published_files(folder: Path, scan: FolderScan, failures: list[str]) -> dic
     rules = PublishingRules(folder)
     pages: dict[str, Fields] = {}
     digests: dict[str, bytes] = {}
-    for source in map(Path.as_posix, _files(folder, failures)):
+    for source in tracked(map(Path.as_posix, _files(folder, failures)), "Finding files"):
         if _suffix(source) not in SUFFIXES:
             scan.skipped.append(source)
         elif any(unicodedata.category(character) in ("Cc", "Cs") for character in source):
