@@ -78,13 +78,6 @@ def is_in(value: Value, collection: Value) -> bool | None:
     return None
 
 
-def in_range(value: Value, start: Value, end: Value, inclusive: bool) -> bool | None:
-    if not (comparable(value, start) and comparable(value, end)):
-        return None
-    value, start, end = rounded(value), rounded(start), rounded(end)
-    return bool(start <= value <= end if inclusive else start <= value < end)
-
-
 def plus(value: Value) -> Value:
     return value if type(value) in NUMBERS else None
 

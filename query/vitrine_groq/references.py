@@ -1,11 +1,14 @@
 """Finds the references in a JSON value."""
 
 from collections.abc import Callable
+from gc import get_referents
 from itertools import islice
 
 from vitrine_groq.values import Value
 
 _VALUES_PER_TICK = 256
+_MOST_SEARCHED_IDS = 3
+_DOCUMENTS_SEARCHED_TOGETHER = 8
 
 
 def referenced_ids(value: Value, tick: Callable[[], None] = lambda: None, parents: set[str] | None = None) -> list[str]:
@@ -16,14 +19,19 @@ def referenced_ids(value: Value, tick: Callable[[], None] = lambda: None, parent
     """
     found = []
     parents = set() if parents is None else parents
-    stack = [[value]]
+    stack = [iter([value])]
     while stack:
         tick()
-        values = stack.pop()
+        values = list(islice(stack[-1], _VALUES_PER_TICK))
+        if len(values) < _VALUES_PER_TICK:
+            stack.pop()
         # The loop goes on through what it appends to `values`, so a typical document takes one round.
         for item in islice(values, _VALUES_PER_TICK):
             if type(item) is list:
-                values += item
+                if len(item) > _VALUES_PER_TICK:
+                    stack.append(iter(item))
+                else:
+                    values += item
             elif type(item) is not dict:
                 continue
             elif "_ref" not in item:
@@ -34,6 +42,27 @@ def referenced_ids(value: Value, tick: Callable[[], None] = lambda: None, parent
             elif type(item["_ref"]) is str:
                 found.append(item["_ref"])
         if len(values) > _VALUES_PER_TICK:
-            starts = range(_VALUES_PER_TICK, len(values), _VALUES_PER_TICK)
-            stack += [values[start : start + _VALUES_PER_TICK] for start in starts]
+            stack.append(islice(values, _VALUES_PER_TICK, None))
     return found
+
+
+def referring(documents: list[Value], ids: set[str], tick: Callable[[], None]) -> list[bool]:
+    """Whether each document refers to one of the ids. Most are ruled out by a quicker search for the strings."""
+
+    def may_refer(values: list[Value]) -> bool:
+        if len(ids) > _MOST_SEARCHED_IDS:
+            return True
+        tick()
+        while values := get_referents(*values):  # all the values that are one level further down
+            if any(map(values.__contains__, ids)):
+                return True
+        return False
+
+    verdicts: list[bool] = []
+    for start in range(0, len(documents), _DOCUMENTS_SEARCHED_TOGETHER):
+        group = documents[start : start + _DOCUMENTS_SEARCHED_TOGETHER]
+        if may_refer(group):
+            verdicts += [may_refer([each]) and not ids.isdisjoint(referenced_ids(each, tick)) for each in group]
+        else:
+            verdicts += [False] * len(group)
+    return verdicts

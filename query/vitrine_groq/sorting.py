@@ -1,8 +1,8 @@
 """A stable sort that can pause: it calls `Budget.tick` often, however long the list."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from functools import partial
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, TypeVar
 
 from vitrine_groq.budget import Budget
@@ -16,19 +16,40 @@ MOST_AT_ONCE = 8192
 def paced_sort(
     items: Sequence[T], budget: Budget, key: Callable[[T], Any] | None = None, *, reverse: bool = False
 ) -> list[T]:
-    """Like `sorted`. A long list is first split into buckets at keys sampled from it."""
+    """Like `sorted`. A long list is sorted in short runs, which are then merged a range of keys at a time."""
     budget.tick()
     if len(items) <= MOST_AT_ONCE:
         return sorted(items, key=key, reverse=reverse)  # type: ignore[type-var,arg-type]
-    sample: Sequence[Any] = items[:: max(MOST_AT_ONCE // 8, len(items) // MOST_AT_ONCE)]
-    bucket_of = partial(bisect_left, sorted(map(key, sample) if key else sample))
-    buckets: list[list[T]] = [[] for _ in range(len(sample) + 1)]
-    for batch in budget.batches(items, 1024):
-        for item, bucket in zip(batch, map(bucket_of, map(key, batch) if key else batch), strict=True):
-            buckets[bucket].append(item)
+    # Reversing the items before and after keeps equal ones in their order.
+    runs = list(budget.batches(reversed(items), MOST_AT_ONCE) if reverse else budget.batches(items, MOST_AT_ONCE))
+    for run in budget.paced(runs, 1):
+        run.sort(key=key)
     result: list[T] = []
-    for members in reversed(buckets) if reverse else buckets:
+    for part in _merged(runs, budget, key):
         budget.tick()
-        # A bucket is long only where most of its keys are equal, and those sort in one pass.
-        result += sorted(members, key=key, reverse=reverse)  # type: ignore[type-var,arg-type]
+        result += part
+    if reverse:
+        result.reverse()
+    while runs:  # Freeing them all in one step would take too long.
+        runs.pop()
+        budget.tick()
     return result
+
+
+def _merged(runs: list[list[Any]], budget: Budget, key: Callable[[Any], Any] | None) -> Iterator[list[Any]]:
+    """The items of sorted runs, in order and in short parts."""
+    step = max(MOST_AT_ONCE // len(runs), 2)
+    sample = [item for run in budget.paced(runs, 1) for item in run[step - 1 :: step]]
+    bounds = paced_sort(sample, budget, key)[len(runs) - 1 :: len(runs)]
+    starts = [0] * len(runs)
+    for bound, _ in groupby(bounds, key):
+        below, equal = [], []
+        for place, run in enumerate(runs):
+            first = bisect_left(run, bound, starts[place], key=key)
+            below += run[starts[place] : first]
+            starts[place] = bisect_right(run, bound, first, key=key)
+            if first < starts[place]:
+                equal.append((run, slice(first, starts[place])))
+        yield sorted(below, key=key)
+        yield from (run[part] for run, part in equal)  # There may be any number of these, and they need no sorting.
+    yield sorted([item for run, start in zip(runs, starts, strict=True) for item in run[start:]], key=key)

@@ -5,7 +5,7 @@ because Python's `True` is an `int`. A condition holds only where its value `is 
 """
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from datetime import UTC, datetime, timedelta
 from math import inf, isfinite
 from typing import Any, TypeAlias
@@ -19,17 +19,20 @@ Document: TypeAlias = dict[str, Any]
 MAX_EXACT_INTEGER = 2**53
 MAX_PATH_SEGMENTS = 128  # more than an id of Sanity's greatest length can have
 NUMBERS = frozenset({int, float})
+_MANY_VALUES, _MOST_KEYS = 24, 64
 
 
 class Path:
     """A pattern for dotted ids: `*` stands for one segment, and `**` for one or more."""
 
-    __slots__ = ("_head", "_rest", "pattern")
+    __slots__ = ("_head", "_rest", "is_prefix", "pattern", "start")
 
     def __init__(self, pattern: str) -> None:
         if pattern.count(".") >= MAX_PATH_SEGMENTS:
             raise LimitError(f"A path() may have {MAX_PATH_SEGMENTS} segments.")
         self.pattern = pattern
+        self.start = pattern.partition("*")[0]  # of every text that matches
+        self.is_prefix = pattern == f"{self.start}**" and self.start[-1:] in ("", ".")  # whether that is enough
         runs: list[list[str]] = [[]]
         for segment in pattern.split("."):
             if segment == "**":
@@ -38,14 +41,18 @@ class Path:
                 runs[-1].append(segment)
         self._head, *self._rest = runs
 
-    def matches(self, text: str) -> bool:
+    def __repr__(self) -> str:
+        return f"Path({self.pattern!r})"
+
+    def matches(self, text: str) -> bool | None:
+        """Null, and no error, for too long a text: which documents a condition meets depends on the indexes."""
         head = self._head
         parts = text.split(".", MAX_PATH_SEGMENTS)
         if not self._rest:
             return _fits(head, parts)
         *middle, tail = self._rest
         if middle and len(parts) > MAX_PATH_SEGMENTS:
-            raise LimitError(f"A path() with `**` twice can be matched against {MAX_PATH_SEGMENTS} segments.")
+            return None
         position = len(head)
         for run in middle:  # the earliest place for each run leaves the most room for the others
             places = range(position + 1, len(parts))
@@ -59,6 +66,25 @@ def _fits(run: list[str], parts: list[str]) -> bool:
     if len(run) != len(parts):
         return False
     return run == parts or all(want == part or (want == "*" and part) for want, part in zip(run, parts, strict=True))
+
+
+def attributes(values: Sequence[Value], name: str) -> list[Value]:
+    """The attribute of each value, or null for one that is no object."""
+    if len(values) >= _MANY_VALUES:
+        name = _as_stored(name, values[:: len(values) // 4])
+    try:
+        return [value.get(name) for value in values]
+    except AttributeError:
+        return [value.get(name) if type(value) is dict else None for value in values]
+
+
+def _as_stored(name: str, samples: Sequence[Value]) -> str:
+    """The objects' own string for the name. Parsers share their keys, and a lookup by that one is twice as fast."""
+    for sample in samples:
+        if type(sample) is dict and name in sample and len(sample) <= _MOST_KEYS:
+            keys: list[str] = list(sample)
+            return keys[keys.index(name)]
+    return name
 
 
 def number(value: float) -> int | float | None:
@@ -117,7 +143,8 @@ def parse_datetime(text: str) -> datetime | None:
     if not _RFC_3339.fullmatch(text):
         return None
     try:
-        return in_milliseconds(datetime.fromisoformat(text).astimezone(UTC))
+        moment = datetime.fromisoformat(text).astimezone(UTC)
+        return in_milliseconds(moment) if moment.microsecond else moment
     except (ValueError, OverflowError):
         return None
 

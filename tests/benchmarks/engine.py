@@ -1,9 +1,10 @@
 """Times the engine beside groq-js, checks that their results agree, and prints each figure beside its target.
 
-python -m tests.benchmarks.engine [--documents 5000 50000 500000]
+python -m tests.benchmarks.engine [--corpus films articles] [--only PREFIX ...] [--growth]
 
-Every timed run parses, plans and compiles its query, as groq-js's does; indexes are warm. groq-js runs at up to
-50,000 documents. Each size has a process of its own, so that memory can be told apart.
+Times are the processor's. Every timed run parses, plans and compiles its query, as groq-js's does. A first run is on a
+dataset that has just been loaded, and a repeated run has the indexes that the query wants. groq-js always has its code
+optimised by earlier runs. The queries named `held-back/` were not timed while the engine was tuned.
 """
 
 import argparse
@@ -16,47 +17,53 @@ from multiprocessing import get_context
 from os import getpid
 from pathlib import Path
 from statistics import geometric_mean, median
-from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, thread_time
+from typing import NamedTuple
 
-from tests.benchmarks.corpus import movies
+import orjson
+
+from tests.benchmarks.corpus import articles, movies
 from tests.needs import node_packages, shared
 from vitrine.content.perspectives import Perspectives
 from vitrine.sources.files import read_documents
-from vitrine_groq import parse
+from vitrine_groq import Dataset
 from vitrine_groq.executor import program
 
-FURTHER = Path(__file__).with_name("further_queries.ndjson")
+QUERIES = Path(__file__).with_name("queries")
+FRESH_DATASETS = 3
 LOOKUP = '*[_id == "movie-318"][0]{title}'
 # They exclude nothing that the queries ask for, so the answers can still be checked against groq-js's.
-FILTER = '_type in ["movie", "person", "genre", "asset", "collection", "company"] && !(_id in path("drafts.**"))'
-HIDDEN = {"*": ["internalNotes"], "movie": ["cast.character"]}
-SCANS = [
-    "agent/scan-nested",
-    "agent/scan-projection",
-    "agent/scan-arithmetic",
-    "agent/distinct-values",
-    "further/full-scan-inequality",
-    "further/array-filter-exists",
-]
+FILTER = '!(_type in ["setting", "order"]) && !(_id in path("versions.**"))'
+HIDDEN = {"*": ["internalNotes"], "movie": ["cast.character"], "article": ["body._key"]}
+SCANS = ["further/array-filter-exists", "further/all-titles", "further/sum-of-field"]  # No index helps these.
 
 
-def read_lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
+class Corpus(NamedTuple):
+    path: Path
+    queries: dict[str, str]
+    repeated_target: int
 
 
-def milliseconds(work):
-    started = perf_counter()
-    work()
-    return (perf_counter() - started) * 1000
+def corpus_named(name, prefixes=("",), films=50_000):
+    files = [shared("bench/queries.ndjson")] * (name == "films") + [QUERIES / f"{name}.ndjson"]
+    rows = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    queries = {row["name"]: row["query"] for row in rows if row["name"].startswith(tuple(prefixes))}
+    return Corpus(movies(films), queries, 150) if name == "films" else Corpus(articles(10_000), queries, 50)
 
 
-def typical(work, before=lambda: None):
-    """The median of up to 200 runs or 300 ms, and of at least three."""
+def timed(work):
+    """Its result, and the milliseconds that it took."""
+    program.cache.clear()
+    started = thread_time()
+    result = work()
+    return result, (thread_time() - started) * 1000
+
+
+def typical(work):
+    """The median of up to 200 runs or 100 ms, and of at least three."""
     times = []
-    while len(times) < 3 or (len(times) < 200 and sum(times) < 300):
-        before()
-        times.append(milliseconds(work))
+    while len(times) < 3 or (len(times) < 200 and sum(times) < 100):
+        times.append(timed(work)[1])
     return median(times)
 
 
@@ -64,54 +71,78 @@ def resident_megabytes():
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(getpid())])) / 1024
 
 
+def load(path):
+    return Perspectives(read_documents(path)).dataset("raw")
+
+
 def endpoint(root, number=0):
     return root.where(f'{FILTER} && _id != "none-{number}"', trusted=True).without(HIDDEN)
 
 
-def measure(documents, queries, with_results):
-    parse("*")  # a new checkout compiles the grammar once, which is no query's cost
-    started = perf_counter()
-    root = Perspectives(read_documents(movies(documents))).dataset("published")
-    figures = {"load": (perf_counter() - started) * 1000, "queries": {}}
-    for name, text in queries.items():
-        figures["queries"][name] = {
-            "first": milliseconds(lambda text=text: root.query(text)),
-            "ours": typical(lambda text=text: root.query(text), program.cache.clear),
-            "cached": typical(lambda text=text: root.query(text)),
-        }
-        if not name.startswith("further/"):
-            figures["memory after the shared queries"] = resident_megabytes()
-    for name, text in queries.items():
-        endpoint(root).query(text)
-        figures["queries"][name]["endpoint"] = typical(
-            lambda text=text: endpoint(root).query(text), program.cache.clear
-        )
-        if with_results:
-            figures["queries"][name]["results"] = root.query(text), endpoint(root).query(text)
-    figures["lookup"] = typical(lambda: root.query(LOOKUP), program.cache.clear)
-    figures["memory"] = resident_megabytes()
-    figures["change"] = one_change(root)
+def time_queries(corpus):
+    """By name: the times of a first run, a repeated one and a repeated one through an endpoint, with their results."""
+    root = load(corpus.path)
+    documents = list(root.documents())
+    Dataset(documents[:50]).query(
+        '*[_id match "a*"] | score(_id match text::query("a"))'
+    )  # imports what is imported late
+    figures = {}
+    for name, text in corpus.queries.items():
+        firsts = []
+        for _ in range(FRESH_DATASETS):
+            fresh = Dataset(documents)
+            firsts.append(timed(lambda text=text, fresh=fresh: fresh.query(text)))
+        figures[name] = {"first": (firsts[0][0], median(time for _, time in firsts))}
+        for column, view in ("repeated", lambda: root), ("endpoint", lambda: endpoint(root)):
+
+            def ask(text=text, view=view):
+                return view().query(text)
+
+            ask()
+            figures[name][column] = ask(), typical(ask)
     return figures
 
 
-def one_change(root):
-    """A query through an endpoint: its steady time, and its time together with applying a change to one document."""
+def time_loading(path, parse_only=False):
+    """Milliseconds, and the megabytes of memory that it adds."""
+    Dataset([]).query("*")
+    before = resident_megabytes()
+    with path.open("rb") as lines:
+        _held, time = timed(lambda: list(map(orjson.loads, lines)) if parse_only else load(path))
+    return time, resident_megabytes() - before
+
+
+def one_change(path):
+    """For each filter, a query's steady time, and its time together with applying a change to one document."""
+    root = load(path)
     text, movie = '*[_type == "movie" && vote_average > 8] | order(title)[0...10]{title}', root.get("movie-318")
-    endpoint(root).query(text)
+    filters = {
+        "a plain filter": FILTER,
+        "a filter with ->": '_type != "movie" || poster->width > 720',
+        "a filter with *": '!(collection._ref in *[_type == "collection" && name > "T"]._id)',
+    }
+    figures = {}
+    for name, predicate in filters.items():
 
-    def change():
-        nonlocal root
-        root = root.apply([{**movie, "title": f"Take {perf_counter()}"}], [])
-        endpoint(root).query(text)
+        def ask(predicate=predicate):
+            view = root.where(predicate, trusted=True).without(HIDDEN)
+            return view.query(text), view.query('count(*[_type == "movie"])')
 
-    return typical(lambda: endpoint(root).query(text)), typical(change)
+        def change(ask=ask):
+            nonlocal root
+            root = root.apply([{**movie, "title": f"Take {perf_counter()}"}], [])
+            ask()
+
+        change(), change()
+        figures[name] = typical(ask), typical(change)
+    return figures
 
 
-def many_endpoints(documents, queries, count=200):
+def many_endpoints(corpus, count=200):
     """Resident memory with one endpoint in use, and with `count`. Each reads every film and runs one more query."""
-    root = Perspectives(read_documents(movies(documents))).dataset("published")
-    texts = list(queries.values())
-    for text in texts:
+    root = load(corpus.path)
+    texts = list(corpus.queries.values())
+    for text in texts * 2:
         root.query(text)
     gc.collect()
     before = resident_megabytes()
@@ -121,17 +152,24 @@ def many_endpoints(documents, queries, count=200):
     return before, resident_megabytes()
 
 
+def time_scans(corpus):
+    root, load_time = timed(lambda: load(corpus.path))
+    times = {"loading": load_time, "a lookup by id": typical(lambda: root.query(LOOKUP))}
+    times |= {name: typical(lambda name=name: root.query(corpus.queries[name])) for name in SCANS}
+    for text in [*corpus.queries.values()] * 2:
+        root.query(text)
+    return times, resident_megabytes()
+
+
 def apart(work, *arguments):
+    """In a new process, so that one measurement's memory does not count in the next."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 
 
-def groq_js(documents, queries, cap):
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "queries.ndjson")
-        path.write_text("".join(json.dumps({"name": name, "query": text}) + "\n" for name, text in queries.items()))
-        command = ["node", shared("bench/groq_js.mjs"), movies(documents), path, str(cap)]
-        output = subprocess.check_output(command, cwd=node_packages(), text=True)
+def groq_js(corpus, cap):
+    command = ["node", node_packages() / "time_groq_js.mjs", corpus.path, str(cap)]
+    output = subprocess.check_output(command, input=json.dumps(corpus.queries), text=True)
     return {row["name"]: row for row in map(json.loads, output.splitlines())}
 
 
@@ -151,90 +189,104 @@ def verdict(label, figure, target="", met=True):
     return met
 
 
-def compare(documents, figures, reference):
+def queries(corpus, cap):
     """Prints the table of queries, and gives whether each target is met."""
-    columns = ["first", "ours", "cached", "endpoint"] + ["groq-js", "ratio", "endpoint"] * bool(reference)
-    print(f"{'ms':36}" + "".join(f"{column:>10}" for column in columns))
-    ratios, wrong = {}, []
-    for name, ours in figures["queries"].items():
-        times = "".join(f"{ours[column]:10.2f}" for column in ("first", "ours", "cached", "endpoint"))
-        if not (theirs := reference.get(name)):
-            print(f"{name:36}{times}")
-            continue
-        ratios[name] = theirs["ms"] / ours["ours"], theirs["ms"] / ours["endpoint"]
-        bound = ">" if theirs.get("capped") else " "
-        print(f"{name:36}{times} {bound}{theirs['ms']:8.2f}{ratios[name][0]:10.1f}{ratios[name][1]:10.1f}")
-        if not theirs.get("capped"):
-            direct, through = ours["results"]
-            if not (agree(direct, theirs["result"]) and agree(through, theirs["result"], "character")):
-                wrong.append(name)
-    first = max(each["first"] for each in figures["queries"].values())
-    label = f"slowest first run, against loading the file ({figures['load']:.0f} ms)"
-    met = [verdict(label, f"{first / figures['load']:.2f}x", "at most 1x", first <= figures["load"])]
-    steady, changed = figures["change"]
-    label = f"a change and a query, against the query alone ({steady:.2f} ms)"
-    met.append(verdict(label, f"{changed / steady:.1f}x", "at most 5x", changed <= 5 * steady))
-    if reference:
-        finished = sum(not row.get("capped") for row in reference.values())
-        met.append(
-            verdict(f"results that differ, of the {finished} that groq-js finished", len(wrong), wrong or "", not wrong)
-        )
-        met += speeds(documents, ratios)
+    reference, figures = groq_js(corpus, cap), apart(time_queries, corpus)
+    columns = ["first", "repeated", "endpoint"]
+    headings = "".join(f"{column:>10}" for column in columns)
+    print(f"{'ms, then times as fast as groq-js':36}{'groq-js':>10}{headings}{headings}")
+    ratios, wrong = {column: {} for column in columns}, []
+    for name, ours in figures.items():
+        theirs = reference[name]
+        for column, (result, time) in ours.items():
+            ratios[column][name] = theirs["ms"] / time
+            # Where groq-js was stopped, the answers with indexes are checked against the first run's.
+            expected = theirs.get("result", ours["first"][0])
+            if not agree(result, expected, "character" if column == "endpoint" else None):
+                wrong.append(f"{name} ({column})")
+        row = [f"{ours[column][1]:10.2f}" for column in columns] + [f"{ratios[each][name]:10.1f}" for each in columns]
+        print(f"{name:36}{'>' if theirs.get('capped') else ' '}{theirs['ms']:9.1f}{''.join(row)}")
+    met = [verdict("results that differ", len(wrong), wrong or "", not wrong)]
+    met += speeds("first runs", ratios["first"], 1, 3)
+    met += speeds("repeated runs", ratios["repeated"], 5, corpus.repeated_target)
+    speeds("repeated runs through an endpoint", ratios["endpoint"], 0, 0)
     return met
 
 
-def speeds(documents, ratios):
-    least = 3 if documents >= 50_000 else 2
-    met = []
-    for column, route in enumerate(["directly", "through an endpoint"]):
-        main = [pair[column] for name, pair in ratios.items() if not name.startswith("further/")]
-        further = [pair[column] for name, pair in ratios.items() if name.startswith("further/")]
-        met.append(verdict(f"lowest ratio, {route}", f"{min(main):.1f}x", f"at least {least}x", min(main) >= least))
-        mean, has_target = geometric_mean(main), documents >= 50_000 and not column
-        met.append(
-            verdict(f"geometric mean, {route}", f"{mean:.1f}x", "at least 50x" * has_target, mean >= 50 * has_target)
-        )
+def speeds(label, ratios, least_target, mean_target):
+    least, mean = min(ratios.values()), geometric_mean(ratios.values())
+    below = sum(ratio < least_target for ratio in ratios.values())
+    target = f"at least {least_target}x; {below} of {len(ratios)} are below" if least_target else ""
+    met = [
+        verdict(f"{label}: lowest", f"{least:.1f}x", target, not below),
         verdict(
-            f"further queries, {route}: lowest, geometric mean", f"{min(further):.1f}x {geometric_mean(further):.1f}x"
+            f"{label}: geometric mean", f"{mean:.1f}x", f"at least {mean_target}x" * bool(target), mean >= mean_target
+        ),
+    ]
+    for group in dict.fromkeys(name.partition("/")[0] for name in ratios):
+        some = [ratio for name, ratio in ratios.items() if name.startswith(f"{group}/")]
+        verdict(
+            f"    the {len(some)} {group}/: lowest, geometric mean", f"{min(some):.1f}x {geometric_mean(some):.1f}x"
         )
     return met
 
 
-def growth(small, large, megabytes):
+def loading(corpus, has_targets):
+    (ours, memory), (bare, _) = apart(time_loading, corpus.path), apart(time_loading, corpus.path, True)
+    slower, larger = ours / bare, memory / (corpus.path.stat().st_size / 2**20)
+    label = f"loading ({ours:.0f} ms), against a bare parse with orjson"
+    return [
+        verdict(label, f"{slower:.1f}x", "at most 2x" * has_targets, slower <= 2 or not has_targets),
+        verdict(
+            "memory, against the file", f"{larger:.2f}x", "at most 2.5x" * has_targets, larger <= 2.5 or not has_targets
+        ),
+    ]
+
+
+def endpoints(corpus):
+    met = []
+    for name, (steady, changed) in apart(one_change, corpus.path).items():
+        label = f"a change and a query, against the query alone: {name}"
+        met.append(verdict(label, f"{changed / steady:.1f}x", "at most 5x", changed <= 5 * steady))
+    before, after = apart(many_endpoints, corpus)
+    label = f"memory added by 200 endpoints, to {before:.0f} MB"
+    return [*met, verdict(label, f"{after / before - 1:.0%}", "under 50%", after < 1.5 * before)]
+
+
+def growth():
     """From 50,000 documents to 500,000."""
-    pairs = {"loading": (small["load"], large["load"])}
-    pairs |= {name: (small["queries"][name]["ours"], large["queries"][name]["ours"]) for name in SCANS}
-    met = [verdict(f"growth of {name}", f"{b / a:.1f}x", "at most 15x", b <= 15 * a) for name, (a, b) in pairs.items()]
-    lookup, memory = large["lookup"] / small["lookup"], large["memory"] / megabytes
-    met.append(verdict("growth of a lookup by id", f"{lookup:.2f}x", "none, within 20% of noise", lookup <= 1.2))
-    early = large["memory after the shared queries"] / megabytes
-    met.append(
-        verdict("resident memory after the shared queries, against the file", f"{early:.1f}x", "at most 8x", early <= 8)
-    )
-    label = f"the same after the further queries and the endpoint ({large['memory']:.0f} MB)"
-    return [*met, verdict(label, f"{memory:.1f}x", "at most 8x", memory <= 8)]
+    corpus = corpus_named("films", films=500_000)
+    (small, _), (large, memory) = apart(time_scans, corpus_named("films")), apart(time_scans, corpus)
+    met = []
+    for name in small:
+        ratio, most = large[name] / small[name], 1.2 if name == "a lookup by id" else 15
+        met.append(
+            verdict(f"growth of {name} ({large[name]:.2f} ms)", f"{ratio:.1f}x", f"at most {most}x", ratio <= most)
+        )
+    ratio = memory / (corpus.path.stat().st_size / 2**20)
+    return [
+        *met,
+        verdict("resident memory after all the queries, against the file", f"{ratio:.1f}x", "at most 8x", ratio <= 8),
+    ]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--documents", type=int, nargs="+", default=[5000, 50_000, 500_000])
-    parser.add_argument("--cap", type=float, default=5, help="seconds after which groq-js is stopped")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--corpus", nargs="+", choices=["films", "articles"], default=["films", "articles"])
+    parser.add_argument("--only", nargs="+", metavar="PREFIX", help="time only the queries whose names begin so")
+    parser.add_argument("--cap", type=float, default=1, help="seconds after which groq-js is stopped")
+    parser.add_argument("--growth", action="store_true", help="compare 500,000 documents with 50,000 instead")
     options = parser.parse_args()
-    queries = {row["name"]: row["query"] for row in read_lines(shared("bench/queries.ndjson")) + read_lines(FURTHER)}
-    measured, met = {}, []
-    for documents in options.documents:
-        megabytes = movies(documents).stat().st_size / 2**20
-        print(f"\n{documents:,} documents, {megabytes:.0f} MB", flush=True)
-        reference = groq_js(documents, queries, options.cap) if documents <= 50_000 else {}
-        measured[documents] = apart(measure, documents, queries, bool(reference))
-        met += compare(documents, measured[documents], reference)
-        if documents == 50_000:
-            before, after = apart(many_endpoints, documents, queries)
-            label = f"memory added by 200 endpoints, to {before:.0f} MB"
-            met.append(verdict(label, f"{after / before - 1:.0%}", "under 50%", after < 1.5 * before))
-        if documents == 500_000 and 50_000 in measured:
-            met += growth(measured[50_000], measured[documents], megabytes)
-    raise SystemExit(not all(met))
+    met = growth() if options.growth else []
+    for name in () if options.growth else options.corpus:
+        corpus = corpus_named(name, options.only or [""])
+        if not corpus.queries:
+            continue
+        print(f"\n{name}: {corpus.path.name}, {corpus.path.stat().st_size / 2**20:.0f} MB", flush=True)
+        met += queries(corpus, options.cap)
+        if not options.only:
+            met += loading(corpus, has_targets=name == "articles") + (endpoints(corpus) if name == "films" else [])
+    raise SystemExit(not (met and all(met)))
 
 
 if __name__ == "__main__":

@@ -65,6 +65,7 @@ class Chance(Random):
         return self.one(
             lambda: f"{self.choice(['lower', 'dateTime', 'length', 'string', 'defined'])}({self.path()})",
             lambda: f"({self.path()} {self.choice('+-*/%')} {self.one(self.path, lambda: self.fixed(0))})",
+            lambda: f'string::split({self.path()}, "{self.choice("-d ")}")[{self.randrange(2)}]',
             lambda: f"coalesce({self.path()}, {self.path()})",
             lambda: f"count({self.array(depth)})",
             lambda: f"link->{self.path()}",
@@ -166,6 +167,14 @@ class Chance(Random):
         ]
         return "*" + "".join(step() for odds, step in steps if self.random() < odds)
 
+    def values(self):
+        """A traversal that follows a scan."""
+        return self.one(
+            lambda: f'{{"value": {self.key(0)}, b}}.value',
+            lambda: self.choice([".box[].a", ".links[]._ref", ".box[].tags[]", ".tags[@ != 1]", ".tags[0..1]"]),
+            lambda: self.choice([".tags[0]", ".box[a != 1].b", ".box", '{"value": tags}.value[]']),
+        )
+
     def whole_query(self):
         return self.one(
             self.query,
@@ -174,6 +183,7 @@ class Chance(Random):
             lambda: f"count({self.query()})",
             lambda: f"array::unique(*{self.choice(['', '[_type == $type]', self.filter(0)])}.{self.path()})",
             lambda: f"array::unique(*{self.choice(['', '[_type == $type]'])}.{self.choice(FIELDS)}[])",
+            lambda: f"array::unique(*{self.choice(['', '[_type == $type]', self.filter(0)])}{self.values()})",
             lambda: f'*[0...9]{{_id, "inner": {self.query()}}}',
         )
 

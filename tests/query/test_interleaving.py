@@ -10,6 +10,7 @@ import pytest
 from greenlet import getcurrent, greenlet
 
 from tests.query.chance import Chance
+from tests.query.routes import taking
 from tests.query.test_properties import NOW, PARAMS, Census, seeds
 from vitrine_groq import Budget, Dataset
 from vitrine_groq.executor import batch_memory, program
@@ -82,7 +83,8 @@ class World:
         for view, stored, question, answer in self.answers:
             if (view, id(stored)) not in fresh:
                 fresh[view, id(stored)] = Dataset(view(Dataset(stored.values())).documents())
-            assert answer == ask(fresh[view, id(stored)], question, Budget()), question
+            with taking("scans"):
+                assert answer == ask(fresh[view, id(stored)], question, Budget()), question
 
 
 def ask(dataset, question, budget):
@@ -109,7 +111,8 @@ def shrink(monkeypatch):
 @seeds
 def test_interleaved_and_cancelled_work_answers_like_a_fresh_dataset(seed, shrink):
     shrink(Chance(seed))
-    interleave(World(seed), answers=50)
+    with taking("on demand" if seed % 2 else "indexes"):
+        interleave(World(seed), answers=50)
 
 
 @seeds
@@ -119,7 +122,8 @@ def test_calls_that_share_one_structure_answer_like_a_fresh_dataset(seed, shrink
         shrink(Chance(variant), min_bytes=10**6)
         world = World(variant, documents=12)
         world.views, world.questions = [world.chance.choice(world.views[:2])], [question]
-        interleave(world, answers=40)
+        with taking("on demand" if variant % 2 != seed % 2 else "indexes"):
+            interleave(world, answers=40)
 
 
 def interleave(world, answers):
@@ -146,7 +150,7 @@ def interleave(world, answers):
     assert len(world.revisions) > 2
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("seed", "route"), [(0, "indexes"), (1, "on demand")], indirect=["route"])
 def test_threads_answer_like_a_fresh_dataset(seed, shrink, monkeypatch):
     shrink(Chance(seed))
     monkeypatch.setattr(program, "cache", type(program.cache)(400, program.cache.getsizeof))

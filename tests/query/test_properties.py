@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.query.chance import PARAMS, Chance
+from tests.query.routes import taking
 from vitrine_groq import Budget, Dataset, QueryError, parse
 from vitrine_groq.executor.program import Program
 
@@ -51,6 +52,37 @@ def test_planned_equals_unplanned(seed):
     assert len(answers) > 40, "the queries should find something"
 
 
+def spending(dataset, query):
+    """Each amount of memory that the query counts, and so everything that could make it run out."""
+    spent = []
+
+    class Recording(Budget):
+        def spend(self, size):
+            spent.append(size)
+            super().spend(size)
+
+    return json.dumps(dataset.query(query, PARAMS, now=NOW, budget=Recording())), spent
+
+
+@seeds
+def test_scans_and_indexes_give_the_same_answer_and_count_the_same_memory(seed):
+    chance = Chance(seed)
+    documents, view = chance.documents(), chance.view(NOW) if seed % 2 else lambda dataset: dataset
+    scanned, indexed = Dataset(documents), Dataset(documents)
+    for _ in range(80):
+        query = chance.whole_query()
+        with taking("scans"):
+            expected = spending(view(scanned), query)
+        assert spending(view(indexed), query) == expected, query
+    assert indexed.cache_bytes()["indexes"] > 2 * scanned.cache_bytes()["indexes"]
+
+
+@pytest.mark.parametrize("route", ["scans", "indexes"], indirect=True)
+def test_a_plain_condition_cannot_fail_on_a_document_that_an_index_would_skip():
+    dataset = Dataset([{"_id": "a", "n": 1, "path": "x.b.y"}, {"_id": "b", "n": 2, "path": "x." * 500}])
+    assert dataset.query('*[path in path("**.b.**") && n == 1]._id') == ["a"]
+
+
 @seeds
 def test_planned_equals_unplanned_without_unique_ids(seed):
     chance = Chance(seed)
@@ -89,18 +121,6 @@ def test_the_memory_that_a_query_counts_does_not_depend_on_hidden_content(seed):
     chance = Chance(seed)
     derived = chance.view(NOW)(Dataset(chance.documents()))
     alone = Dataset(list(derived.documents()))
-
-    def spending(dataset, query):
-        spent = []
-
-        class Recording(Budget):
-            def spend(self, size):
-                spent.append(size)
-                super().spend(size)
-
-        dataset.query(query, PARAMS, now=NOW, budget=Recording())
-        return spent
-
     for _ in range(60):
         query = chance.whole_query()
         assert spending(derived, query) == spending(alone, query), query

@@ -1,7 +1,5 @@
 """Nodes that read a value and build nothing: constants, scopes, attributes, elements and referenced documents."""
 
-from itertools import repeat
-
 from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import Evaluator, Run
 from vitrine_groq.planner.plan import Given, Once
@@ -17,7 +15,7 @@ from vitrine_groq.syntax import (
     Parent,
     This,
 )
-from vitrine_groq.values import Value
+from vitrine_groq.values import Value, attributes
 
 _ID_OR_NULL = frozenset({str, type(None)})
 
@@ -51,13 +49,6 @@ def _attribute(node: Attribute, compile: Compiler) -> Evaluator:
         return lambda frame: attributes(frame.values, name)
     base = compile(node.base)
     return lambda frame: attributes(base(frame), name)
-
-
-def attributes(values: list[Value], name: str) -> list[Value]:
-    try:
-        return list(map(dict.get, values, repeat(name)))
-    except TypeError:  # Not all of them are objects.
-        return [value.get(name) if type(value) is dict else None for value in values]
 
 
 @compiles(Dereference)

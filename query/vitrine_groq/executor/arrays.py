@@ -1,12 +1,13 @@
 """Building arrays, and traversing them. The elements of a whole batch of arrays are evaluated as one batch."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial, reduce
 from itertools import accumulate, chain, compress, islice, pairwise, repeat
+from operator import iadd
 
 from vitrine_groq.budget import ARRAY_BYTES, ELEMENT_BYTES, Budget
 from vitrine_groq.executor.dispatch import Compiler, compiles
-from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
+from vitrine_groq.executor.frame import BATCH, Evaluator, Frame, fill
 from vitrine_groq.syntax import Array, ArrayCoerce, Filter, FlatMap, Literal, Map, Node, Slice, Spread
 from vitrine_groq.values import Value
 
@@ -84,54 +85,79 @@ def _flat_map(node: FlatMap, compile: Compiler) -> Evaluator:
     each, size = with_first_batch(compile, node.each, compile)
 
     def joined(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
-        results = []
-        for values in _mapped(each, size, frame, arrays):
-            flat: list[Value] = []
-            for start in range(0, len(values), BATCH):
-                parts = [value if type(value) is list else (value,) for value in values[start : start + BATCH]]
-                length = sum(map(len, parts))
-                frame.run.budget.spend(ELEMENT_BYTES * length)
-                frame.run.budget.check_length(list, len(flat) + length)
-                for part in parts:
-                    flat += part
-            results.append(flat)
-        return results
+        budget = frame.run.budget
+        _charge(arrays, budget)
+        values = each_element(frame, arrays, each, is_scope=False, size=size)
+        if len(arrays) == 1:
+            return [_flattened(values, budget)]
+        parts = _as_arrays(values)
+        if (length := sum(map(len, parts))) > MOST_ELEMENTS_TOGETHER:
+            return [_flattened(some, budget) for some in _split(values, map(len, arrays))]
+        budget.spend(ELEMENT_BYTES * length)
+        flat, starts = list(chain.from_iterable(parts)), list(accumulate(map(len, parts), initial=0))
+        return [flat[starts[first] : starts[last]] for first, last in _spans(map(len, arrays))]
 
     return over_arrays(node.base, joined, compile)
+
+
+def _as_arrays(values: list[Value]) -> list[Sequence[Value]]:
+    return [value if type(value) is list else (value,) for value in values]
+
+
+def _flattened(values: list[Value], budget: Budget) -> list[Value]:
+    flat: list[Value] = []
+    for start in range(0, len(values), BATCH):
+        parts = _as_arrays(values[start : start + BATCH])
+        length = sum(map(len, parts))
+        budget.spend(ELEMENT_BYTES * length)
+        budget.check_length(list, len(flat) + length)
+        for part in parts:
+            flat += part
+    return flat
 
 
 def _mapped(each: Evaluator, size: int, frame: Frame, arrays: list[list[Value]]) -> list[Value]:
     _charge(arrays, frame.run.budget)
     values = each_element(frame, arrays, each, is_scope=False, size=size)
-    if len(arrays) == 1:
-        return [values]
-    return [values[start:end] for start, end in pairwise(accumulate(map(len, arrays), initial=0))]
+    return [values] if len(arrays) == 1 else _split(values, map(len, arrays))
+
+
+def _split(values: list[Value], lengths: Iterable[int]) -> list[list[Value]]:
+    return [values[start:end] for start, end in _spans(lengths)]
+
+
+def _spans(lengths: Iterable[int]) -> Iterator[tuple[int, int]]:
+    return pairwise(accumulate(lengths, initial=0))
 
 
 def over_arrays(source: Node, traverse: Traverse, compile: Compiler) -> Evaluator:
     """`traverse` for the rows where `source` is an array, and null for the others."""
     base = compile(source.base if type(source) is ArrayCoerce else source)
 
+    def traversed(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
+        if len(arrays) > 1 and sum(map(len, arrays)) > MOST_ELEMENTS_TOGETHER:
+            return [traverse(frame.subset([row]), [array])[0] for row, array in enumerate(arrays)]
+        return traverse(frame, arrays)
+
     def evaluate(frame: Frame) -> list[Value]:
         values = base(frame)
-        arrays = [value if type(value) is list else _NO_ARRAY for value in values]
-        if len(arrays) > 1 and sum(map(len, arrays)) > MOST_ELEMENTS_TOGETHER:
-            results = [traverse(frame.subset([row]), [array])[0] for row, array in enumerate(arrays)]
-        else:
-            results = traverse(frame, arrays)
-        return [None if array is _NO_ARRAY else result for array, result in zip(arrays, results, strict=True)]
+        if len(values) == 1:
+            return traverse(frame, values) if type(values[0]) is list else [None]
+        if set(map(type, values)) != {list}:
+            values = [value if type(value) is list else None for value in values]
+        rows = list(compress(range(len(values)), values))  # An empty array stays as it is.
+        if len(rows) == len(values):
+            return traversed(frame, values)
+        return fill(values.copy(), rows, traversed(frame.subset(rows), list(filter(None, values))) if rows else [])
 
     return evaluate
-
-
-_NO_ARRAY: list[Value] = []
 
 
 def each_element(
     frame: Frame, arrays: list[list[Value]], evaluate: Evaluator, *, is_scope: bool = True, size: int = BATCH
 ) -> list[Value]:
     """The values for the elements of each row's array, in one flat list."""
-    elements = arrays[0] if len(arrays) == 1 else list(chain.from_iterable(arrays))
+    elements = arrays[0] if len(arrays) == 1 else reduce(iadd, arrays, [])
     owners: list[int] = []
 
     def owners_of(start: int, count: int) -> list[int]:

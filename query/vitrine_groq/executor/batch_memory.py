@@ -3,7 +3,8 @@
 Index keys and plain conditions are such work. They meet hidden documents, so an error from them could reveal those.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from math import inf
 from typing import TypeVar
 
@@ -28,18 +29,21 @@ def within_batch_memory(work: Callable[[Budget], T], documents: int, budget: Bud
         return None
 
 
+def evaluate_in_parts(evaluate: Evaluator, frame: Frame) -> Iterator[list[Value]]:
+    """The values for a frame of documents. It is halved for as long as evaluating it builds too much."""
+    run, documents = frame.run, frame.values
+
+    def attempt(meter: Budget) -> list[Value]:
+        return evaluate(Frame(run.with_budget(meter), documents))
+
+    if (values := within_batch_memory(attempt, len(documents), run.budget)) is not None:
+        yield values
+    else:
+        half = len(documents) // 2
+        yield from evaluate_in_parts(evaluate, Frame(run, documents[:half]))
+        yield from evaluate_in_parts(evaluate, Frame(run, documents[half:]))
+
+
 def in_halves(test: Evaluator) -> Evaluator:
     """The same test of documents, which splits a batch for as long as it builds too much."""
-
-    def evaluate(frame: Frame) -> list[Value]:
-        run, documents = frame.run, frame.values
-
-        def attempt(meter: Budget) -> list[Value]:
-            return test(Frame(run.with_budget(meter), documents))
-
-        if (verdicts := within_batch_memory(attempt, len(documents), run.budget)) is not None:
-            return verdicts
-        half = len(documents) // 2
-        return evaluate(Frame(run, documents[:half])) + evaluate(Frame(run, documents[half:]))
-
-    return evaluate
+    return lambda frame: list(chain.from_iterable(evaluate_in_parts(test, frame)))

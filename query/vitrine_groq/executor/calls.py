@@ -10,13 +10,13 @@ from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import Evaluator, Frame, evaluate_rows
 from vitrine_groq.functions import FUNCTIONS, diff
 from vitrine_groq.functions.general import reference_targets, references
-from vitrine_groq.planner.plan import Given, Once
-from vitrine_groq.references import referenced_ids
+from vitrine_groq.planner.plan import Given, Once, Piece
+from vitrine_groq.references import referenced_ids, referring
 from vitrine_groq.syntax import Call, Diff, Literal, Node, Parameter
 from vitrine_groq.values import Value
 
 # If a batch's strings and arrays have at most this total length, any function is quick, and needs no tick for each row.
-LIGHT_BATCH_LENGTH = 8192
+LIGHT_BATCH_LENGTH = 65_536
 _WIDEST_CHARACTER_BYTES = 4
 _CONSTANTS = (Literal, Parameter, Given, Once)
 _BYTES_PER_LENGTH: dict[type, int] = {str: 1, list: ELEMENT_BYTES, dict: ENTRY_BYTES}
@@ -113,9 +113,22 @@ def _references(constants: list[Evaluator]) -> Evaluator:
         if total_length(targets) > LONG_TEXT:
             return [references(budget, value, *targets) for value in frame.values]
         wanted = reference_targets(*targets)
+        if frame.outer is None:  # The rows are stored documents, so none is larger than its text.
+            return referring(frame.values, wanted, budget.tick)
         return [not wanted.isdisjoint(referenced_ids(value, budget.tick)) for value in frame.values]
 
     return evaluate
+
+
+@compiles(Piece)
+def _piece(node: Piece, compile: Compiler) -> Evaluator:
+    texts, separator, index = compile(node.text), node.separator, node.index
+
+    def piece(text: Value) -> Value:
+        pieces = text.split(separator, index + 1) if text and type(text) is str else ()
+        return pieces[index] if len(pieces) > index else None
+
+    return lambda frame: apply_to_rows(piece, [texts(frame)], frame.run.budget)
 
 
 @compiles(Diff)

@@ -11,7 +11,8 @@ from vitrine_groq.executor.external_ranking import compile_best
 from vitrine_groq.executor.external_scans import ExternalScanner, charged
 from vitrine_groq.executor.frame import Evaluator, Frame
 from vitrine_groq.executor.streams import compile_stream
-from vitrine_groq.planner.plan import Count, Scan
+from vitrine_groq.executor.unique import compile_unique
+from vitrine_groq.planner.plan import Count, Scan, Unique
 from vitrine_groq.planner.rules.distinct_values import from_this
 from vitrine_groq.planner.rules.rank_best import Ranked
 from vitrine_groq.values import Value
@@ -33,6 +34,8 @@ class ExternalCompiler(Compiler):
             case Count(scan):
                 scanner = ExternalScanner(scan, self)
                 return releasing_memory(lambda frame: list(starmap(scanner.count, scanner.starts(frame))))
+            case Unique():
+                return compile_unique(node, self, ExternalScanner)
             case Ranked(Scan(limit=None, order=()) as scan) if node.limit:
                 # The `[]` changes nothing, but has the ordinary rule take its rows from the rule above.
                 return compile_best(node, scan, self) or self(replace(node, base=s.ArrayCoerce(scan)))

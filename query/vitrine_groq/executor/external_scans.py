@@ -8,7 +8,6 @@ from typing import Any
 
 from vitrine_groq.budget import ARRAY_BYTES, Budget
 from vitrine_groq.executor.arrays import each_element, growing_batches, releasing_memory
-from vitrine_groq.executor.dispatch import Compiler
 from vitrine_groq.executor.frame import Evaluator, Frame, Run
 from vitrine_groq.executor.ordering import Key, sort
 from vitrine_groq.executor.scans import Scanner
@@ -16,7 +15,6 @@ from vitrine_groq.indexes.external import Conditions, Finder, Ordered, with_lite
 from vitrine_groq.nesting import weigh
 from vitrine_groq.planner.keys import FIXED
 from vitrine_groq.planner.lookups.base import Search
-from vitrine_groq.planner.plan import Scan
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.syntax import Node
 from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Document, Value
@@ -28,9 +26,7 @@ _BYTES_PER_WEIGHT = 2  # what parsed JSON takes in memory, for each byte that `w
 class ExternalScanner(Scanner):
     """As in `Scanner`, only plain conditions run on the candidates, and all else runs on what passes those."""
 
-    def __init__(self, scan: Scan, compile: Compiler) -> None:
-        super().__init__(scan, compile)
-        self._scan = scan
+    batch_size = FETCH_BATCH
 
     def conditions(self, search: Search) -> Conditions:
         return [with_literals(condition, FIXED, search.value) for condition in self.routes.plain]
@@ -41,6 +37,11 @@ class ExternalScanner(Scanner):
 
     def streamed(self, row: Frame) -> Iterable[Document]:
         return self._found(row, self.start(row))
+
+    def with_every_value(self, key: Node, row: Frame, search: Search) -> Iterable[Document]:
+        finder, conditions = finder_of(row.run), self.conditions(search)
+        ids = finder.candidates(conditions) if self._others else finder.first_of_each(conditions, key)
+        return self.matching(ids, row)
 
     def count(self, row: Frame, search: Search) -> int:
         finder, conditions, limit = finder_of(row.run), self.conditions(search), self._scan.limit
@@ -82,8 +83,6 @@ class ExternalScanner(Scanner):
 
     def _found(self, row: Frame, search: Search) -> Iterable[Document]:
         finder, conditions, scan = finder_of(row.run), self.conditions(search), self._scan
-        if scan.distinct is not None and not self._others:
-            return self.matching(finder.first_of_each(conditions, scan.distinct), row)
         if not self.routes.needs_sorting(search):
             return islice(self.matching(finder.candidates(conditions, scan.limit), row, scan.limit), scan.limit)
         if scan.limit == 0:

@@ -2,26 +2,28 @@
 
 import operator
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from itertools import chain, repeat
 from types import NoneType
 
 from vitrine_groq import operators
 from vitrine_groq.budget import LONG_TEXT, Budget
-from vitrine_groq.executor.calls import apply_to_rows, total_length
+from vitrine_groq.executor.calls import LIGHT_BATCH_LENGTH, apply_to_rows, total_length
 from vitrine_groq.executor.dispatch import Compiler, Constant, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
 from vitrine_groq.executor.matching import compile_match
 from vitrine_groq.executor.ordering import are_exact
-from vitrine_groq.indexes.postings import literal_start
 from vitrine_groq.key_sets import key_sets
 from vitrine_groq.planner.plan import MIRRORED
 from vitrine_groq.syntax import Arithmetic, Comparison, InRange, Sign
-from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Path, Value, equality_key
+from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Path, Value, equality_key, number
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NATIVE = {"==": operator.eq, "!=": operator.ne, **_ORDERINGS}
-_NATIVE_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_NATIVE_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_NUMBERS_OR_NULL = NUMBERS | {NoneType}
 
 
 @compiles(Comparison)
@@ -44,6 +46,10 @@ def _comparison(node: Comparison, compile: Compiler) -> Evaluator:
 
 
 def _among(values: list[Value], collections: list[Value], budget: Budget) -> list[Value]:
+    if set(map(type, values)) == {str} and total_length(values, collections) <= LIGHT_BATCH_LENGTH:
+        pairs = zip(values, collections, strict=True)
+        return [value in each if type(each) is list else operators.is_in(value, each) for value, each in pairs]
+
     def is_in(value: Value, collection: Value) -> Value:
         size = 1 if _is_long(value) else BATCH
         if type(collection) is list and len(collection) > size:
@@ -65,27 +71,35 @@ def _ticking(values: list[Value], budget: Budget) -> Iterable[Value]:
 
 def _between(name: str, lefts: list[Value], rights: list[Value], budget: Budget) -> list[Value]:
     kinds = {*map(type, lefts), *map(type, rights)}
-    if name not in _ORDERINGS:
-        kinds.discard(NoneType)
-    is_native = kinds == {str} or (kinds <= NUMBERS and are_exact(rights))
-    compare = _NATIVE[name] if is_native else operators.COMPARISONS[name]
-    return list(map(compare, _ticking(lefts, budget) if str in kinds else lefts, rights))
+    present = kinds - {NoneType}
+    values = _ticking(lefts, budget) if str in kinds else lefts
+    if not (present in ({str}, {datetime}) or (present <= NUMBERS and are_exact(lefts) and are_exact(rights))):
+        return list(map(operators.COMPARISONS[name], values, rights))
+    holds = _NATIVE[name]
+    if name in _ORDERINGS and NoneType in kinds:
+        pairs = zip(values, rights, strict=True)
+        return [None if left is None or right is None else holds(left, right) for left, right in pairs]
+    return list(map(holds, values, rights))
 
 
 def _against(name: str, column: list[Value], constant: Value, budget: Budget) -> list[Value]:
     kind = type(constant)
-    values = _ticking(column, budget) if _is_long(constant) else column
-    if kind in NUMBERS and abs(constant) >= MAX_EXACT_INTEGER:  # Python would not round the values to doubles.
-        return list(map(operators.COMPARISONS[name], values, repeat(constant)))
-    if name in _ORDERINGS and (kind is str or kind in NUMBERS):
-        holds, kinds = _ORDERINGS[name], (str,) if kind is str else (int, float)
-        return [holds(value, constant) if type(value) in kinds else None for value in values]
+    # Python would not round the values to doubles before comparing them with so large a number.
+    if _is_long(constant) or (kind in NUMBERS and abs(constant) >= MAX_EXACT_INTEGER):
+        return list(map(operators.COMPARISONS[name], _ticking(column, budget), repeat(constant)))
+    holds = _NATIVE[name]
+    if name in _ORDERINGS and kind in RANKS:
+        kinds = NUMBERS if kind in NUMBERS else {kind}
+        if kinds.issuperset(map(type, column)):
+            return list(map(holds, column, repeat(constant)))
+        return [holds(value, constant) if type(value) in kinds else None for value in column]
     if name not in _ORDERINGS:
         if constant is None or kind is bool:
-            return list(map(operator.is_ if name == "==" else operator.is_not, values, repeat(constant)))
-        if kind in RANKS and constant not in (0, 1):  # Python would take those for false and true.
-            return list(map(_NATIVE[name], values, repeat(constant)))
-    return list(map(operators.COMPARISONS[name], values, repeat(constant)))
+            return list(map(operator.is_ if name == "==" else operator.is_not, column, repeat(constant)))
+        # Python takes false and true for 0 and 1.
+        if kind in RANKS and (constant not in (0, 1) or bool not in set(map(type, column))):
+            return list(map(holds, column, repeat(constant)))
+    return list(map(operators.COMPARISONS[name], column, repeat(constant)))
 
 
 def _in_constant(left: Evaluator, constant: Constant, slot: int) -> Evaluator:
@@ -107,9 +121,11 @@ def _in_constant(left: Evaluator, constant: Constant, slot: int) -> Evaluator:
 
 
 def _in_path(values: list[Value], path: Path, budget: Budget) -> list[Value]:
-    start = literal_start(path)
+    start, is_prefix = path.start, path.is_prefix
     return [
-        False if type(value) is str and not value.startswith(start) else operators.is_in(value, path)
+        value.startswith(start) and (is_prefix or path.matches(value))
+        if type(value) is str
+        else operators.is_in(value, path)
         for value in _ticking(values, budget)
     ]
 
@@ -119,8 +135,10 @@ def _in_range(node: InRange, compile: Compiler) -> Evaluator:
     value, start, end = compile(node.value), compile(node.start), compile(node.end)
 
     def evaluate(frame: Frame) -> list[Value]:
-        values = _ticking(value(frame), frame.run.budget)
-        return list(map(operators.in_range, values, start(frame), end(frame), repeat(node.inclusive)))
+        values, budget = value(frame), frame.run.budget
+        above = _between(">=", values, start(frame), budget)
+        below = _between("<=" if node.inclusive else "<", values, end(frame), budget)
+        return [None if low is None or high is None else low and high for low, high in zip(above, below, strict=True)]
 
     return evaluate
 
@@ -146,15 +164,22 @@ def _arithmetic(node: Arithmetic, compile: Compiler) -> Evaluator:
 
 
 def _calculate(name: str, lefts: list[Value], rights: list[Value], budget: Budget) -> list[Value]:
-    calculate = operators.ARITHMETIC[name]
+    calculate, native = operators.ARITHMETIC[name], _NATIVE_ARITHMETIC.get(name)
     kinds = set(map(type, lefts))
     if name == "+" and not kinds.isdisjoint((str, list, dict)):
-        return apply_to_rows(calculate, (lefts, rights), budget, partial(_add_within_limits, budget))
+        are_strings = kinds == {str} == set(map(type, rights))
+        add = operator.add if are_strings else calculate
+        return apply_to_rows(add, (lefts, rights), budget, partial(_add_within_limits, budget))
     budget.tick()
-    if name in _NATIVE_ARITHMETIC and kinds == {int} == set(map(type, rights)):
-        results = list(map(_NATIVE_ARITHMETIC[name], lefts, rights))
+    kinds.update(map(type, rights))
+    if native and name != "/" and kinds == {int}:
+        results = list(map(native, lefts, rights))
         if are_exact(chain(lefts, rights, results)):
             return results
+    if native and kinds <= _NUMBERS_OR_NULL:
+        with suppress(ArithmeticError):
+            pairs = zip(lefts, rights, strict=True)
+            return [None if a is None or b is None else number(native(float(a), b)) for a, b in pairs]
     return [
         None if left is None or right is None else calculate(left, right)
         for left, right in zip(lefts, rights, strict=True)

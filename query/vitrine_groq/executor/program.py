@@ -9,7 +9,18 @@ from cachetools import LRUCache
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import LimitError
-from vitrine_groq.executor import access, arrays, calls, logic, objects, operations, ordering, scans, scoring  # noqa: F401
+from vitrine_groq.executor import (  # noqa: F401
+    access,
+    arrays,
+    calls,
+    logic,
+    objects,
+    operations,
+    ordering,
+    scans,
+    scoring,
+    unique,
+)
 from vitrine_groq.executor.dispatch import Compiler
 from vitrine_groq.executor.external import ExternalCompiler
 from vitrine_groq.executor.external_scans import ExternalScanner

@@ -13,13 +13,16 @@ from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame, Run
 from vitrine_groq.executor.ordering import Key, compile_keys, sort
 from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex
-from vitrine_groq.planner.keys import builds_values
+from vitrine_groq.planner.keys import builds_values, gives_array
 from vitrine_groq.planner.lookups.base import Search
 from vitrine_groq.planner.plan import Count, Given, Scan
 from vitrine_groq.planner.routes import FEW_IDS, Route, Routes
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.syntax import ArrayCoerce, Everything, Node, children
 from vitrine_groq.values import Document, Value
+
+# A sub-query that runs for more rows than this has its indexes built at once.
+MOST_STARTS_WITHOUT_INDEX = 2
 
 
 @compiles(Everything)
@@ -51,9 +54,13 @@ class Scanner:
     other conditions run, so neither an error nor the memory counted can reveal a hidden document.
     """
 
+    batch_size = BATCH
+    """How many documents may be held at a time."""
+
     def __init__(self, scan: Scan, compile: Compiler) -> None:
         self.routes = routes = Routes(scan)
-        self._limit, self._from_end, self._distinct = scan.limit, scan.from_end, scan.distinct
+        self._scan, self._starts_slot = scan, compile.slot()
+        self._limit, self._from_end = scan.limit, scan.from_end
         scans = compile.scans
         self._given = [(id(node), compile(node.value)) for node in _givens(scan.conditions)]
         self._plain = [_plain_test(condition, compile) for condition in routes.plain]
@@ -71,13 +78,15 @@ class Scanner:
             for row in frame.rows():
                 yield from self.starts(row)
             return
+        starts = run.constants[self._starts_slot] = run.constants.get(self._starts_slot, 0) + count
+        scan = self._scan if starts <= MOST_STARTS_WITHOUT_INDEX else None
         scope = Frame(run, [None] * count, frame)
         columns = [(slot, evaluate(scope)) for slot, evaluate in self._given]
         for place, row in enumerate(frame.rows() if self._needs_rows else [frame] * count):
             run.budget.tick()
             for slot, column in columns:
                 run.given[slot] = column[place]
-            search = Search(run.indexes, run.budget, run.params, run.given)
+            search = Search(run.indexes, run.budget, run.params, run.given, scan)
             if self.routes.type is not None and type(name := search.value(self.routes.type)) is str:
                 search.type_name = name
             yield row, search
@@ -103,11 +112,6 @@ class Scanner:
         return self._matching(Route([ids]), row)
 
     def found(self, row: Frame, search: Search) -> Iterable[Document]:
-        if self._distinct is not None and len(self._plain) + len(self._others) == (search.type_name is not None):
-            key = self._distinct
-            index = search.index(key.base, ElementIndex) if type(key) is ArrayCoerce else search.index(key, ValueIndex)
-            if index is not None:
-                return _first_of_each(index, row.run)
         if (ids := self.routes.direct(search)) is not None:
             return [document for document in row.run.fetch(ids) if document is not None][: self._limit]
         found = self._matching(self.routes.choose(search), row)
@@ -119,6 +123,15 @@ class Scanner:
             return sort(frame, list(found), self._keys)[-self._limit :]
         return sort(frame, list(found), self._keys, self._limit)
 
+    def with_every_value(self, key: Node, row: Frame, search: Search) -> Iterable[Document]:
+        """In order, documents that include the first one for each value or element of the key."""
+        if len(self._plain) + len(self._others) == (search.type_name is not None):
+            array = key.base if type(key) is ArrayCoerce else key
+            index = search.index(array, ElementIndex) if gives_array(key) else search.index(key, ValueIndex)
+            if index is not None:
+                return _first_of_each(index, row.run)
+        return self.found(row, search)
+
     def count(self, row: Frame, search: Search) -> int:
         route = self.routes.choose(search, ordered=bool(self._others))
         if (
@@ -127,7 +140,8 @@ class Scanner:
             or len(route.answered) < len(self._plain)
             or row.run.indexes.may_list_hidden_of(search.type_name)
         ):
-            return len(list(islice(self._matching(route, row), self._limit)))
+            found = self._matching(route, row)
+            return len(list(found if self._limit is None else islice(found, self._limit)))
         total = sum(map(len, route.groups))
         return total if self._limit is None else min(total, self._limit)
 

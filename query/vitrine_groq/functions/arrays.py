@@ -8,7 +8,7 @@ from vitrine_groq.functions.registry import ITEM_BYTES, function
 from vitrine_groq.key_sets import key_sets
 from vitrine_groq.values import Value, equality_key, to_text
 
-_KEY_BYTES = 128  # about the most that a set takes for each member, while it grows
+KEY_BYTES = 128  # about the most that a set takes for each member, while it grows
 
 
 @function("array::join", 2, needs=("budget",))
@@ -47,18 +47,26 @@ def unique(budget: Budget, items: Value) -> Value:
     mark = budget.built
     for batch in budget.batches_to_compare(items, 4096):
         known = len(seen)
-        if set(map(type, batch)) == {str}:
-            kept += filterfalse(seen.__contains__, distinct := dict.fromkeys(batch))
-            seen.update(distinct)
-        else:
-            for item, key in zip(batch, map(equality_key, batch), strict=True):
-                if key is None or key not in seen:
-                    kept.append(item)
-                    seen.add(key)
-        budget.spend(_KEY_BYTES * (len(seen) - known))
+        kept += first_seen(batch, seen)
+        budget.spend(KEY_BYTES * (len(seen) - known))
     budget.built = mark
     budget.spend(ITEM_BYTES * len(kept))
     return kept
+
+
+def first_seen(items: list[Value], seen: set[Hashable]) -> list[Value]:
+    """The items that equal no earlier one, in order. `seen` has the keys of the earlier ones, and gains these."""
+    if set(map(type, items)) == {str}:
+        fresh = list(filterfalse(seen.__contains__, dict.fromkeys(items)))
+        seen.update(fresh)
+        return fresh
+    fresh = []
+    for item in items:
+        key = item if type(item) is str else equality_key(item)
+        if key is None or key not in seen:
+            fresh.append(item)
+            seen.add(key)
+    return fresh
 
 
 @function("array::intersects", 2, needs=("budget",))

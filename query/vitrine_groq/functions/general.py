@@ -15,12 +15,12 @@ _DIGITS_OF_ANY_DOUBLE = 1100
 @function("coalesce", (0, None), batched=True, reads_fields=())
 def coalesce(all_rows: range, *arguments: Argument) -> list[Value]:
     """Each argument is evaluated only for the rows that are still null."""
-    results: list[Value] = [None] * len(all_rows)
+    results: list[Value] = list(arguments[0](all_rows)) if arguments else [None] * len(all_rows)
     rows: Sequence[int] = all_rows
-    for argument in arguments:
+    for argument in arguments[1:]:
+        rows = [row for row in rows if results[row] is None]
         for row, value in zip(rows, argument(rows), strict=True):
             results[row] = value
-        rows = [row for row in rows if results[row] is None]
     return results
 
 
@@ -34,9 +34,9 @@ def defined(rows: range, argument: Argument) -> list[Value]:
     return [value is not None for value in argument(rows)]
 
 
-@function("length", 1, reads_fields=())
-def length(value: Value) -> int | None:
-    return len(value) if type(value) is str or type(value) is list else None
+@function("length", 1, batched=True, reads_fields=())
+def length(rows: range, argument: Argument) -> list[Value]:
+    return [len(value) if type(value) is str or type(value) is list else None for value in argument(rows)]
 
 
 @function("string", 1, reads_fields=())

@@ -11,7 +11,7 @@ from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.interface import Steps
 from vitrine_groq.references import referenced_ids
 from vitrine_groq.sorting import paced_sort
-from vitrine_groq.values import RANKS, Path, Value, equality_key
+from vitrine_groq.values import RANKS, Value, equality_key
 
 NULL = equality_key(None)
 _NO_ARRAY = ()
@@ -163,7 +163,7 @@ class ValueIndex(Postings):
             yield self._unordered(budget)
 
     def _unordered(self, budget: Budget) -> Sequence[str]:
-        return union([self.get(NULL), self.get(None)], budget)
+        return union([self.get(NULL), self.get(None)], budget, disjoint=True)
 
 
 def _rank(term: Hashable) -> int | None:
@@ -205,17 +205,13 @@ def equality_keys(values: list[Value], budget: Budget) -> set[Hashable]:
     return keys
 
 
-def literal_start(path: Path) -> str:
-    """The prefix of every id that matches the path."""
-    return path.pattern.partition("*")[0]
-
-
-def union(postings: Iterable[Sequence[str]], budget: Budget, *, ordered: bool = True) -> Sequence[str]:
-    """The distinct ids of several ascending lists: ascending too, if `ordered`."""
+def union(
+    postings: Iterable[Sequence[str]], budget: Budget, *, ordered: bool = True, disjoint: bool = False
+) -> Sequence[str]:
+    """The distinct ids of several ascending lists: ascending too, if `ordered`. `disjoint` lists share no id."""
     filled = list(filter(None, budget.paced(postings)))
     if len(filled) <= 1:
         return filled[0] if filled else ()
-    ids: dict[str, None] = {}  # Unlike a set, it keeps the runs that are already in order.
-    for batch in budget.batches(chain.from_iterable(filled), 4096):
-        ids.update(dict.fromkeys(batch))
-    return paced_sort(list(ids), budget) if ordered else list(ids)
+    every_id = budget.paced(chain.from_iterable(filled), 4096)
+    ids = list(every_id if disjoint else dict.fromkeys(every_id))  # Unlike a set, a dict keeps the runs in order.
+    return paced_sort(ids, budget) if ordered else ids

@@ -14,6 +14,7 @@ from vitrine_groq.planner.rules import (
     order_in_scan,
     project_late,
     rank_best,
+    split_once,
     stop_early,
 )
 
@@ -26,7 +27,7 @@ RULES: dict[type[s.Node], tuple[Rule, ...]] = {
     s.Filter: (rank_best.only_positive, merge_filters.merge, project_late.filter_first),
     s.Order: (rank_best.already_ordered, order_in_scan.merge, project_late.order_first),
     s.Slice: (rank_best.under_slice, project_late.slice_first, stop_early.under_slice),
-    s.Element: (rank_best.under_element, stop_early.under_element),
+    s.Element: (rank_best.under_element, stop_early.under_element, split_once.one_piece),
     s.Call: (count_documents.count, distinct_values.first_of_each),
     s.Comparison: (stop_early.under_comparison,),
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from vitrine_groq import syntax as s
 from vitrine_groq.parser.printer import to_groq
-from vitrine_groq.planner.plan import Count, Given, Once, Scan, Top
+from vitrine_groq.planner.plan import Count, Given, Once, Piece, Scan, Top, Unique
 from vitrine_groq.planner.routes import Routes
 from vitrine_groq.planner.rules import rank_best
 
@@ -60,6 +60,10 @@ class _Explainer:
                 return rank_best.as_syntax(node)
             case Count(scan):
                 return s.Call("count", (scan,))
+            case Unique(scan):
+                return s.Call("unique", (scan,))
+            case Piece(text, separator, index):
+                return s.Element(s.Call("string::split", (text, s.Literal(separator))), index)
             case Top(base, keys, limit):
                 return s.Call("top", (s.Literal(limit), s.Order(base, keys)))
         return node

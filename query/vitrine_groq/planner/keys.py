@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 
 from vitrine_groq import syntax as s
 from vitrine_groq.functions import FUNCTIONS
-from vitrine_groq.planner.plan import Given, Once, is_leaf
+from vitrine_groq.planner.plan import Given, Once, Piece, is_leaf
 
 MOST_KEY_NODES = 32
 MOST_PLAIN_TESTS = 100
@@ -19,9 +19,9 @@ FIXED = frozenset({s.Literal, s.Parameter, Given})
 """The nodes whose value is known when a scan starts."""
 
 _LOOPS = frozenset({s.Map, s.FlatMap, s.Filter})
-_BUILDERS = frozenset({s.Arithmetic, s.Call})
+_BUILDERS = frozenset({s.Arithmetic, s.Call, Piece})
 _KEY_NODES = _LOOPS | {
-    *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once),
+    *(s.This, s.Item, s.Attribute, s.Element, s.Slice, s.ArrayCoerce, s.Array, Once, Piece),
     *(s.Arithmetic, s.Sign, s.Select, s.Pair, s.And, s.Or, s.Not, s.InRange),
 }
 
@@ -62,6 +62,11 @@ def search_of(node: s.Node) -> s.Node | None:
         case s.Comparison("match", _, s.Call("text::query", (search,))):
             return search
     return None
+
+
+def gives_array(key: s.Node) -> bool:
+    """Whether its value is sure to be an array or null."""
+    return type(key) in _LOOPS or type(key) in (s.ArrayCoerce, s.Slice)
 
 
 def builds_values(node: s.Node) -> bool:

@@ -20,7 +20,7 @@ MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 @node
 class Distinct(Node):
-    """A clause of a Scan: only the first document for each value of `key` (or element of `key[]`) is needed."""
+    """A clause of a Scan: only the first document for each value or element of `key` is needed."""
 
     key: Node
 
@@ -53,6 +53,22 @@ class Count(Node):
     """How many documents a Scan has."""
 
     scan: Scan
+
+
+@node
+class Unique(Node):
+    """`array::unique` of a key's values, for a Scan that ends in a Distinct."""
+
+    scan: Scan
+
+
+@node
+class Piece(Node):
+    """`string::split(text, separator)[index]`. Unlike the whole array it is never larger than the text."""
+
+    text: Node
+    separator: str
+    index: int
 
 
 @node

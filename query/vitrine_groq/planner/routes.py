@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import NamedTuple
 
-from vitrine_groq.indexes.postings import ValueIndex, union
+from vitrine_groq.indexes.postings import ValueIndex
 from vitrine_groq.planner.keys import FIXED, MOST_PLAIN_TESTS, is_key, is_plain
 from vitrine_groq.planner.lookups import lookups_for
 from vitrine_groq.planner.lookups.base import ID, TYPE, Found, Lookup, Search
@@ -72,7 +72,7 @@ class Routes:
         found = self._only.find(search)
         if not (found and found.exact and found.count <= FEW_IDS):
             return None
-        ids = union(found.postings(), search.budget)
+        ids = found.ids(search.budget)
         return ids if len(ids) <= FEW_IDS else None  # the count was an estimate
 
     def needs_sorting(self, search: Search) -> bool:
@@ -112,7 +112,7 @@ class Routes:
             route, tried = Route([search.all_ids()]), total if sorts else tried
         for option in options.copy():
             if max(option.found.count * ID_FILTER_COST, FEW_IDS) < tried * option.lookup.cost:
-                route.id_filters.append(set(union(option.found.postings(), search.budget, ordered=False)))
+                route.id_filters.append(set(search.budget.paced(option.found.ids(search.budget, ordered=False), 4096)))
                 _use(option, route, options)
         return route
 
@@ -139,7 +139,7 @@ class Routes:
 
 
 def _through(option: _Option, options: list[_Option], search: Search, ordered: bool) -> Route:
-    route = Route([union(option.found.postings(), search.budget, ordered=ordered)])
+    route = Route([option.found.ids(search.budget, ordered=ordered)])
     _use(option, route, options)
     return route
 

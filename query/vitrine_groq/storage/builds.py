@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.interface import Steps
+from vitrine_groq.storage.demand import Request
 from vitrine_groq.storage.history import Version
 
 _NO_MORE = object()
@@ -36,6 +37,8 @@ class Builder:
     """Past this size the structure is given up, and callers get None."""
     retries_after_write = False
     """Whether a structure that was given up is tried again at another revision."""
+    request: Request | None = None
+    """Set if the caller could test each document instead, so that the build may be put off."""
     batch_size = 512
 
     def __init__(self, create: Callable[[], Sized]) -> None:
@@ -84,6 +87,10 @@ class Build:
         self._position = 0
         self._steps: Iterator[object] | None = None
         self._needs_finish = writes is None
+
+    @property
+    def is_fill(self) -> bool:
+        return self._writes is None
 
     @property
     def percent(self) -> int:

@@ -11,11 +11,13 @@ from typing import Any
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import IndexNotReadyError, QueryError, TimeLimitError
 from vitrine_groq.storage.builds import Build, Builder
+from vitrine_groq.storage.demand import Decision, Demand
 from vitrine_groq.storage.history import History
 from vitrine_groq.storage.leases import ReadLease
 
 ENTRY_BYTES = 4096  # an entry, its key and an empty structure
 MAX_WAIT_TURNS = 100
+MAX_QUEUED_BUILDS = 8  # so that cheap queries cannot leave much work behind them
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,13 +58,17 @@ class Cache:
 
     def __init__(self, history: History, readers: dict[int, int], lock: RLock) -> None:
         self.capacity = self.size = 0
+        self.demand: Demand | None = None  # Without one, each structure is built as soon as it is asked for.
         self._history, self._readers, self._lock = history, readers, lock
         self._entries: dict[Hashable, _Entry] = {}
         self._clock = count()
         self._unfinished: dict[Hashable, _Entry] = {}
 
     def get(self, key: Hashable, revision: int, builder: Builder, budget: Budget) -> Any:
-        """The structure at a revision, which the caller must be reading. None if it outgrew the builder's limit."""
+        """The structure at a revision, which the caller must be reading.
+
+        None if it outgrew the builder's limit, or if its build has been put off.
+        """
         entry = self._entries.get(key)
         if entry is not None and entry.build is None:
             # This needs no lock, since a finished structure is not changed while its revision has a reader.
@@ -71,6 +77,8 @@ class Cache:
                 return entry.structure
             if entry.structure is not None and entry.revision in self._readers:
                 self._let_others_finish(entry, revision, builder, budget)
+        elif self._puts_off(key, entry, revision, builder):
+            return None
         while True:
             with self._lock:
                 entry = self._find(key, revision, builder)
@@ -116,6 +124,17 @@ class Cache:
         with self._lock:
             for entry in [entry for entry in self._entries.values() if entry.builder]:
                 self._drop(entry)
+
+    def _puts_off(self, key: Hashable, entry: _Entry | None, revision: int, builder: Builder) -> bool:
+        """Whether the caller should scan instead of building a structure that has never been finished."""
+        if self.demand is None or builder.request is None or (entry and not (entry.build and entry.build.is_fill)):
+            return False
+        with self._lock:
+            decision = self.demand.decide(key, builder.request)
+            has_room = len(self._unfinished) < MAX_QUEUED_BUILDS
+        if decision is Decision.BUILD_LATER and entry is None and builder.is_shared and has_room:
+            self._create(key, revision, builder)
+        return decision is not Decision.BUILD
 
     def _find(self, key: Hashable, revision: int, builder: Builder) -> _Entry | None:
         """The entry for this revision, or else one whose build must finish before it can be brought to it."""

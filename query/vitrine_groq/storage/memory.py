@@ -1,9 +1,12 @@
-"""Documents in memory. Indexes are built on first use, and kept in a cache."""
+"""Documents in memory. Indexes are built once queries keep needing them, and kept in a cache."""
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from copy import copy
+from itertools import compress, repeat
 from math import isqrt
+from operator import eq, is_not, itemgetter
 from typing import Any
 
 from vitrine_groq.budget import Budget
@@ -12,14 +15,16 @@ from vitrine_groq.nesting import weigh
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.storage.builds import Builder
 from vitrine_groq.storage.caches import Caches
+from vitrine_groq.storage.demand import Demand
 from vitrine_groq.storage.history import Version, Write
 from vitrine_groq.storage.sizes import deep_size
-from vitrine_groq.values import Document
+from vitrine_groq.values import Document, attributes
 
 MAX_REPLACED_BYTES = 16 * 2**20
 _BYTES_PER_CHANGE = 400
 _SAMPLED_DOCUMENTS = 200
 _COPIED_PER_TICK = 8192
+_MANY_IDS = 64
 
 
 class MemoryStorage:
@@ -47,13 +52,16 @@ class MemoryStorage:
         self._base, self._recent = by_id, dict[str, Document | None]()
         self._ids: list[str] | None = paced_sort(list(by_id), budget)
         self._merge(budget)
-        self.revision, self.caches = 0, Caches()
+        self.revision, self.caches = 0, _new_caches()
         self._size_caches(budget)
 
     def __len__(self) -> int:
         return self._count
 
     def fetch(self, ids: Sequence[Any]) -> list[Document | None]:
+        if len(ids) > _MANY_IDS and not self._recent:
+            with suppress(KeyError):  # Twice as fast on documents that are not in the processor's cache.
+                return list(itemgetter(*ids)(self._base))
         stored = map(self._base.get, ids)
         return list(map(self._recent.get, ids, stored) if self._recent else stored)
 
@@ -65,9 +73,11 @@ class MemoryStorage:
     def ids_among(self, ids: Collection[str], type_name: str | None, budget: Budget) -> list[str]:
         found: list[str] = []
         for batch in budget.batches(ids, 1024) if len(ids) > 1024 else [list(ids)]:
-            for name, document in zip(batch, self.fetch(batch), strict=True):
-                if document is not None and (type_name is None or type_name == document.get("_type")):
-                    found.append(name)
+            documents = self.fetch(batch)
+            if type_name is None:
+                found += compress(batch, map(is_not, documents, repeat(None)))
+            else:
+                found += compress(batch, map(eq, attributes(documents, "_type"), repeat(type_name)))
         return paced_sort(found, budget) if len(found) > 1 else found
 
     def index(self, spec: IndexSpec, builder: Builder, budget: Budget) -> Any:
@@ -91,7 +101,7 @@ class MemoryStorage:
             successor._size_caches(budget)
         successor.revision += 1
         if not self.caches.record(self.revision, write):  # A second successor starts a history of its own.
-            successor.revision, successor.caches = 0, Caches()
+            successor.revision, successor.caches = 0, _new_caches()
             successor._size_caches(budget)
         return successor
 
@@ -140,6 +150,13 @@ class MemoryStorage:
         sample = self.fetch(self.ids(budget)[:: self._count // _SAMPLED_DOCUMENTS + 1])
         self.caches.resize(weigh(sample, budget) * self._count // max(len(sample), 1), self._count)
         self._sized_for = self._count
+
+
+def _new_caches() -> Caches:
+    """Scanning documents in memory is cheap, so an index waits until there is demand for it."""
+    caches = Caches()
+    caches.indexes.demand = Demand()
+    return caches
 
 
 def _unshared(old: Document, new: Document) -> Document:

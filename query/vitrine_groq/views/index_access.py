@@ -7,15 +7,16 @@ Views share indexes, so an index may have been built from documents and fields t
    pass `visible`, unless `may_list_hidden` (or `may_list_hidden_of` its type) is false.
 2. A view uses a shared index only if none of its layers can change the indexed key.
 3. Ranking statistics count visible documents only.
-4. A shared index that is too large is no error, since its size depends on hidden content. The query scans instead.
+4. A shared index that is too large is no error, since its size depends on hidden content. The query scans instead, as
+   it does while the storage puts off building an index.
 
 A storage that keeps its own indexes gives a Finder in their place, which `indexes/external.py` holds to the same rules.
 """
 
 from collections.abc import Hashable, Sequence
-from itertools import compress
+from itertools import compress, count
 from math import inf
-from typing import Any
+from typing import Any, cast
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import LimitError
@@ -25,18 +26,22 @@ from vitrine_groq.indexes.postings import ReferenceIndex, ValueIndex
 from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.keys import names_read, repeats_a_field
 from vitrine_groq.planner.lookups.base import TYPE
+from vitrine_groq.storage.demand import Request
 from vitrine_groq.syntax import Node
 from vitrine_groq.values import Value
 from vitrine_groq.views.builders import IndexBuilder, LazyBuilder
 from vitrine_groq.views.interface import ReadableView
 
 _BY_TYPE = IndexSpec(TYPE, None, ValueIndex)
+_RUNS = count()
 
 
 class IndexAccess:
     """The indexes of one view, for one run of a query."""
 
-    __slots__ = ("_budget", "_held", "_held_bytes", "_view", "finder", "has_unique_ids", "language", "may_list_hidden")
+    __slots__ = (
+        "_budget", "_held", "_held_bytes", "_run", "_view", "finder", "has_unique_ids", "language", "may_list_hidden",
+    )  # fmt: skip
 
     def __init__(self, view: ReadableView, budget: Budget) -> None:
         self.language = view.language
@@ -46,6 +51,7 @@ class IndexAccess:
         self._view, self._budget = view, budget
         self._held: dict[Hashable, Any] = {}  # so that a query builds no index twice, however full the cache is
         self._held_bytes = 0
+        self._run = next(_RUNS)
 
     def total(self) -> int:
         """How many documents are stored, hidden ones included. It may only guide the choice of a route."""
@@ -86,21 +92,20 @@ class IndexAccess:
             read = self._held[IndexAccess.visible] = view.reader(self._budget)
         return [name for batch in self._budget.batches(ids, BATCH) for name in compress(batch, read(batch))]
 
-    def index(self, key: Node, type_name: str | None, kind: type[AnyIndex]) -> AnyIndex | None:
+    def index(self, key: Node, type_name: str | None, kind: type[AnyIndex], scan: Hashable = None) -> AnyIndex | None:
         """The index of a key over one type, or all. It is right about every visible document, and may list others.
 
-        None if it is too large, or the query already holds too many.
+        None if it is too large, or the query already holds too many. If it is for a `scan`, the storage may also decide
+        that testing each document is quicker than building the index.
         """
-        if self.finder:
+        if held := self._held.get((id(key), type_name, kind)):
+            return cast("AnyIndex | None", held[0])
+        max_bytes = self._view.storage.caches.indexes.capacity // 2
+        if self.finder or self._held_bytes > max_bytes:
             return None
-        name = (id(key), type_name, kind)
-        if name not in self._held:
-            max_bytes = self._view.storage.caches.indexes.capacity // 2
-            if self._held_bytes > max_bytes:
-                return None
-            is_proportional = kind is ReferenceIndex or (kind is WordIndex and not repeats_a_field(key))
-            self._hold(IndexSpec(key, type_name, kind), inf if is_proportional else max_bytes)
-        index: AnyIndex | None = self._held[name][0]
+        is_proportional = kind is ReferenceIndex or (kind is WordIndex and not repeats_a_field(key))
+        spec, request = IndexSpec(key, type_name, kind), None if scan is None else Request(scan, self._run)
+        index: AnyIndex | None = self._hold(spec, inf if is_proportional else max_bytes, request)
         return index
 
     def is_exact(self, index: ReferenceIndex) -> bool:
@@ -125,30 +130,32 @@ class IndexAccess:
         summaries.reweigh(name)
         return index, corpus
 
-    def _hold(self, spec: IndexSpec, max_bytes: float) -> Any:
-        index = self._shared(self._view, spec, max_bytes)
-        self._held[id(spec.key), spec.type_name, spec.kind] = index, spec  # which keeps the `id` from being reused
+    def _hold(self, spec: IndexSpec, max_bytes: float, request: Request | None = None) -> Any:
+        index = self._shared(self._view, spec, max_bytes, request)
+        if index is not None or request is None:  # A build that was put off may be asked for again.
+            self._held[id(spec.key), spec.type_name, spec.kind] = index, spec  # which keeps the `id` from being reused
         if index is not None and max_bytes < inf:
             self._held_bytes += index.size
         return index
 
-    def _shared(self, view: ReadableView, spec: IndexSpec, max_bytes: float) -> Any:
+    def _shared(self, view: ReadableView, spec: IndexSpec, max_bytes: float, request: Request | None) -> Any:
         """The index of the last view in the chain whose layer can change the key: most often, the storage's."""
         if view.parent is None:
-            return self._of(view, spec, max_bytes)
+            return self._of(view, spec, max_bytes, request)
         layer = view.layers[-1]
         if layer.leaves_unchanged(spec):
-            return self._shared(view.parent, spec, max_bytes)
+            return self._shared(view.parent, spec, max_bytes, request)
         if isinstance(layer.fields, frozenset) and layer.fields.isdisjoint(names_read(spec.key)):
-            index = self._shared(view.parent, spec, max_bytes)
+            index = self._shared(view.parent, spec, max_bytes, request)
             # A word index also reads the text inside objects, whose fields the key does not name.
             reads_inside = index and spec.kind is WordIndex
             if not (reads_inside and index.depends_on(layer.fields, added=layer.adds_fields)):
                 return index
-        return self._of(view.unfiltered(), spec, max_bytes)
+        return self._of(view.unfiltered(), spec, max_bytes, request)
 
-    def _of(self, view: ReadableView, spec: IndexSpec, max_bytes: float) -> Any:
+    def _of(self, view: ReadableView, spec: IndexSpec, max_bytes: float, request: Request | None = None) -> Any:
         storage, builder = view.storage, IndexBuilder(view, spec, max_bytes)
+        builder.request = request
         if view.parent is None:
             return storage.index(spec, builder, self._budget)
         return storage.caches.indexes.get((view.identity, spec), storage.revision, builder, self._budget)

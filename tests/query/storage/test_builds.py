@@ -54,7 +54,13 @@ def test_callers_at_later_revisions_wait_for_one_build_and_catch_it_up():
 
 @pytest.mark.parametrize(
     ("predicate", "candidates"),
-    [("n < $n", 7), ('_type == "a" && n < $n && n + cost > 3', 0), ("!defined(cost)", 2000), ("n != $n", 2000)],
+    [
+        ("n < $n", 7),
+        ('_type == "a" && n < $n && n + cost > 3', 0),
+        ("!defined(cost)", 2000),
+        ("n != $n", 1999),
+        ("n + $n > 0", 2000),
+    ],
 )
 def test_a_summary_reads_only_what_an_index_finds_for_the_filter(predicate, candidates):
     view = Dataset(DOCUMENTS).without({"*": ["cost"]}).where(predicate, {"n": 7}).adding("_url", "_id")

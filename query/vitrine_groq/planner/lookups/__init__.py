@@ -6,9 +6,9 @@ from vitrine_groq.planner.lookups import alternatives, equality, joins, ranges, 
 from vitrine_groq.planner.lookups.base import Lookup
 from vitrine_groq.syntax import Node, Or
 
-_RULES = (equality.lookup, references.lookup, words.lookup, words.negation, alternatives.fixed, equality.flag)
+_RULES = (equality.lookup, references.lookup, words.lookup, words.negation, alternatives.fixed)
 # Once one lookup has found few enough documents, the indexes of the later ones are not even built.
-_KINDS_IN_ORDER = ("fixed", "id", "references", "elements", "values", "words", "union", "range", "join")
+_KINDS_IN_ORDER = ("fixed", "id", "references", "elements", "values", "words", "union", "range", "join", "negation")
 
 
 def lookups_for(conditions: Sequence[Node], skip: int = -1) -> list[tuple[Lookup, list[int]]]:
@@ -24,6 +24,8 @@ def lookups_for(conditions: Sequence[Node], skip: int = -1) -> list[tuple[Lookup
             limits, positions = bounded.setdefault(bounds[0], ([], []))
             limits += bounds[1]
             positions.append(position)
+        elif lookup := equality.flag(condition):
+            found.append((lookup, [position]))
     found += [(ranges.lookup(key, limits), positions) for key, (limits, positions) in bounded.items()]
     return sorted(found, key=lambda pair: _KINDS_IN_ORDER.index(pair[0].kind))
 

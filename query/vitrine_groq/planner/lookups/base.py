@@ -1,13 +1,14 @@
 """The types of lookups: a Lookup takes a Search, and gives what it has Found."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any, Protocol
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.external import Finder
 from vitrine_groq.indexes.interface import AnyIndex
-from vitrine_groq.indexes.postings import ReferenceIndex
+from vitrine_groq.indexes.postings import ReferenceIndex, union
 from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.syntax import Attribute, Literal, Node, Parameter, This
 from vitrine_groq.values import Value
@@ -29,7 +30,9 @@ class Indexes(Protocol):
     def ids_among(self, values: list[Value], type_name: str | None) -> list[str]: ...
     def may_list_hidden_of(self, type_name: str | None) -> bool: ...
     def visible(self, ids: Sequence[str]) -> Sequence[str]: ...
-    def index(self, key: Node, type_name: str | None, kind: type[AnyIndex]) -> AnyIndex | None: ...
+    def index(
+        self, key: Node, type_name: str | None, kind: type[AnyIndex], scan: Hashable = None
+    ) -> AnyIndex | None: ...
     def is_exact(self, index: ReferenceIndex) -> bool: ...
     def for_ranking(self, key: Node) -> tuple[WordIndex, Any]: ...
 
@@ -43,6 +46,8 @@ class Search:
     params: Mapping[str, Value]
     given: Mapping[int, Value]
     """The value of each Given node, by its `id`."""
+    scan: Node | None = None
+    """None if the query runs the scan many times, so that it should not go without an index."""
     type_name: str | None = None
 
     def value(self, fixed: Node) -> Value:
@@ -51,13 +56,13 @@ class Search:
         return self.params[fixed.name] if type(fixed) is Parameter else self.given[id(fixed)]
 
     def index(self, key: Node, kind: type[AnyIndex]) -> AnyIndex | None:
-        return self.indexes.index(key, self.type_name, kind)
+        return self.indexes.index(key, self.type_name, kind, self.scan)
 
     def all_ids(self) -> Sequence[str]:
         return self.indexes.ids(self.type_name)
 
     def of_any_type(self) -> "Search":
-        return Search(self.indexes, self.budget, self.params, self.given)
+        return Search(self.indexes, self.budget, self.params, self.given, self.scan)
 
 
 @dataclass(slots=True)
@@ -72,10 +77,27 @@ class Found:
     """Whether `postings` gives just one list, so that nothing needs merging."""
     in_order: Callable[[bool], Iterable[Sequence[str]]] | None = None
     """The lists by ascending value of the lookup's key, or by descending if asked."""
+    disjoint: bool = False
+    """Whether the lists are sure not to overlap."""
 
     @classmethod
-    def of(cls, postings: Sequence[Sequence[str]], *, exact: bool = True) -> "Found":
-        return cls(sum(map(len, postings)), lambda: postings, exact, len(postings) <= 1)
+    def of(cls, postings: Sequence[Sequence[str]], *, exact: bool = True, disjoint: bool = False) -> "Found":
+        return cls(sum(map(len, postings)), lambda: postings, exact, len(postings) <= 1, disjoint=disjoint)
+
+    def ids(self, budget: Budget, *, ordered: bool = True) -> Sequence[str]:
+        return union(self.postings(), budget, ordered=ordered, disjoint=self.disjoint)
+
+    def others(self, search: Search) -> "Found | None":
+        """All the scan's documents but these, for the negation of a condition that is never null."""
+        if not self.exact:
+            return None
+        budget, everything = search.budget, search.all_ids()
+
+        def postings() -> list[Sequence[str]]:
+            excluded = set(budget.paced(self.ids(budget, ordered=False), 4096))
+            return [list(filterfalse(excluded.__contains__, budget.paced(everything, 4096)))]
+
+        return Found(max(len(everything) - self.count, 0), postings)
 
 
 @dataclass(slots=True)

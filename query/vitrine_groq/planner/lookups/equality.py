@@ -1,13 +1,13 @@
-"""`key == value`, `key in values`, `value in key`, `defined(key)`, a bare `key`, and the negations of the last two."""
+"""`key == value`, `key in values`, `value in key`, `defined(key)`, their negations, and conditions that are keys."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from vitrine_groq.indexes.postings import NULL, ElementIndex, Postings, ValueIndex, equality_keys, literal_start
+from vitrine_groq.indexes.postings import NULL, ElementIndex, Postings, ValueIndex, equality_keys
 from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups import ranges
 from vitrine_groq.planner.lookups.base import ID, Found, Lookup, Search
-from vitrine_groq.syntax import Attribute, Call, Comparison, Literal, Node, Not
+from vitrine_groq.syntax import Call, Comparison, Literal, Node, Not
 from vitrine_groq.values import Path, Value
 
 
@@ -27,13 +27,33 @@ def lookup(condition: Node) -> Lookup | None:
             return Lookup("values", key, lambda search: _defined(search, key))
         case Not(Call("defined", (key,))):
             return _one_of(key, lambda search: [None])
+        case Comparison("!=", left, right) | Not(Comparison("==", left, right)):
+            return _negated(lookup(Comparison("==", left, right)), lambda search: True)
+        case Not(Comparison("in", key, fixed) as test) if type(fixed) in FIXED:
+            return _negated(lookup(test), lambda search: _is_never_null(key, search.value(fixed), search))
     return None
 
 
 def flag(condition: Node) -> Lookup | None:
-    """A condition that is a field, such as `featured` or `!flags.hidden`."""
+    """A condition that is itself a key, such as `featured`, `!flags.hidden` or `price < cost`."""
     key = condition.operand if type(condition) is Not else condition
-    return _one_of(key, lambda search: [key is condition]) if type(key) is Attribute else None
+    return _one_of(key, lambda search: [key is condition])
+
+
+def _negated(positive: Lookup | None, is_never_null: Callable[[Search], bool]) -> Lookup | None:
+    if positive is None:
+        return None
+
+    def find(search: Search) -> Found | None:
+        found = positive.find(search) if is_never_null(search) else None
+        return found and found.others(search)
+
+    return Lookup("negation", positive.key, find)
+
+
+def _is_never_null(key: Node, collection: Value, search: Search) -> bool:
+    """Whether `key in collection` is true or false for every document. With a path, that takes a string."""
+    return type(collection) is list or (type(collection) is Path and key == ID and search.indexes.has_unique_ids)
 
 
 def _one_of(key: Node, wanted: Callable[[Search], Value]) -> Lookup | None:
@@ -44,8 +64,8 @@ def _one_of(key: Node, wanted: Callable[[Search], Value]) -> Lookup | None:
     def find(search: Search) -> Found | None:
         values = wanted(search)
         if type(values) is Path:
-            found = ranges.within(search, key, [("prefix", literal_start(values))])
-            return found and replace(found, exact=False)
+            found = ranges.within(search, key, [("prefix", values.start)])
+            return found and replace(found, exact=values.is_prefix)
         if type(values) is not list:
             return Found.of([])
         if is_id and search.indexes.has_unique_ids:
@@ -68,7 +88,10 @@ def _any_of(index: Postings | None, values: list[Value], search: Search) -> Foun
         return None
     if len(values) == 1 and type(values[0]) is str:
         return Found.of([index.get(values[0])])
-    return Found.of(list(map(index.get, search.budget.paced(equality_keys(values, search.budget)))))
+    return Found.of(
+        list(map(index.get, search.budget.paced(equality_keys(values, search.budget)))),
+        disjoint=type(index) is ValueIndex,
+    )
 
 
 def _defined(search: Search, key: Node) -> Found | None:
@@ -79,4 +102,4 @@ def _defined(search: Search, key: Node) -> Found | None:
     def postings() -> list[Sequence[str]]:
         return [ids for term, ids in search.budget.paced(index.items()) if term != NULL]
 
-    return Found(max(0, len(search.all_ids()) - len(index.get(NULL))), postings)
+    return Found(max(0, len(search.all_ids()) - len(index.get(NULL))), postings, disjoint=True)

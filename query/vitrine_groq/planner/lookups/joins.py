@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex, union
+from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex
 from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups.base import Found, Lookup, Search
 from vitrine_groq.syntax import Attribute, Comparison, Dereference, Map, Node, This
@@ -56,9 +56,10 @@ def _find(search: Search, inner: Lookup, fixed: Node, hops: list[Hop], cost: int
     for place in reversed(range(len(hops))):
         if found is None or found.count > cost * len(search.all_ids()) // 4:
             return None
-        targets = search.indexes.visible(union(found.postings(), budget, ordered=False))
+        targets = search.indexes.visible(found.ids(budget, ordered=False))
         index = (anywhere if place else search).index(*hops[place])
         if index is None:
             return None
-        found = Found.of(list(filter(None, map(index.get, budget.paced(targets)))), exact=found.exact)
+        referrers = list(filter(None, map(index.get, budget.paced(targets))))
+        found = Found.of(referrers, exact=found.exact, disjoint=hops[place][1] is ValueIndex)
     return found

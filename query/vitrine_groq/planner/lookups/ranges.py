@@ -58,7 +58,7 @@ def _among_terms(index: ValueIndex, terms: Sequence[Any], values: list[tuple[str
     def in_order(descending: bool = False) -> "map[Sequence[str]]":
         return map(index.get, map(terms.__getitem__, reversed(span) if descending else span))
 
-    return Found(count, in_order, merged=len(span) <= 1, in_order=in_order)
+    return Found(count, in_order, merged=len(span) <= 1, in_order=in_order, disjoint=True)
 
 
 def _span(terms: Sequence[Any], values: list[tuple[str, Value]]) -> range:

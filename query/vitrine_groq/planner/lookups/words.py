@@ -1,10 +1,8 @@
 """`key match pattern` and `key match text::query(search)`, and their negations."""
 
 from collections.abc import Sequence
-from itertools import filterfalse
 from math import inf
 
-from vitrine_groq.indexes.postings import union
 from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.keys import FIXED, is_key, search_of
 from vitrine_groq.planner.lookups.base import Found, Indexes, Lookup, Search
@@ -26,7 +24,7 @@ def lookup(condition: Node) -> Lookup | None:
 
     def find(search: Search) -> Found | None:
         budget = search.budget.apart(inf)  # Whether this lookup is tried may depend on hidden documents.
-        if _is_small_type(search) or (index := word_index(search.indexes, key)) is None:
+        if _is_small_type(search) or (index := search.of_any_type().index(key, WordIndex)) is None:
             return None
         if keywords:
             wanted = keywords_of(search.value(right), language_named(search.indexes.language), budget)
@@ -50,10 +48,7 @@ def negation(condition: Node) -> Lookup | None:
 
     def find(search: Search) -> Found | None:
         found = matching.find(search)
-        if found is None or not found.exact:
-            return None
-        excluded = set(union(found.postings(), search.budget, ordered=False))
-        return Found.of([list(filterfalse(excluded.__contains__, search.budget.paced(search.all_ids(), 4096)))])
+        return found and found.others(search)
 
     return Lookup("words", matching.key, find, cost=matching.cost)
 

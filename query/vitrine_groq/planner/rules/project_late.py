@@ -22,7 +22,7 @@ def slice_first(node: s.Slice) -> s.Node | None:
 def filter_first(node: s.Filter) -> s.Node | None:
     match node.base:
         case s.Map(Scan() as scan, s.Projection(s.Item(), body) as projection):
-            predicate = _unprojected(node.predicate, body)
+            predicate = unprojected(node.predicate, body)
             merged = predicate and merge_filters.merge(s.Filter(scan, predicate))
             return merged and s.Map(merged, projection)
     return None
@@ -31,7 +31,7 @@ def filter_first(node: s.Filter) -> s.Node | None:
 def order_first(node: s.Order) -> s.Node | None:
     match node.base:
         case s.Map(Scan() as scan, s.Projection(s.Item(), body) as projection):
-            values = [_unprojected(key.value, body) for key in node.keys]
+            values = [unprojected(key.value, body) for key in node.keys]
             keys = tuple([s.SortKey(v, key.descending) for v, key in zip(values, node.keys, strict=True) if v])
             merged = order_in_scan.merge(s.Order(scan, keys)) if len(keys) == len(node.keys) else None
             return merged and s.Map(merged, projection)
@@ -42,7 +42,7 @@ class _Immovable(Exception):
     pass
 
 
-def _unprojected(expression: s.Node, body: s.Object) -> s.Node | None:
+def unprojected(expression: s.Node, body: s.Object) -> s.Node | None:
     """An expression over the projected object, restated over the document. None where that cannot be done."""
 
     def restate(node: s.Node) -> s.Node:
