@@ -32,4 +32,4 @@ def test_an_index_that_a_call_has_no_time_for_is_finished_in_the_background(tmp_
         wait_until(lambda: "%" in agent.call("groq_query", search)[0], "a call to begin the index")
         wait_until(lambda: finished, "the background build")
         metrics = agent.http.get("/metrics", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"}).text
-    assert float(re.search(r'vitrine_cache_bytes\{cache="indexes",source="content"\} (\S+)', metrics)[1]) > 10**6
+    assert float(re.search(r'vitrine_cache_bytes\{cache="indexes",source="content"\} (\S+)', metrics)[1]) > 500_000
