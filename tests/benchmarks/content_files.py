@@ -12,8 +12,8 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from tests import wxr
@@ -21,7 +21,7 @@ from tests.serving import VITRINE, Site
 
 TARGET_RATIO = 3
 TARGET_MEGABYTES = 300
-LOOKUPS = 1000
+LOOKUPS = 2000
 
 _random = random.Random(1)
 WORDS = ["".join(_random.choices("etaoinshrdlu", k=_random.randint(2, 9))) for _ in range(5000)] + ["it's", "-"] * 30
@@ -38,30 +38,44 @@ def write_page(folder, number):
 
 
 def look_up(agent):
-    """In milliseconds."""
-    began = time.perf_counter()
     assert agent.query("*[_id == $id][0].title", {"id": "post/0/0"}) == "Page 0"
-    return (time.perf_counter() - began) * 1000
+
+
+def processor_milliseconds(server, action, repeats=1):
+    def used():
+        ticks = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return sum(map(int, ticks)) * 1000 / os.sysconf("SC_CLK_TCK")
+
+    before = used()
+    for _ in range(repeats):
+        action()
+    return (used() - before) / repeats
 
 
 def folder_lookups(root, files):
-    """The gateways are asked in turn, so that other load on the machine weighs on them alike."""
+    """Compares the gateways' own processor time, which leaves out the client's and other load on the machine."""
     sites = {"a file source": Site(root / "file", [{"_id": "post/0/0", "title": "Page 0"}])}
     for count in (1, files):
         for number in range(count):
             write_page(root / str(count), number)
         sites[f"a folder of {count:,}"] = Site(root / str(count), sources={"content": {"folder": "content"}})
     with ExitStack() as stack:
-        agents = [stack.enter_context(site.serve()).agent for site in sites.values()]
+        servers = [stack.enter_context(site.serve()) for site in sites.values()]
+        agents = [server.agent for server in servers]
         agents[-1].http.timeout = 300
-        first = [look_up(agent) for agent in agents]
+        first = [processor_milliseconds(server, partial(look_up, server.agent)) for server in servers]
         time.sleep(2)  # until no file counts as recent
-        times = list(map(median, zip(*([look_up(agent) for agent in agents] for _ in range(LOOKUPS)), strict=True)))
-        after_saves = [write_page(root / str(files), number) or look_up(agents[-1]) for number in range(9)]
+        times = [processor_milliseconds(server, partial(look_up, server.agent), LOOKUPS) for server in servers]
+
+        def save_and_look_up():
+            write_page(root / str(files), 1)
+            look_up(agents[-1])
+
+        after_save = processor_milliseconds(servers[-1], save_and_look_up, 10)
     for name, milliseconds in zip(sites, times, strict=True):
         print(f"A lookup in {name}: {milliseconds:.2f} ms")
     ratio = times[-1] / min(times[:-1])
-    print(f"Ratio {ratio:.2f}. First call {first[-1] / 1000:.1f} s. A call after a save {median(after_saves):.0f} ms.")
+    print(f"Ratio {ratio:.2f}. First call {first[-1] / 1000:.1f} s. A call after a save {after_save:.0f} ms.")
     return ratio <= TARGET_RATIO
 
 

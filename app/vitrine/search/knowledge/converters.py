@@ -12,7 +12,7 @@ from vitrine.richtext.html import from_html, remove
 from vitrine.richtext.markdown_writer import to_markdown
 from vitrine.richtext.site_markdown import from_site_markdown
 from vitrine.richtext.templates import without_templates
-from vitrine.search.knowledge.front_matter import Fields, page_address, split_front_matter
+from vitrine.search.knowledge.front_matter import Fields, decoded, page_address, split_front_matter
 
 MAX_FILE_BYTES = 100 * 2**20
 
@@ -56,12 +56,12 @@ def _may_have_front_matter(data: bytes, suffix: str) -> bool:
 
 def _split(data: bytes, suffix: str) -> tuple[Fields, str]:
     try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        text = decoded(data)
     except UnicodeDecodeError as error:
         raise ValueError(f"it is not UTF-8 text (byte {error.start})") from None
     if "\0" in text:
         raise ValueError("it is binary, not text")
-    return split_front_matter(_with_line_feeds(text), bare_json=suffix != ".txt")
+    return split_front_matter(text, bare_json=suffix != ".txt")
 
 
 def _from_html(data: bytes | str) -> Page:
@@ -96,10 +96,6 @@ _CONVERTERS: dict[str, Callable[[bytes], Page]] = {
     ".pdf": _from_pdf,
 }
 SUFFIXES = (*_TEXT, *_CONVERTERS)
-
-
-def _with_line_feeds(text: str) -> str:
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def _require(package: str) -> None:

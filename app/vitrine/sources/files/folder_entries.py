@@ -27,7 +27,7 @@ from vitrine.search.knowledge.front_matter import (
 from vitrine.search.knowledge.publishing import DATA_SUFFIXES, EXPIRY_DATES, PUBLISH_DATES, read_time
 from vitrine.search.knowledge.site_settings import lowered
 from vitrine.sources.cms_documents import escaped_for_id, utc, without_nulls
-from vitrine.sources.files.folder_exclusions import SECRET_KEY, exclusion_by_content
+from vitrine.sources.files.folder_exclusions import exclusion_by_content, is_secret
 from vitrine.sources.files.records import MAX_DEPTH
 from vitrine_groq import Document
 
@@ -70,7 +70,7 @@ class Entry:
             # In a data file, `url` is as likely to be an author's home page.
             "_url": None if self.text is None else page_address(self.fields, site_url),
         }
-        fields = {key: value for key, value in self.fields.items() if not SECRET_KEY.fullmatch(key)}
+        fields = {key: value for key, value in self.fields.items() if not is_secret(key, value)}
         if self.text is not None:  # Decap may keep the body in the front matter, and leave no text.
             body = from_site_markdown(self.text, is_mdx=path.lower().endswith(".mdx"))
             fields["body"] = body or fields.get("body") or []
@@ -80,7 +80,8 @@ class Entry:
 def read_entries(path: str, data: bytes) -> tuple[Fields, list[Entry]]:
     """The fields that speak for the whole file, and its entries. Raises BrokenFile or NotContent."""
     suffix = splitext(path)[1].lower()
-    text = _text(data)
+    if not (text := _text(data)).strip():  # It may be a draft whose save has failed.
+        return {}, []
     # The id depends on the path alone. Only `.md` is left off, so that a.md and a.json differ.
     stem, extension = splitext(unicodedata.normalize("NFC", path))
     file_id = escaped_for_id(stem) + ("" if extension == ".md" else f":{extension[1:]}")

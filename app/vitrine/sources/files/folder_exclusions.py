@@ -5,9 +5,9 @@ from typing import Any
 
 from vitrine.settings.endpoint import EndpointSettings
 
-SECRET_KEY = re.compile(
-    r"(?i)(?:.*[_-])?(?:password(?:_?hash)?|passwd|secret|(?:api|private|secret|access)[_-]?key"
-    r"|(?:access|auth|api|refresh)[_-]?token|client[_-]?secret)|(?:.*_)?token"
+_SECRET_KEY = re.compile(
+    r"(?i)(?:.*[_-])?(?:password(?:_?hash)?|passwd|(?:api|private|secret|access)[_-]?key"
+    r"|(?:access|auth|api|refresh)[_-]?token|(?:client|app|api|jwt|webhook)[_-]?secret)|(?:.*_)?token"
 )
 
 # In a folder with one of these, the JSON and YAML files are the project's own.
@@ -41,8 +41,12 @@ def exclusion_by_content(value: Any) -> str | None:
     return "a file with a password, a key or a token in it" if _has_secret(value) else None
 
 
+def is_secret(key: str, value: Any) -> bool:
+    """A flag such as `needs_password: true` is not, and an endpoint's filter may rest on it."""
+    return bool(value) and type(value) in (str, int, float) and bool(_SECRET_KEY.fullmatch(key))
+
+
 def _has_secret(value: Any) -> bool:
     if isinstance(value, dict):
-        is_set = (key for key, item in value.items() if item and type(item) in (str, int))
-        return any(map(SECRET_KEY.fullmatch, is_set)) or any(map(_has_secret, value.values()))
+        return any(is_secret(key, item) or _has_secret(item) for key, item in value.items())
     return isinstance(value, list) and any(map(_has_secret, value))

@@ -41,6 +41,7 @@ def test_front_matter_becomes_fields_and_the_text_becomes_the_body(tmp_path):
     [
         ("price: 9.90", 9.9),
         ("version: 1.10", "1.10"),
+        ("needs_password: true", True),
         ("zip: 00710", "00710"),
         ("country: no", "no"),
         ("pubDate: Jul 08 2022", "2022-07-08"),
@@ -61,8 +62,8 @@ def test_toml_times_become_text(tmp_path):
 
 
 def test_an_id_comes_from_the_path_alone_and_has_no_dot(tmp_path):
-    files = {"a.md": page("_id: b\n_type: x\n_path: y"), "a.mdx": "", "a.json": "{}", "a.json.md": ""}
-    found = documents(tmp_path, files | {"v1.2/drafts.a.md": "", "cafe\u0301.md": ""})
+    files = {"a.md": page("_id: b\n_type: x\n_path: y"), "a.mdx": "A", "a.json": "{}", "a.json.md": "A"}
+    found = documents(tmp_path, files | {"v1.2/drafts.a.md": "A", "cafe\u0301.md": "A"})
     assert found.keys() == {"a", "a:mdx", "a:json", "a%2Ejson", "v1%2E2/drafts%2Ea", "café"}
     assert (found["a"]["_type"], found["a"]["_path"]) == ("page", "a.md")
 
@@ -111,6 +112,7 @@ def test_settings_secrets_dot_files_and_links_are_not_content(tmp_path):
         "key.json": '{"private_key": "x"}',
         "endpoints/default.yaml": "sources: [content]\ngroqFilter: a",
         "export.json": '{"entries": [], "assets": []}',
+        "empty.md": "\n",
         "template.md": page("created: {{date}}"),
         "_drafts/broken.md": "---\na: b: c\nd: e\n---\n",
         "post/secrets-of-tea.json": '{"title": "Tea"}',

@@ -67,6 +67,11 @@ def test_a_sites_own_types_terms_and_fields_are_served_once_named(caplog):
         ("<!-- wp:paragraph --><p>One\n\nline</p><!-- /wp:paragraph -->", ["One line"]),
         ("A [sic] [1] [[gallery]] <code>[x y=1]</code>", ["A [sic] [1] [gallery] [x y=1]"]),
         ('A[members level="2"]UNSEEN[/members][form to="UNSEEN"]', ["A"]),
+        ('A[members for="[gold]"]UNSEEN<!--more-->UNSEEN[/members]', ["A"]),
+        (
+            "<!-- wp:shortcode -->[vip]<!-- /wp:shortcode -->UNSEEN<!-- wp:shortcode -->[/vip]<!-- /wp:shortcode -->A",
+            ["A"],
+        ),
         ("[vc_row][vc_column_text]A[/vc_column_text][vc_column_text]B[/vc_column_text][/vc_row]", ["A", "B"]),
         ('[caption id="x"]<img src="/a.jpg"> A cup[/caption]', ["https://tea.example/a.jpg", "A cup"]),
         ("[embed]https://video.example/1[/embed]", ["https://video.example/1"]),

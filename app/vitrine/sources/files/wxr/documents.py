@@ -75,7 +75,7 @@ class _Converter:
         groups = {
             "the post types or taxonomies": self._export.withheld,
             "the custom fields": self._withheld_fields,
-            "the text in the shortcodes": self._shortcodes.withheld,
+            "the text in the shortcodes": set(self._shortcodes.withheld),
         }
         return "; ".join(
             f"{label} {', '.join(map(repr, sorted(names)[:20]))}{' and more' * (len(names) > 20)}"
@@ -89,7 +89,10 @@ class _Converter:
         html, for_excerpt = self._blocks(content, [], _footnotes(item))
         if more := _END_OF_TEASER.search(content):
             for_excerpt = self._blocks(content[: more.start()], [])[1]
+        withheld = self._shortcodes.withheld.total()
         html = with_typography(self._shortcodes.expand(html, post_id))
+        if self._shortcodes.withheld.total() > withheld:  # The excerpt's part may have that text without its tags.
+            for_excerpt = html
         author = self._export.authors.get(item["dc:creator"])
         template = item.first_meta("_wp_page_template")
         row = _common(item) | {

@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from html import escape, unescape
 
-_TAG = re.compile(r"\[(/?)([A-Za-z][\w-]*+)((?:[\s/][^\[\]]*+)?)\]")
+_TAG = re.compile(r"""\[(/?)(\w[\w-]*+)((?:[\s/](?:="[^"\n]{0,1000}"|[^\[\]])*+)?)\]""")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s'"]+))""")
 _CODE_TAG = re.compile(r"<(/?)(?:code|pre)\b")
 _CAPTIONED = re.compile(r"\s*((?:<a\b[^>]*>\s*)?<img\b[^>]*>(?:\s*</a>)?)?(.*)", re.DOTALL)
@@ -24,7 +24,7 @@ class Shortcodes:
 
     def __init__(self, public_names: Collection[str], gallery: Callable[[list[str], str], str]) -> None:
         """`gallery` gives the HTML of the images with these ids, or if there are none, of those of this post."""
-        self.withheld: set[str] = set()  # the shortcodes whose text has been left out
+        self.withheld: Counter[str] = Counter()  # how often each shortcode's text has been left out
         self._public_names = public_names
         self._gallery = gallery
 
@@ -70,7 +70,7 @@ class Shortcodes:
             return f"<figure>{found[1] or ''}<figcaption>{caption}</figcaption></figure>"
         if name == "gallery":
             ids = re.findall(r"\d+", attributes.get("ids") or attributes.get("include") or "")
-            return self._gallery(ids, attributes.get("id") or post_id)
+            return self._gallery(ids, post_id) if ids or attributes.get("id", post_id) == post_id else ""
         if name in ("audio", "video", "embed"):
             addresses = (text, *(value for key, value in attributes.items() if key != "poster"))
             address = next((each.strip() for each in addresses if re.fullmatch(r"\s*https?://\S+\s*", each)), "")
@@ -79,7 +79,7 @@ class Shortcodes:
             language = escape(attributes.get("language") or attributes.get("lang") or "")
             return f'<pre class="language-{language}">{escape(unescape(text))}</pre>'
         if text.strip():
-            self.withheld.add(name)
+            self.withheld[name] += 1
         return ""
 
 
