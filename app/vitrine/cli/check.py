@@ -2,8 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+import orjson
 import typer
 
 from vitrine.cli.options import Config, File
@@ -12,42 +15,130 @@ from vitrine.runtime.errors import UserError, for_operator
 from vitrine_groq import QueryError
 
 if TYPE_CHECKING:
-    from vitrine.cli.setups import Setup
     from vitrine.content.view import Scope
+    from vitrine.service.exposure.comparison import Difference
+    from vitrine.service.exposure.snapshot import Snapshot
     from vitrine.service.gateway import Gateway
+    from vitrine.settings.endpoint import Endpoint
 
 
-def command(file: File = None, config: Config = None) -> None:
+def command(
+    file: File = None,
+    snapshot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write what each endpoint exposes, and to which tokens.")
+    ] = None,
+    expect: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Fail if anything is exposed that this snapshot lacks.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as one JSON object.")] = False,
+    config: Config = None,
+) -> None:
     """Validate the settings, every source and every endpoint, and show what each endpoint exposes."""
     from vitrine.cli.setups import find_setup
+    from vitrine.service.exposure.snapshot import read_snapshot, write_snapshot
+    from vitrine.service.exposure.survey import survey
 
-    if faults := asyncio.run(_check(find_setup(config, file))):
-        raise UserError(f"{faults} of the sources and endpoints cannot be served")
-
-
-async def _check(setup: "Setup") -> int:
-    faults = 0
-    async with setup.gateway() as gateway:
-        for name in gateway.sources:
-            faults += await _fails(f"source {name}", _synced_source(gateway, name))
-        try:
-            names = await gateway.endpoints.store.names()
-        except UserError as error:
-            raise UserError(f"the endpoints cannot be listed: {for_operator(error)}") from None
-        for name in names:
-            faults += await _fails(f"endpoint {name}", _endpoint(gateway, name))
-    for token in setup.settings.tokens:
-        warn_of_missing_endpoints(token.name, token.endpoints, names)
-    return faults
-
-
-async def _fails(subject: str, description: Awaitable[list[str]]) -> bool:
+    if snapshot and expect:
+        raise typer.BadParameter("give --snapshot or --expect, not both")
+    report = _Report(as_json)
     try:
-        typer.echo("\n    ".join([f"ok      {subject}", *await description]))
-    except (UserError, QueryError) as error:
-        typer.echo(f"BROKEN  {subject}\n    {for_operator(error)}")
-        return True
-    return False
+        expected, setup = expect and read_snapshot(expect), find_setup(config, file)
+        if (snapshot or expect) and setup.template and not file:
+            raise UserError("there is no vitrine.yaml here, so this would check the demo. Give --config, or a FILE")
+
+        async def run() -> None:
+            async with setup.gateway() as gateway:
+                endpoints = await _check(gateway, report)
+                if not (snapshot or expect or as_json):
+                    return
+                report.exposure = await survey(gateway, endpoints, config.parent if config and not file else Path())
+                if snapshot:
+                    write_snapshot(report.exposure, snapshot)
+                    report.say(f"Wrote {snapshot}. Commit it, and run `vitrine check --expect {snapshot}` in CI.")
+                if expected:
+                    await _compare(gateway, expected, report.exposure, report, f"vitrine check --snapshot {expect}")
+
+        asyncio.run(run())
+    except (UserError, QueryError, OSError) as error:
+        report.finish(error)
+        raise
+    report.finish(None)
+
+
+@dataclass
+class _Report:
+    """Prints each finding as it comes, or else all of them at the end as JSON."""
+
+    as_json: bool
+    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    endpoints: dict[str, dict[str, Any]] = field(default_factory=dict)
+    exposure: "Snapshot | None" = None
+    more: "list[Difference]" = field(default_factory=list)
+    less: "list[Difference]" = field(default_factory=list)
+
+    def say(self, text: str) -> None:
+        if not self.as_json:
+            typer.echo(text)
+
+    async def add(self, kind: str, name: str, description: Awaitable[list[str]]) -> None:
+        outcomes = self.sources if kind == "source" else self.endpoints
+        try:
+            outcomes[name] = {"ok": True, "notes": await description}
+            self.say("\n    ".join([f"ok      {kind} {name}", *outcomes[name]["notes"]]))
+        except (UserError, QueryError) as error:
+            outcomes[name] = {"ok": False, "error": for_operator(error)}
+            self.say(f"BROKEN  {kind} {name}\n    {for_operator(error)}")
+
+    def finish(self, error: Exception | None) -> None:
+        if self.as_json:
+            outcome = {
+                "ok": error is None,
+                "error": error and for_operator(error),
+                "sources": self.sources,
+                "endpoints": self.endpoints,
+                "exposure": self.exposure and self.exposure.data(),
+                "more": list(map(asdict, self.more)),
+                "less": list(map(asdict, self.less)),
+            }
+            typer.echo(orjson.dumps(outcome, option=orjson.OPT_INDENT_2))
+
+
+async def _check(gateway: "Gateway", report: _Report) -> "list[Endpoint]":
+    """Raises UserError if anything is broken, so that no snapshot leaves out what an endpoint exposes once mended."""
+    for name in gateway.sources:
+        await report.add("source", name, _synced_source(gateway, name))
+    try:
+        names = await gateway.endpoints.store.names()
+    except UserError as error:
+        raise UserError(f"the endpoints cannot be listed: {for_operator(error)}") from None
+    for name in names:
+        await report.add("endpoint", name, _endpoint(gateway, name))
+    for token in gateway.settings.tokens:
+        warn_of_missing_endpoints(token.name, token.endpoints, names)
+    if faults := sum(not each["ok"] for each in (*report.sources.values(), *report.endpoints.values())):
+        raise UserError(f"{faults} of the sources and endpoints cannot be served")
+    return [await _current(gateway, name) for name in names]
+
+
+async def _compare(gateway: "Gateway", expected: "Snapshot", found: "Snapshot", report: _Report, accept: str) -> None:
+    from vitrine.service.exposure.comparison import exposed_beyond
+    from vitrine.service.exposure.survey import unknown_tokens
+
+    if unknown := await unknown_tokens(gateway, expected):
+        typer.echo(
+            f"warning: this database does not have the snapshot's tokens ({', '.join(unknown)}), so it is not"
+            " the gateway's. Tokens from `vitrine token create` are not checked here.",
+            err=True,
+        )
+    report.more = exposed_beyond(expected, found)
+    report.less = exposed_beyond(found, expected.without_tokens(set(unknown) - found.tokens.keys()))
+    for heading, differences in ("No longer exposed:", report.less), ("NEWLY EXPOSED:", report.more):
+        if differences:
+            report.say("\n    ".join([heading, *map(str, differences)]))
+    if report.more:
+        raise UserError(f"more is exposed than the snapshot allows. If that is meant, run `{accept}` and commit it")
+    advice = f" So that what is no longer exposed stays so, run `{accept}`." if report.less else ""
+    report.say(f"Nothing more is exposed than the snapshot allows.{advice}")
 
 
 async def _synced_source(gateway: "Gateway", name: str) -> list[str]:
@@ -73,16 +164,21 @@ async def _source(gateway: "Gateway", name: str) -> list[str]:
     return [await _census(gateway, name, Scope("raw"))]
 
 
+async def _current(gateway: "Gateway", name: str) -> "Endpoint":
+    if endpoint := await gateway.endpoints.get(name, gateway.database.revisions()):
+        return endpoint
+    raise UserError(f"{name} has just been deleted")
+
+
 async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
     from vitrine.content.view import Scope
     from vitrine.content.withheld import withheld_notes
     from vitrine.service.name_check import check_names
+    from vitrine.service.token_holders import grants_on, token_holders
     from vitrine.service.tool_registry import endpoint_tools
     from vitrine.settings.expressions import claims_read_by
 
-    endpoint = await gateway.endpoints.get(name, gateway.database.revisions())
-    if endpoint is None:
-        raise UserError("has just been deleted")
+    endpoint = await _current(gateway, name)
     settings = endpoint.settings
     for perspective in (settings.perspective, *settings.allow_perspectives):
         await check_names(
@@ -93,9 +189,17 @@ async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
         await _source(gateway, source)  # calls fail unless every source opens
         lines.append(f"knowledge base: {source}")
     lines += [f"hides in {kind}: {', '.join(paths)}" for kind, paths in settings.hidden_fields.items()]
+    lines += [
+        f"shows in {kind} only: {', '.join(paths) or '_id, _type'}" for kind, paths in settings.visible_fields.items()
+    ]
     if settings.groq_filter and (claims := claims_read_by(settings.groq_filter)):
         await _source(gateway, str(endpoint.dataset))
         lines.append(f"shows what suits each token's claims: {', '.join('.'.join(map(str, path)) for path in claims)}")
+        grants = grants_on(endpoint, await token_holders(gateway))
+        for token, grant in grants.items():
+            lines.append(f"shows to {token}: {await _census(gateway, str(endpoint.dataset), grant.scope)}")
+        if not grants:
+            lines.append("no token here has those claims, so what it shows is not checked")
     elif endpoint.dataset:
         census = await _census(gateway, endpoint.dataset, Scope.of(settings))
         lines.append(f"shows of {endpoint.dataset}, {settings.perspective}: {census}")

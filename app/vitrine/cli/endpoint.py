@@ -4,6 +4,7 @@ import asyncio
 import difflib
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -72,31 +73,47 @@ def apply(
     seen: Seen = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite whichever version is there.")] = False,
     new_only: Annotated[bool, typer.Option("--new-only", help="Leave endpoints that exist as they are.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print what would be newly exposed and hidden, and save nothing.")
+    ] = False,
     author: Author = "operator",
     config: Config = None,
 ) -> None:
     """Create or change endpoints. A change needs the version that you saw: from `show`'s first line, or --seen."""
+    from vitrine.cli.change_report import print_change
     from vitrine.settings.yaml_files import read_text
 
     async def run(gateway: "Gateway") -> None:
         texts = {file: read_text(file) for file in files}
-        for file, text in texts.items():  # all, before any is written
-            await _validate(gateway, file.stem, text, str(file))
+        # All are validated before any is written.
+        endpoints = {file: await _validate(gateway, file.stem, text, str(file)) for file, text in texts.items()}
         if len({file.stem for file in texts}) < len(texts):
             raise UserError("two of these files have the same name, so they would define the same endpoint")
-        if isinstance(folder := gateway.settings.endpoints, Path):
+        if isinstance(folder := gateway.settings.endpoints, Path) and not dry_run:
             folder.mkdir(parents=True, exist_ok=True)
+        has_store = not isinstance(folder, Path) or folder.exists() or not dry_run
         for file, text in texts.items():
             name, header = file.stem, HEADER.match(text)
             text = text[header.end() :] if header else text
-            present = await _present(gateway, name)
+            before = await _as_served(gateway, name)
+            present = await _present(gateway, name) if has_store else None
             if present and (new_only or present.text == text):
                 typer.echo(f"{name} is unchanged, at version {present.version}.")
+                if dry_run and isinstance(folder, Path) and file.parent.samefile(folder):
+                    typer.echo(f"warning: {file} is what is served, so its edits already hold. Edit a copy.", err=True)
                 continue
             base = seen or (header[2] if header and header[1] == name else None)
-            await _write(gateway, name, text, _version_of(present) if force else base, author)
+            base = _version_of(present) if force else base
+            if dry_run:
+                if not await print_change(gateway, before, endpoints[file]):
+                    typer.echo(f"{name} would show the same as it does now.")
+                typer.echo(f"{name} is not saved, since this is a dry run.")
+                continue
+            if base == _version_of(present):  # otherwise the write is refused
+                await print_change(gateway, before, endpoints[file])
+            await _write(gateway, name, text, base, author)
 
-    _with_gateway(config, run)
+    _with_gateway(config, run, writes=not dry_run)
 
 
 @command.command()
@@ -160,11 +177,12 @@ def delete(name: str, seen: Seen = None, author: Author = "operator", config: Co
     _with_gateway(config, run)
 
 
-def _with_gateway(config: Path | None, action: "Callable[[Gateway], Awaitable[None]]") -> None:
+def _with_gateway(config: Path | None, action: "Callable[[Gateway], Awaitable[None]]", writes: bool = True) -> None:
     from vitrine.cli.setups import find_setup
 
     async def run() -> None:
-        async with find_setup(config).with_editable_endpoints().gateway() as gateway:
+        setup = find_setup(config)
+        async with (setup.with_editable_endpoints() if writes else setup).gateway() as gateway:
             await action(gateway)
 
     asyncio.run(run())
@@ -184,6 +202,18 @@ async def _validate(gateway: "Gateway", name: str, text: str, origin: str) -> "E
     endpoint = gateway.endpoints.validate(name, text, origin)
     await check_names(endpoint, gateway.sources, gateway.database.revisions(), seconds=None)
     return endpoint
+
+
+async def _as_served(gateway: "Gateway", name: str) -> "Endpoint | None":
+    """None if the endpoint does not exist or is closed, and so shows nothing now."""
+    from vitrine.service.name_check import check_names
+
+    revisions = gateway.database.revisions()
+    with suppress(UserError):
+        if endpoint := await gateway.endpoints.get(name, revisions):
+            await check_names(endpoint, gateway.sources, revisions, seconds=None)
+            return endpoint
+    return None
 
 
 async def _existing(gateway: "Gateway", name: str) -> "Definition":

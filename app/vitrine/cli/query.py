@@ -1,5 +1,6 @@
 """vitrine query"""
 
+import asyncio
 import shlex
 import sys
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ import typer
 
 from vitrine.cli.addresses import is_cms_address
 from vitrine.cli.options import Config, EndpointName, File
-from vitrine.content.view import Scope
+from vitrine.content.view import Scope, View
 from vitrine.runtime.errors import UserError
 from vitrine.settings.perspective import check_perspective
 from vitrine_groq import Document, Json
@@ -30,7 +31,7 @@ def command(
     explain: Annotated[bool, typer.Option("--explain", help="Print the plan in place of the result.")] = False,
     config: Config = None,
 ) -> None:
-    """Run a GROQ query on a FILE, or as an endpoint would, and print the result as JSON."""
+    """Run a GROQ query on a FILE, or as an endpoint would, and print the result as JSON. Warnings go to stderr."""
     params = dict(map(_parameter, param or ()))
     if file and endpoint:
         raise UserError("give a FILE or --endpoint, not both")
@@ -40,8 +41,6 @@ def command(
     if file and scope and not is_cms_address(file):
         result = _on_file(Path(file), scope, groq, params, explain)
     else:
-        import asyncio
-
         result = asyncio.run(_on_source(config, file, scope, endpoint, perspective, groq, params, explain))
     text = str(result).encode() if explain else orjson.dumps(result, option=orjson.OPT_INDENT_2)
     sys.stdout.buffer.write(text + b"\n")
@@ -67,6 +66,7 @@ def _file_scope(perspective: str | None, private_ids: list[str], all_assets: boo
 
 def _on_file(file: Path, scope: Scope, groq: str, params: dict[str, Json], explain: bool) -> Json:
     from vitrine.content.boundary import private_id_condition, restricted
+    from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
     from vitrine.content.perspectives import Perspectives
     from vitrine.content.withheld import describe_private, example_pattern, private_documents_query
     from vitrine.sources.files import read_documents
@@ -77,7 +77,19 @@ def _on_file(file: Path, scope: Scope, groq: str, params: dict[str, Json], expla
     if private_id_condition(scope) and (private := cast(list[Document], whole.query(private_documents_query(scope)))):
         example = shlex.quote(example_pattern(private))
         typer.echo(f"{describe_private(private)} To show some, add --private-ids {example} ('*' shows all).", err=True)
-    return dataset.explain(groq, params) if explain else dataset.query(groq, params)
+    if explain:
+        return dataset.explain(groq, params)
+    result = dataset.query(groq, params)
+    asyncio.run(_print_warnings(LocalView(dataset, scope, now, SUMMARY_SECONDS), groq, params, result))
+    return result
+
+
+async def _print_warnings(view: View, groq: str, params: dict[str, Json], result: Json) -> None:
+    """Those that `groq_query` would give an agent, such as a misspelt field."""
+    from vitrine.tools.checking import warnings_for
+
+    for warning in await warnings_for(view, groq, params, result):
+        typer.echo(f"warning: {warning}", err=True)
 
 
 async def _on_source(
@@ -105,7 +117,9 @@ async def _on_source(
         await sync_or_warn(gateway, source)
         async with gateway.sources[source].open(scope, gateway.database.revisions()) as view:
             if not explain:
-                return await view.query(groq, params)
+                result = await view.query(groq, params)
+                await _print_warnings(view, groq, params, result)
+                return result
             if not isinstance(view, LocalView):
                 raise UserError("a live source plans its own queries, so there is no plan to show")
             return view.explain(groq, params)

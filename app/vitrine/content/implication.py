@@ -1,5 +1,6 @@
-"""Proves from their text alone that one GROQ condition keeps nothing that another drops, whatever the content is."""
+"""Proves from their text alone that one filter or id pattern keeps no more than another, whatever the content is."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -25,6 +26,13 @@ def implies(narrow: str | None, wide: str | None) -> bool:
         return _is_among(given, wanted)
 
     return follows(parse(narrow or "true"), parse(wide or "true"))
+
+
+def patterns_beyond(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
+    """Those of the new `privateIds` that may match an id which the old ones do not."""
+    for pattern in new:
+        if not any(pattern == had or (had.endswith("*") and pattern.startswith(had[:-1])) for had in old):
+            yield pattern
 
 
 def _is_literal(node: Node, value: bool) -> bool:

@@ -7,7 +7,7 @@ from typing import cast
 from vitrine.auth.authorization import authorize
 from vitrine.auth.caller import Caller
 from vitrine.content.field_rules import FieldRules
-from vitrine.content.implication import implies
+from vitrine.content.implication import implies, patterns_beyond
 from vitrine.content.preview import Preview, preview
 from vitrine.content.type_tests import listed_types
 from vitrine.content.view import Scope
@@ -141,9 +141,8 @@ def _is_narrower(old: EndpointSettings, new: EndpointSettings) -> bool:
 
 def _lifted_defaults(old: EndpointSettings, new: EndpointSettings) -> Iterator[str]:
     """Said even if no document is affected today, since tomorrow's would be."""
-    for pattern in new.private_ids:
-        if not any(pattern == had or (had.endswith("*") and pattern.startswith(had[:-1])) for had in old.private_ids):
-            yield f"Starts to show private documents whose id matches {pattern}."
+    for pattern in patterns_beyond(old.private_ids, new.private_ids):
+        yield f"Starts to show private documents whose id matches {pattern}."
     if (old.assets, new.assets) == ("referenced", "all"):
         yield "Starts to show assets that no visible content uses, such as those of drafts."
     for name in new.absent_names:

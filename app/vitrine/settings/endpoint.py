@@ -49,6 +49,9 @@ def _instructions(text: str) -> str:
 Perspective = Annotated[str, AfterValidator(check_perspective)]
 HiddenType = Annotated[str, matching(r"\*|[^\s*,]+", 'one type\'s name, or "*" for every type')]
 VisibleType = Annotated[str, matching(r"[^\s*,]+", 'the name of one type, and not "*"')]
+HiddenPaths = dict[HiddenType, tuple[Annotated[str, AfterValidator(_hidden_path)], ...]]
+VisiblePaths = dict[VisibleType, tuple[Annotated[str, AfterValidator(_visible_path)], ...]]
+GroqFilter = Annotated[str, AfterValidator(expressions.check_filter)]
 PrivateId = Annotated[str, matching(r"[^\s*,]+\*?|\*", 'an id, the start of one and then *, or "*" for all')]
 Assets = Literal["referenced", "all"]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "letters, digits, _ and -, at most 64")]
@@ -78,13 +81,11 @@ class EndpointSettings(Section):
         description="`published`, `drafts`, `raw`, a release's id, or a stack such as `summer,spring,drafts`.",
     )
     allow_perspectives: tuple[Perspective, ...] = Field((), description="Others that a caller may ask for.")
-    groq_filter: Annotated[str, AfterValidator(expressions.check_filter)] | None = Field(
-        None, description="Keeps a document only where it gives `true`."
-    )
-    hidden_fields: dict[HiddenType, tuple[Annotated[str, AfterValidator(_hidden_path)], ...]] = Field(
+    groq_filter: GroqFilter | None = Field(None, description="Keeps a document only where it gives `true`.")
+    hidden_fields: HiddenPaths = Field(
         {}, description='Field paths to remove, by type or under `"*"`. One that ends in a filter removes items.'
     )
-    visible_fields: dict[VisibleType, tuple[Annotated[str, AfterValidator(_visible_path)], ...]] = Field(
+    visible_fields: VisiblePaths = Field(
         {}, description="The only field paths to show, by type. A type that is not listed shows all its fields."
     )
     private_ids: tuple[PrivateId, ...] = Field(

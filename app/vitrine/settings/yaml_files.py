@@ -67,10 +67,11 @@ class Misconfigured(UserError):
         self.keys = tuple(keys)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = MAX_CHARACTERS) -> str:
+    """A longer text is cut off one character past `most`, which tells the caller that it is too long."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return file.read(MAX_CHARACTERS + 1)
+            return file.read(most + 1)
     except UnicodeDecodeError as error:
         raise Misconfigured(str(path), error.object[: error.start].count(b"\n") + 1, "is not UTF-8 text") from error
     except OSError as error:
@@ -92,7 +93,7 @@ class YamlFile:
             try:
                 return model.model_validate(self.data(expand), context=context)
             except ValidationError as error:
-                raise _first_fault(error) from None
+                raise first_fault(error) from None
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -191,7 +192,7 @@ class YamlFile:
         return line, node
 
 
-def _first_fault(error: ValidationError) -> BadSetting:
+def first_fault(error: ValidationError) -> BadSetting:
     fault = error.errors(include_input=False)[0]
     keys = [key for key in fault["loc"] if key != "[key]"]
     if fault["type"] == "value_error":

@@ -22,7 +22,7 @@ def run(site, *arguments):
 def site(tmp_path):
     site = Site(tmp_path, TEAS, endpoints="database")
     site.file = tmp_path / "endpoints/default.yaml"
-    assert run(site, "endpoint", "apply", site.file, "--author", "ada") == "default is at version 1.\n"
+    assert run(site, "endpoint", "apply", site.file, "--author", "ada").endswith("\ndefault is at version 1.\n")
     return site
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.app.jobs.exporting import exporter
+from tests.app.search.semantic.test_search import NEAREST, embedder  # noqa: F401
 from tests.serving import Site
 from vitrine.runtime.errors import UserError
 from vitrine.service.gateway import Gateway
@@ -34,6 +36,21 @@ def test_only_the_listed_fields_and_the_german_items_show_even_after_a_field_is_
             schema = agent.text("schema_explorer", {"type": "author"})
             assert "name" in schema
             assert not any(name in schema for name in ("email", "salary", "language"))
+
+
+def test_an_export_has_only_what_shows_and_is_withdrawn_when_the_list_changes(tmp_path):
+    site = Site(tmp_path, [ADA, *OTHERS], GERMAN | {"exports": True})
+    with exporter(site) as agent:
+        result = agent.export("*[_type == 'author']{email, 'texts': bio[].text}")
+        assert agent.rows(result) == [{"email": None, "texts": ["Mathematikerin"]}]
+        site.write_endpoint("default", **GERMAN | {"exports": True, "visibleFields": {"author": ["name"]}})
+        assert not agent.get(result["url"]).is_success
+
+
+def test_semantic_search_embeds_only_what_shows(tmp_path, embedder):  # noqa: F811
+    with Site(tmp_path, [ADA], GERMAN | {"semanticSearch": True}).in_process() as agent:
+        agent.query(NEAREST, {"q": "question"})
+    assert " ".join(embedder.seen).split() == ["Ada", "Mathematikerin", "question"]
 
 
 @pytest.mark.parametrize(
