@@ -16,6 +16,7 @@ import typer
 
 from vitrine.cli.addresses import TOKEN_VARIABLE, is_cms_address, source_at
 from vitrine.cli.options import Config
+from vitrine.database.state_folder import STATE_FOLDER, keep_out_of_git
 from vitrine.runtime.errors import UserError
 from vitrine.runtime.progress import progress
 
@@ -47,6 +48,8 @@ groqFilter: |
 # instructions: Answer from the FAQ first.
 # hiddenFields:
 #   "*": [internalNotes]
+# visibleFields:
+#   author: [name, bio]
 """
 
 # Listing a type also shows its private documents, which nobody has asked for yet.
@@ -76,7 +79,7 @@ def command(
     lines = [f"Wrote {config} and {endpoint}.", *report, "", "Next:", ""]
     if "${" in keys:
         lines.append(f"  Keep {TOKEN_VARIABLE} set. {config.name} names it, and does not hold its value.")
-    typer.echo("\n".join([*lines, f"  vitrine check{option}", f"  vitrine serve{option}"]))
+    typer.echo("\n".join([*lines, f"  vitrine serve{option}", f"  vitrine check --snapshot exposure.yaml{option}"]))
 
 
 def _source_keys(source: str, folder: Path) -> dict[str, str]:
@@ -105,11 +108,8 @@ async def _set_up(config: Path, endpoint: Path, undo: ExitStack) -> list[str]:
     """Reads the source, writes the endpoint and makes the tokens. Returns the lines that tell of it."""
     from vitrine.cli.setups import find_setup
     from vitrine.content.withheld import by_type
-    from vitrine.settings.config import STATE_FOLDER
 
-    # The database holds signing keys and a CMS's drafts. This file stays even if the rest is undone, as that does.
-    if not (ignore := config.parent / STATE_FOLDER / ".gitignore").exists():
-        _create(ignore, "*\n", ExitStack())
+    keep_out_of_git(config.parent / STATE_FOLDER)  # which 0.1.0 may have made
     async with find_setup(config).gateway() as gateway:
         shown, private = await _types(gateway)
         untyped = shown.pop("", 0)

@@ -11,10 +11,11 @@ from pathlib import Path
 from vitrine.auth.authorization import EndpointRequest, Grant
 from vitrine.auth.caller import OPERATOR, Caller
 from vitrine.cli.addresses import folder_name, is_cms_address, source_at
+from vitrine.database.state_folder import STATE_FOLDER
 from vitrine.mcp.service import Refusal
 from vitrine.runtime.errors import Forbidden, UserError
 from vitrine.service.gateway import Gateway
-from vitrine.settings.config import STATE_FOLDER, Settings, TokenSettings, load_settings
+from vitrine.settings.config import Settings, TokenSettings, load_settings
 from vitrine.settings.reloading import SettingsWatcher
 from vitrine.settings.sources import SourceSettings
 from vitrine.settings.stores.folder import FolderStore

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from vitrine.database.state_folder import STATE_FOLDER, keep_out_of_git
 from vitrine.runtime.errors import UserError
 
 POOL_SIZE = 12
@@ -79,6 +80,8 @@ def _create_sqlite(path: Path) -> None:
     Only its owner may read it: it holds signing keys and unpublished content.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.parent.name == STATE_FOLDER:
+        keep_out_of_git(path.parent)
     with NamedTemporaryFile(dir=path.parent, prefix=path.name) as draft:
         with closing(sqlite3.connect(draft.name)) as connection:
             connection.execute("PRAGMA journal_mode = WAL")

@@ -9,14 +9,13 @@ from typing import Annotated, Any, Literal, Self
 import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationInfo, model_validator
 
+from vitrine.database.state_folder import STATE_FOLDER
 from vitrine.runtime.errors import BadSetting, UserError
 from vitrine.settings.sources import AnySourceSettings
 from vitrine.settings.values import SECURE_URL, BaseUrl, ChosenSecret, Origin, SecureUrl, beside_config, matching
 from vitrine.settings.yaml_files import Section, Unquoted, YamlFile, read_text
 
 Role = Literal["agent", "editor", "admin"]
-
-STATE_FOLDER = ".vitrine"
 
 
 def _database_url(url: str, info: ValidationInfo) -> str:

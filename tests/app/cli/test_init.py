@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
@@ -78,6 +79,13 @@ def test_git_would_commit_no_secret(cms, monkeypatch):  # noqa: F811
     assert files == ["endpoints/default.yaml", "vitrine.yaml"]
     text = "".join(Path(file).read_text() for file in files)
     assert "${VITRINE_SOURCE_TOKEN}" in text and not re.search("the-secret|vitrine_[0-9a-f]", text)
+
+
+def test_the_database_of_a_fresh_clone_is_kept_out_of_git_too():
+    run("init")
+    shutil.rmtree(".vitrine")
+    run("migrate")
+    assert Path(".vitrine/.gitignore").read_text() == "*\n"
 
 
 @pytest.mark.parametrize("name", ["vitrine.yaml", "endpoints/default.yaml", "endpoints/default.yml", "content.ndjson"])

@@ -198,7 +198,7 @@ class FolderReader:
             if file.fault:
                 self._leave_out(path, f"a draft that cannot be read (line {file.fault})")
         ids: set[str] = set()
-        for path, file in self._files.items():
+        for path, file in tracked(self._files.items(), "Converting files"):
             for entry in file.entries:
                 draft = path in in_drafts or path in reasons or _is_withheld(entry, path, rules, now)
                 if (key := (entry.id, draft, rules.site_url)) not in file.documents:
