@@ -6,6 +6,7 @@ from typing import Any
 from vitrine_groq.budget import MAX_STRING_LENGTH
 
 _VALUES_PER_TICK = 256
+_OPAQUE_LENGTH = 32
 
 
 def passages(value: Any, names: set[str] | None = None, tick: Callable[[], None] = lambda: None) -> list[str]:
@@ -51,6 +52,21 @@ def each_passage(value: Any, names: set[str], tick: Callable[[], None]) -> Itera
                 read = [name for name in reversed(item) if not name.startswith("_")]
                 pending.extend(map(item.__getitem__, read))
                 names.update(read)
+
+
+def is_prose(passage: str) -> bool:
+    """False for a URL, a hash or an encoded image, which would only blur what a text is about."""
+    return len(passage) < _OPAQUE_LENGTH or " " in passage or not passage.isascii()
+
+
+def leading_prose(value: Any, characters: int, tick: Callable[[], None] = lambda: None) -> str:
+    """About the first so many characters of a value's prose."""
+    found: list[str] = []
+    for passage in filter(is_prose, each_passage(value, set(), tick)):
+        found.append(passage[:characters])
+        if (characters := characters - len(passage) - 1) <= 0:
+            break
+    return "\n".join(found)
 
 
 def _span_text(span: Any) -> str:

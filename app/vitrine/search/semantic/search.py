@@ -3,12 +3,13 @@
 import asyncio
 import logging
 from contextlib import suppress
-from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from vitrine.database.database import Database
 from vitrine.runtime.errors import BadSetting, UserError, for_operator
+from vitrine.search.semantic.language_share import LanguageShare
+from vitrine.settings.config import Settings
 from vitrine_groq import Budget, Dataset
 from vitrine_groq.text.similarity import Similarity
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+ENGLISH_MODEL: str = Settings.model_fields["semantic_model"].default
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PRUNE_SECONDS = 3600
 
 
@@ -24,19 +27,14 @@ class SemanticSearch:
     def __init__(self, model: str, database: Database) -> None:
         self._model = model
         self._database = database
-
-    @cached_property
-    def _worker(self) -> "Worker":
-        from vitrine.search.semantic.model import OnnxModel
-        from vitrine.search.semantic.worker import Worker
-
-        return Worker(lambda: OnnxModel(self._model), self._database)
+        self._workers: dict[str, Worker] = {}  # by model
 
     def over(self, dataset: Dataset, budget: Budget) -> Similarity:
         """The first call starts embedding the dataset, and its edits are followed from then on."""
         from vitrine.search.semantic.embeddings import Embeddings
 
-        return dataset.summary("embeddings", lambda: Embeddings(self._worker), budget)
+        name = self._model_for(dataset, budget)
+        return dataset.summary(("embeddings", name), lambda: Embeddings(self._worker(name)), budget)
 
     async def keep_pruning(self) -> None:
         """Waits first, so that after a long stop the embeddings that are still needed have been loaded and marked."""
@@ -49,10 +47,29 @@ class SemanticSearch:
 
     def close(self) -> None:
         """Blocks. Call it before the sources let go of their documents, so that it can mark their embeddings."""
-        if "_worker" in self.__dict__:
-            self._worker.close()
+        for worker in self._workers.values():
+            worker.close()
+        if self._workers:
             with suppress(UserError):
                 self._mark_used()
+
+    def _model_for(self, dataset: Dataset, budget: Budget) -> str:
+        """A model that the operator has named serves all content. The default gives way where that is not English."""
+        if self._model != ENGLISH_MODEL:
+            return self._model
+        if dataset.language in ("english", "porter") and dataset.summary("languages", LanguageShare, budget).is_english:
+            return ENGLISH_MODEL
+        return MULTILINGUAL_MODEL
+
+    def _worker(self, name: str) -> "Worker":
+        from vitrine.search.semantic.model import BertModel, OnnxModel
+        from vitrine.search.semantic.worker import Worker
+
+        if name not in self._workers:
+            log.info("Semantic search uses %s", name)
+            kind = BertModel if name == MULTILINGUAL_MODEL else OnnxModel
+            self._workers[name] = Worker(lambda: kind(name), self._database)
+        return self._workers[name]
 
     def _prune(self) -> None:
         from vitrine.search.semantic.pruning import delete_unused
@@ -64,10 +81,10 @@ class SemanticSearch:
     def _mark_used(self) -> None:
         from vitrine.search.semantic.pruning import mark_used
 
-        if "_worker" in self.__dict__:
-            mark_used(self._database, self._worker.keys_in_use())
+        for worker in list(self._workers.values()):
+            mark_used(self._database, worker.keys_in_use())
 
 
 def require_extra() -> None:
-    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+    if not all(map(find_spec, ("onnx", "onnxruntime", "safetensors", "tokenizers", "huggingface_hub"))):
         raise BadSetting("needs `pip install 'vitrine-mcp[semantic]'`", "semanticSearch")

@@ -11,12 +11,11 @@ from vitrine.search.semantic import store
 from vitrine.search.semantic.model import Embedder
 from vitrine.search.semantic.vectors import Vectors, quantised
 from vitrine_groq import Document
-from vitrine_groq.text.passages import passages
+from vitrine_groq.text.passages import is_prose, passages
 
 BATCH_DOCUMENTS = 16
 PROGRESS_SECONDS = 10
 RETRY_SECONDS = 10
-_OPAQUE_LENGTH = 32
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +110,4 @@ class Worker:
 
 
 def _text(document: Document) -> str:
-    """A document's text, less the URLs, hashes and encoded images that would only blur its meaning."""
-    prose = (text for text in passages(document) if len(text) < _OPAQUE_LENGTH or " " in text or not text.isascii())
-    return "\n".join(prose).strip()
+    return "\n".join(filter(is_prose, passages(document))).strip()

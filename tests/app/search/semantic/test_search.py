@@ -39,6 +39,7 @@ def embedder(monkeypatch):
     needs.module("onnxruntime")
     stand_in = StandIn()
     monkeypatch.setattr(model, "OnnxModel", lambda name: stand_in)
+    monkeypatch.setattr(model, "BertModel", lambda name: stand_in)
     monkeypatch.setattr(embeddings, "WAIT_SECONDS", 60)
     return stand_in
 
@@ -202,3 +203,27 @@ def test_the_real_model_finds_what_no_word_names(tmp_path):
             pass  # each call waits a few seconds
         for question, expected in {"I want my money returned": "n0", "dog health": "n2", "cooking": "n1"}.items():
             assert agent.query(NEAREST, {"q": question})[0]["_id"] == expected
+
+
+GERMAN = "Das Paket kann innerhalb von 30 Tagen ohne Angabe eines Grundes zurückgeschickt werden."
+
+
+@pytest.mark.parametrize(
+    ("text", "endpoint", "settings", "expected"),
+    [
+        ("Send the parcel back.", {}, {}, search.ENGLISH_MODEL),
+        ("Send the parcel back.", {"language": "japanese"}, {}, search.MULTILINGUAL_MODEL),
+        (GERMAN, {}, {}, search.MULTILINGUAL_MODEL),
+        (GERMAN, {"hiddenFields": {"note": ["text"]}}, {}, search.ENGLISH_MODEL),
+        (GERMAN, {"language": "german"}, {"semanticModel": "our/own"}, "our/own"),
+    ],
+)
+def test_the_model_suits_the_language_of_what_the_endpoint_shows(
+    tmp_path, embedder, monkeypatch, text, endpoint, settings, expected
+):
+    loaded = []
+    for kind in ("OnnxModel", "BertModel"):
+        monkeypatch.setattr(model, kind, lambda name: loaded.append(name) or embedder)
+    with site(tmp_path, notes(text), endpoint, **settings).in_process() as agent:
+        agent.query(NEAREST, {"q": "parcel"})
+    assert loaded == [expected]
