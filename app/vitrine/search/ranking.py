@@ -1,23 +1,35 @@
-"""Ranks a View's whole documents for plain words, with no knowledge of their schema."""
+"""Ranks a View's whole documents for plain words, with no knowledge of their schema.
+
+A first query ranks by the words, and by meaning where the View has it. A second scores its best hits for the words
+that the first few of them have in common, and the two scores are added.
+"""
 
 from dataclasses import dataclass, field
 from typing import cast
 
 from vitrine.content.view import View
+from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.search.feedback import feedback_words
 from vitrine.search.spelling import respelt
-from vitrine_groq import Document
+from vitrine_groq import Budget, Document, Json
+from vitrine_groq.text.languages import language_named
 from vitrine_groq.text.similarity import NotReady
 
 # `name` comes first, because a person's `title` is their job.
 TITLE_FIELDS = ("name", "title", "headline", "question", "heading", "label", "originalFilename")
+CANDIDATES = 50
 
-_BY_KEYWORD = f"@ match text::query($query), boost([{', '.join(TITLE_FIELDS)}] match text::query($query), 0.5)"
+_IN_TEXT = "@ match text::query($words)"
+_IN_TITLE = f"[{', '.join(TITLE_FIELDS)}] match text::query($words)"
+# The title is ranked by itself too, so that a long text does not dilute it. It counts half as much as the text,
+# which is here twice. `&&` keeps a title from scoring when the text has a word that the search excludes.
+_BY_KEYWORD = f"{_IN_TEXT}, {_IN_TEXT} && {_IN_TITLE}"
 _BY_MEANING = "text::semanticSimilarity($query)"
 
 
 @dataclass
 class Ranking:
-    documents: list[Document]  # best first, each with its `_score`
+    documents: list[Document]  # best first
     notes: list[str] = field(default_factory=list)
     corrections: dict[str, str] = field(default_factory=dict)  # the word that was used, for each misspelt one
 
@@ -27,8 +39,16 @@ async def best_documents(view: View, query: str, *, type: str | None = None, lim
 
     async def ranked(*signals: str) -> list[Document]:
         among = "*[_type == $type]" if type else "*"
-        groq = f"{among} | score({', '.join(signals)}) [_score > 0] [0...{limit}]"
-        return cast(list[Document], await view.query(groq, {"query": words, "type": type}))
+        groq = f"{among} | score({', '.join(signals)}) [_score > 0] [0...{max(limit, CANDIDATES)}]"
+        hits = cast(list[Document], await view.query(groq, {"words": words, "query": query, "type": type}))
+        if len(hits) <= 2:
+            return hits[:limit]
+        # Feedback counts as much as the words do. Beside meaning, score() gives those at most 1.
+        weight = 1 if _BY_MEANING in signals else hits[0]["_score"]
+        shared = await _feedback_scores(view, hits)
+        # The first hit stays first: a search for one known document must not lose it to others that are like it.
+        others = sorted(hits[1:], key=lambda hit: hit["_score"] + weight * shared.get(hit["_id"], 0), reverse=True)
+        return [hits[0], *others][:limit]
 
     if not view.semantic_search:
         return Ranking(await ranked(_BY_KEYWORD), [], corrections)
@@ -36,3 +56,17 @@ async def best_documents(view: View, query: str, *, type: str | None = None, lim
         return Ranking(await ranked(_BY_KEYWORD, _BY_MEANING), [], corrections)
     except NotReady as reason:
         return Ranking(await ranked(_BY_KEYWORD), [f"Ranked by keyword alone. {reason.state}"], corrections)
+
+
+async def _feedback_scores(view: View, hits: list[Document]) -> dict[str, float]:
+    """By id, from 0 to 1: how much each hit has of the words that the best few have in common."""
+    weights = await cooperatively(lambda: feedback_words(hits, language_named(view.language), Budget(pause=pause)))
+    if not weights:
+        return {}
+    params: dict[str, Json] = {"ids": [hit["_id"] for hit in hits]}
+    for place, (word, weight) in enumerate(weights.items()):
+        params |= {f"word{place}": word, f"weight{place}": weight}
+    terms = ", ".join(f"boost(@ match text::query($word{place}), $weight{place})" for place in range(len(weights)))
+    groq = f"*[_id in $ids] | score({terms}) [_score > 0] [0...{len(hits)}] {{_id, _score}}"
+    rows = cast(list[Document], await view.query(groq, params))
+    return {row["_id"]: row["_score"] / rows[0]["_score"] for row in rows}

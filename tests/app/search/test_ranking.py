@@ -1,11 +1,16 @@
 """How the `search` tool ranks, mends spelling, and follows an endpoint's language."""
 
+import asyncio
 import json
+from statistics import mean
 
 import pytest
 
 from tests.app.tools.test_search import DOCUMENTS, ids, search
+from tests.benchmarks.relevance import SEARCH_TARGETS, ndcg, papers, questions
 from tests.serving import Site
+from tests.tooling import Content
+from vitrine.search.ranking import best_documents
 
 
 def notes(*texts):
@@ -46,3 +51,31 @@ def test_an_endpoint_has_its_own_language(tmp_path):
     with served.in_process() as agent:
         assert ids(asked(agent.at("de"), "die Häuser")) == agent.at("de").query(query) == ["n0"]
         assert agent.query(query) == ["n1"]
+
+
+def test_a_word_that_the_text_has_excludes_a_document_whatever_its_title():
+    assert ids(search(DOCUMENTS, "vinegar -mustard")) == ["kettle"]
+
+
+def test_among_equal_hits_those_that_are_like_the_best_come_first():
+    texts = ["jaguar jaguar rainforest prey", "jaguar engine gearbox dealer", "jaguar rainforest prey river", "prey"]
+    assert ids(search(notes(*texts), "jaguar")) == ["n0", "n2", "n1"]
+
+
+def test_hidden_text_gives_no_feedback(tmp_path):
+    documents = notes("jaguar jaguar", "jaguar engine", "jaguar rainforest")
+    documents[0]["cost"] = "rainforest"
+    served = Site(tmp_path, documents, {"hiddenFields": {"*": ["cost"]}})
+    served.write_endpoint("everything")
+    with served.in_process() as agent:
+        assert ids(asked(agent.at("everything"), "jaguar")) == ["n0", "n2", "n1"]
+        assert ids(asked(agent, "jaguar")) == ["n0", "n1", "n2"]
+
+
+def test_it_meets_its_target_on_the_cranfield_collection():
+    content = Content(papers())
+
+    def found(question):
+        return [hit["_id"] for hit in asyncio.run(best_documents(content, question, limit=10)).documents]
+
+    assert mean(ndcg(found(each["query"]), each["relevant"]) for each in questions()) >= SEARCH_TARGETS["keyword"]
