@@ -12,6 +12,7 @@ from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine.search.feedback import feedback_words
 from vitrine.search.spelling import respelt
 from vitrine_groq import Budget, Document, Json
+from vitrine_groq.text.keywords import keywords_of
 from vitrine_groq.text.languages import language_named
 from vitrine_groq.text.similarity import NotReady
 
@@ -20,10 +21,8 @@ TITLE_FIELDS = ("name", "title", "headline", "question", "heading", "label", "or
 CANDIDATES = 50
 
 _IN_TEXT = "@ match text::query($words)"
-_IN_TITLE = f"[{', '.join(TITLE_FIELDS)}] match text::query($words)"
-# The title is ranked by itself too, so that a long text does not dilute it. It counts half as much as the text,
-# which is here twice. `&&` keeps a title from scoring when the text has a word that the search excludes.
-_BY_KEYWORD = f"{_IN_TEXT}, {_IN_TEXT} && {_IN_TITLE}"
+# The title is ranked by itself too, so that a long text does not dilute it.
+_BY_KEYWORD = f"{_IN_TEXT}, boost([{', '.join(TITLE_FIELDS)}] match text::query($words), 0.75)"
 _BY_MEANING = "text::semanticSimilarity($query)"
 
 
@@ -36,9 +35,12 @@ class Ranking:
 
 async def best_documents(view: View, query: str, *, type: str | None = None, limit: int) -> Ranking:
     words, corrections = await respelt(view, query)
+    keywords = keywords_of(words, language_named(view.language), Budget())
+    # A phrase or an exclusion holds for the whole document, whatever its title or its meaning would score.
+    is_strict = keywords.has_phrases or bool(keywords.excluded_terms)
+    among = "*" + "[_type == $type]" * bool(type) + f"[{_IN_TEXT}]" * is_strict
 
     async def ranked(*signals: str) -> list[Document]:
-        among = "*[_type == $type]" if type else "*"
         groq = f"{among} | score({', '.join(signals)}) [_score > 0] [0...{max(limit, CANDIDATES)}]"
         hits = cast(list[Document], await view.query(groq, {"words": words, "query": query, "type": type}))
         if len(hits) <= 2:

@@ -19,39 +19,33 @@ def passages(value: Any, names: set[str] | None = None, tick: Callable[[], None]
 
 def each_passage(value: Any, names: set[str], tick: Callable[[], None]) -> Iterator[str]:
     """The same, one at a time, for a value that a query has built, in which one part may occur any number of times."""
-    pending = [value]
+    pending: list[Iterator[Any]] = [iter([value])]
     visited, has_blocks = 0, False
     while pending:
-        visited += 1
-        if not visited % _VALUES_PER_TICK:
-            tick()
-        item = pending.pop()
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, list):
-            if len(item) <= _VALUES_PER_TICK:
-                pending += item[::-1]
-            else:  # in parts, since copying all of a very long array would take too long between two ticks
-                for start in reversed(range(0, len(item), _VALUES_PER_TICK)):
-                    tick()
-                    pending.append(item[start : start + _VALUES_PER_TICK])
-        elif isinstance(item, dict):
-            if item.get("_type") == "block" and isinstance(spans := item.get("children"), list):
+        for item in pending[-1]:
+            visited += 1
+            if not visited % _VALUES_PER_TICK:
+                tick()
+            if isinstance(item, dict):
+                if item.get("_type") != "block" or not isinstance(spans := item.get("children"), list):
+                    read = [name for name in item if not name.startswith("_")]
+                    names.update(read)
+                    pending.append(map(item.__getitem__, read))
+                    break
                 if not has_blocks:
                     has_blocks = True
                     names.update(("_type", "children", "text"))
-                if len(spans) == 1:
-                    yield _span_text(spans[0])
-                    continue
-                texts: list[str] = []
-                for start in range(0, len(spans), _VALUES_PER_TICK):
-                    tick()
-                    texts += map(_span_text, spans[start : start + _VALUES_PER_TICK])
-                yield from ["".join(texts)] if sum(map(len, texts)) <= MAX_STRING_LENGTH else texts
-            else:
-                read = [name for name in reversed(item) if not name.startswith("_")]
-                pending.extend(map(item.__getitem__, read))
-                names.update(read)
+                if len(spans) == 1 and type(span := spans[0]) is dict and type(text := span.get("text")) is str:
+                    yield text  # Most blocks are this, so it is worth a short cut.
+                else:
+                    yield from _block_text(spans, tick)
+            elif isinstance(item, str):
+                yield item
+            elif isinstance(item, list):
+                pending.append(iter(item))
+                break
+        else:
+            pending.pop()
 
 
 def is_prose(passage: str) -> bool:
@@ -67,6 +61,15 @@ def leading_prose(value: Any, characters: int, tick: Callable[[], None] = lambda
         if (characters := characters - len(passage) - 1) <= 0:
             break
     return "\n".join(found)
+
+
+def _block_text(spans: list[Any], tick: Callable[[], None]) -> list[str]:
+    """One string, unless that would be too long to make."""
+    texts: list[str] = []
+    for start in range(0, len(spans), _VALUES_PER_TICK):
+        tick()
+        texts += map(_span_text, spans[start : start + _VALUES_PER_TICK])
+    return ["".join(texts)] if sum(map(len, texts)) <= MAX_STRING_LENGTH else texts
 
 
 def _span_text(span: Any) -> str:
