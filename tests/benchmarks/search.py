@@ -2,22 +2,28 @@
 
 In `papers` every document has about 50 words, drawn from the Cranfield abstracts, and the queries are its questions.
 In `films` 9% of the documents have text, bm25s is given only those, and the queries are words from overviews.
+On `articles` it times the first ranked search and the first `match`, beside bm25s's indexing of the same texts.
 """
 
 import argparse
+import gc
 import random
+import re
 import time
-from statistics import mean
+from statistics import mean, median
 
 import bm25s
 import orjson
 import Stemmer
 
-from tests.benchmarks.corpus import movies
+from tests.benchmarks.corpus import articles, movies
 from tests.benchmarks.relevance import papers, questions
 from vitrine_groq import Dataset
+from vitrine_groq.text.passages import passages
 
 QUERY = '*[_type == "{}"] | score([title, {}] match text::query($q)) | order(_score desc) [0...10]{{_id, _score}}'
+MATCH = '*[_type == "article" && pt::text(body) match $word]._id'
+BM25S = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
 
 
 def paper_corpus(size, rng):
@@ -45,14 +51,13 @@ def milliseconds(work, *arguments):
 
 def compare(documents, kind, field, searches):
     texts = [document for document in documents if document["_type"] == kind]
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
     reference, dataset, query = bm25s.BM25(), Dataset(documents), QUERY.format(kind, field)
 
     def index_theirs():
-        reference.index(bm25s.tokenize([f"{d['title']} {d[field]}" for d in texts], **options), show_progress=False)
+        reference.index(bm25s.tokenize([f"{d['title']} {d[field]}" for d in texts], **BM25S), show_progress=False)
 
     def theirs(search):
-        return reference.retrieve(bm25s.tokenize(search, **options), k=10, show_progress=False)
+        return reference.retrieve(bm25s.tokenize(search, **BM25S), k=10, show_progress=False)
 
     def ours(search):
         return dataset.query(query, {"q": search})
@@ -74,10 +79,44 @@ def compare(documents, kind, field, searches):
     print(f"  edit a document and find it {edit:.2f} ms (target: nothing is rebuilt)")
 
 
+def first_runs(size, word="flutter", rounds=3):
+    with articles(size).open("rb") as lines:
+        documents = [document for document in map(orjson.loads, lines) if document["_type"] == "article"]
+    gc.freeze()  # as the gateway does once it has loaded a source
+    bodies = {document["_id"]: "\n".join(passages(document["body"])) for document in documents}
+    texts = [f"{document['title']}\n{bodies[document['_id']]}" for document in documents]
+    has_word = re.compile(rf"(?<!\w)(?<!\w[.']){word}(?![.']?\w)", re.IGNORECASE).search
+    expected = sorted(name for name, body in bodies.items() if word in body.lower() and has_word(body))
+
+    def rank(dataset):
+        best = dataset.query(QUERY.format("article", "body"), {"q": word})
+        assert len(best) == 10
+        assert {hit["_id"] for hit in best} <= set(expected)
+
+    def match(dataset):
+        assert dataset.query(MATCH, {"word": word}) == expected
+
+    def index_theirs():
+        bm25s.BM25().index(bm25s.tokenize(texts, **BM25S), show_progress=False)
+
+    ratios = []
+    for _ in range(rounds):
+        dataset = Dataset(documents)
+        ranked, matched, theirs = milliseconds(rank, dataset), milliseconds(match, dataset), milliseconds(index_theirs)
+        ratios.append((ranked + matched) / theirs)
+        print(f"  first search {ranked:6.0f} ms   first match {matched:6.0f} ms   bm25s indexing {theirs:6.0f} ms")
+    print(f"  ratio {median(ratios):.2f} (target: at most 0.33)")
+    print(f"  index {dataset.cache_bytes()['indexes'] / 1e6:.0f} MB, text {sum(map(len, texts)) / 1e6:.0f} MB")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[50_000, 500_000])
-    for size in parser.parse_args().sizes:
+    parser.add_argument("--sizes", type=int, nargs="*", default=[50_000, 500_000])
+    parser.add_argument("--articles", type=int, default=20_000)
+    arguments = parser.parse_args()
+    print(f"articles, {arguments.articles:,} (CPU time)")
+    first_runs(arguments.articles)
+    for size in arguments.sizes:
         for name, corpus in {"papers": paper_corpus, "films": film_corpus}.items():
             print(f"{name}, {size:,} documents (CPU time)")
             compare(*corpus(size, random.Random(1)))

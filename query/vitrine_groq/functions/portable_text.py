@@ -23,7 +23,7 @@ def text(budget: Budget, value: Value) -> str | None:
         if len(children) == 1 and type(span := children[0]) is dict and span.get("_type") == "span":
             paragraph = found if type(found := span.get("text")) is str else ""  # the usual block, made quick
         else:
-            spans = [child["text"] for child in budget.paced(children, _BATCH) if _is_span(child)]
+            spans = [child["text"] for child in budget.paced(children, _BATCH) if is_span(child)]
             budget.check_length(str, length + 2 + sum(map(len, spans)))
             paragraph = "".join(spans)
         if (length := length + 2 + len(paragraph)) > MAX_STRING_LENGTH:
@@ -51,5 +51,5 @@ def _blocks(budget: Budget, value: Value) -> Iterator[list[Value]]:
             pending.pop()
 
 
-def _is_span(child: Value) -> bool:
+def is_span(child: Value) -> bool:
     return type(child) is dict and child.get("_type") == "span" and type(child.get("text")) is str

@@ -26,6 +26,10 @@ _MIN_SLOT_BITS, _MAX_SLOT_BITS = 6, 17
 _MAX_REMEMBERED, _MAX_REMEMBERED_BYTES, _BYTES_PER_REMEMBERED = 2**16, 48, 170
 _BYTES_PER_STEP = 1024  # of tokens that are not in the table
 
+# glibc gives a batch's arrays back to the system, and the next batch faults them in again, which takes a third of a
+# build. Freeing one large block raises its thresholds for that (mallopt(3), "dynamic mmap threshold").
+np.empty(8 * 2**20, np.uint8)
+
 
 class BulkSplitter:
     def __init__(self, vocabulary: Vocabulary) -> None:
