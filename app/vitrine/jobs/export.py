@@ -9,7 +9,7 @@ from functools import partial
 
 from vitrine.content.view import View
 from vitrine.database.failures import DiskFailure
-from vitrine.jobs.formats import csv_lines, ndjson_lines
+from vitrine.jobs.formats import writer_of
 from vitrine.jobs.job import DISK_FULL, Format
 from vitrine.jobs.lease import Lease, LeaseLost, check_size
 from vitrine.jobs.pacing import paced, paced_rows
@@ -94,6 +94,7 @@ async def _keep_alive(lease: Lease, is_authorized: Callable[[], Awaitable[bool]]
 async def _write_file(lease: Lease, form: Format, view: View) -> Answer:
     seconds = lease.limits.export_seconds
     skip_queue()
+    write = await writer_of(form)
     try:
         # Close the generators here. Otherwise a job that stops early keeps its snapshot and its temporary file until
         # the garbage collector finds them.
@@ -102,7 +103,7 @@ async def _write_file(lease: Lease, form: Format, view: View) -> Answer:
             aclosing(view.rows(lease.query, lease.params, seconds)) as batches,
         ):
             rows = _counted(lease, paced_rows(batches))
-            lines = csv_lines(rows, partial(check_size, limits=lease.limits)) if form == "csv" else ndjson_lines(rows)
+            lines = write(rows, partial(check_size, limits=lease.limits))
             async with aclosing(lines):
                 await _store(lease, paced(lines))
     except TimeoutError:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from vitrine.auth.caller import Caller, digest
 
-Format = Literal["ndjson", "csv"]
+Format = Literal["ndjson", "csv", "xlsx"]
 Status = Literal["queued", "running", "completed", "failed", "cancelled"]
 
 OPEN: tuple[Status, ...] = ("queued", "running")

@@ -40,7 +40,9 @@ class JobTool(Signature[A]):
 
 
 class ExportArguments(QueryArguments):
-    format: Format = Field(description="csv for a spreadsheet, ndjson for a program.")
+    format: Format = Field(
+        description="xlsx for a spreadsheet, which would change text such as 00123 in a csv. ndjson for a program."
+    )
     idempotency_key: str = Field(
         min_length=1,
         max_length=MAX_KEY,
@@ -160,8 +162,8 @@ _TOOLS: tuple[JobTool[Any], ...] = (
         "groq_export",
         "Writes a GROQ query's whole result to a file for the person to download, where it is too large to read "
         "through groq_query or a spreadsheet is wanted. Returns a job_id at once; then call jobs_wait with "
-        "include_results for the link. Each element of the result is a row. For csv, project flat fields, as in "
-        '*[_type == "product"]{title, "slug": slug.current, "brand": brand->name}: each becomes a column.',
+        "include_results for the link. Each element of the result is a row. For xlsx or csv, project flat fields, "
+        'as in *[_type == "product"]{title, "slug": slug.current, "brand": brand->name}: each becomes a column.',
         ExportArguments,
         _export,
         title="Export to a file",

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vitrine.jobs.formats import MAX_COLUMNS, csv_lines
+from vitrine.jobs.formats import csv_lines
+from vitrine.jobs.table import MAX_COLUMNS
 from vitrine.runtime.errors import UserError
 
 

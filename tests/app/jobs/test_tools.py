@@ -74,7 +74,7 @@ def test_an_endpoint_that_misuses_a_job_tools_name_is_closed(site, agent, caplog
         ({"query": "$claims", "params": {"claims": {}}}, "claims"),
         ({"query": "* | score(text::semanticSimilarity('a'))"}, "semanticSimilarity"),
         ({"params": {"deep": json.loads("[" * 300 + "]" * 300)}}, "nested"),
-        ({"format": "xlsx"}, "`format`"),
+        ({"format": "pdf"}, "`format`"),
         ({"idempotency_key": None}, "`idempotency_key` is required"),
         ({"idempotency_key": ""}, "`idempotency_key`"),
     ],

@@ -1,0 +1,111 @@
+"""Rows as an Excel workbook, in which text stays text. Only one row is in memory at a time."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import cast
+
+import orjson
+from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
+
+from vitrine.jobs.table import Table
+from vitrine.runtime.errors import UserError
+from vitrine.tools.text import encode, quoted
+from vitrine_groq import Json
+
+MAX_ROWS = 1_048_575  # Excel's, less the header
+MAX_CELL_CHARACTERS = 32_767  # Excel's, in UTF-16
+MAX_CELLS = 10_000_000  # This bounds the sheet's XML in the temporary folder.
+LARGEST_NUMBER = 10**15 - 1  # A spreadsheet keeps 15 digits.
+COLUMN_WIDTH = 18  # in characters; a number that does not fit shows as ###
+READ_BYTES = 2**16
+
+Cell = str | float | bool | None
+
+
+async def xlsx_chunks(rows: AsyncIterator[Json], check_size: Callable[[int], None]) -> AsyncGenerator[bytes, None]:
+    """Gives an empty chunk for each row while it builds the sheet, so that the caller can pause."""
+    with TemporaryFile() as spool, TemporaryDirectory() as folder:
+        table, path = Table(spool), Path(folder, "export.xlsx")
+        await table.fill(rows, _Lines().of, check_size)
+        workbook = _Workbook(path, table.names)
+        try:
+            for line, _ in table.lines():
+                workbook.add_row(orjson.loads(line))
+                yield b""
+            await workbook.save()
+        finally:
+            workbook.release()
+        for chunk in _chunks(path):
+            yield chunk
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, READ_BYTES), b"")
+
+
+class _Lines:
+    """Writes each row's cells as JSON, and refuses what a sheet cannot hold before any of it is built."""
+
+    def __init__(self) -> None:
+        self._rows = self._cells = 0
+
+    def of(self, values: Iterable[Json]) -> bytes:
+        cells = list(map(_cell, values))
+        self._rows += 1
+        self._cells += len(cells)
+        if self._rows > MAX_ROWS or self._cells > MAX_CELLS:
+            raise UserError(f"An xlsx file holds {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Select fewer, or use csv.")
+        return encode(cells)
+
+
+def _cell(value: Json) -> Cell:
+    if isinstance(value, dict | list) or (isinstance(value, int | float) and abs(value) > LARGEST_NUMBER):
+        value = quoted(value)
+    if isinstance(value, str) and len(value.encode("utf-16-le", "replace")) > 2 * MAX_CELL_CHARACTERS:
+        raise UserError(
+            f"An xlsx cell holds {MAX_CELL_CHARACTERS:,} characters, and the value that starts {quoted(value[:40])} "
+            "has more. Leave its field out, or use csv."
+        )
+    return cast(Cell, value)
+
+
+class _Workbook:
+    def __init__(self, path: Path, names: list[str]) -> None:
+        header = list(map(_cell, names))
+        self._book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
+        self._sheet = self._book.add_worksheet()
+        self._text = self._book.add_format({"num_format": "@"})  # so that it also stays text when it is edited
+        self._whole = self._book.add_format({"num_format": "0"})  # or else 12 digits would show as 1.2E+11
+        self._row = 0
+        self._sheet.set_column(0, len(names) - 1, COLUMN_WIDTH)
+        self._sheet.freeze_panes(1, 0)
+        self.add_row(header)
+
+    def add_row(self, cells: list[Cell]) -> None:
+        for column, cell in enumerate(cells):
+            if isinstance(cell, str):  # `write` would make a formula or a link of some
+                self._sheet.write_string(self._row, column, cell, self._text)
+            elif isinstance(cell, bool):
+                self._sheet.write_boolean(self._row, column, cell)
+            elif cell is not None:
+                self._sheet.write_number(self._row, column, cell, None if cell % 1 else self._whole)
+        self._row += 1
+
+    async def save(self) -> None:
+        """Compresses in a thread. A cancelled job waits for that, since its folder is deleted next."""
+        saving = asyncio.ensure_future(asyncio.to_thread(self._book.close))
+        try:
+            await asyncio.shield(saving)
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError, which tells whether the disk is full
+        finally:
+            await asyncio.wait([saving])
+
+    def release(self) -> None:
+        """Closes the file of rows, which XlsxWriter leaves open unless the workbook was saved."""
+        self._sheet.row_data_fh.close()
