@@ -1,21 +1,14 @@
 """knowledge_base_search: entries by relevance."""
 
-from typing import Literal, cast
+from typing import Literal
 
 from pydantic import Field
 
-from vitrine.content.view import View
-from vitrine.search.knowledge.outline import Entry, listed
+from vitrine.search.knowledge.outline import listed
+from vitrine.search.ranking import best_documents
 from vitrine.tools.knowledge_entries import KnowledgeArguments, fitted, page
+from vitrine.tools.search import MAX_QUERY_CHARACTERS, MAX_RESULTS, notes_on
 from vitrine.tools.tool import Answer, Context, Tool
-from vitrine_groq.text.similarity import NotReady
-
-MAX_RESULTS = 20
-MAX_QUERY_CHARACTERS = 1000
-
-# One expression, so that a phrase or a -word holds for the whole entry. The title is there twice to count double.
-_BY_KEYWORD = "[path, trail, title, title, summary, body] match text::query($query)"
-_BY_MEANING = "text::semanticSimilarity($query)"
 
 
 class Arguments(KnowledgeArguments):
@@ -32,7 +25,8 @@ class Arguments(KnowledgeArguments):
 
 async def run(context: Context, arguments: Arguments) -> Answer:
     view = arguments.view(context)
-    hits, notes = await _search(view, arguments)
+    ranking = await best_documents(view, arguments.query, limit=arguments.limit)
+    hits, notes = ranking.documents, notes_on(ranking)
     if not hits:
         return Answer(
             "\n".join(["No entry matches. Try other words, or see the outline in initial_context.", *notes]), 0
@@ -43,19 +37,6 @@ async def run(context: Context, arguments: Arguments) -> Answer:
     else:
         text, count = fitted({hit["path"]: listed(hit) for hit in hits}, notes, context.result_bytes, between="\n")
     return Answer(text, count, warned=bool(notes) or count < len(hits))
-
-
-async def _search(view: View, arguments: Arguments) -> tuple[list[Entry], list[str]]:
-    async def ranked(*signals: str) -> list[Entry]:
-        query = f"* | score({', '.join(signals)}) [_score > 0] [0...{arguments.limit}]"
-        return cast(list[Entry], await view.query(query, {"query": arguments.query}))
-
-    if not view.semantic_search:
-        return await ranked(_BY_KEYWORD), []
-    try:
-        return await ranked(_BY_KEYWORD, _BY_MEANING), []
-    except NotReady as reason:
-        return await ranked(_BY_KEYWORD), [f"Ranked by keyword alone. {reason.state}"]
 
 
 TOOL = Tool(

@@ -51,7 +51,7 @@ async def run(context: Context, arguments: SearchArguments) -> Answer:
             search = " ".join([arguments.query, *ranking.corrections.values()])
             documents = [entry_document(name, each) if name else each for each in ranking.documents]
             by_source.append([_Hit(document, search, view.language) for document in documents])
-            notes += [*ranking.notes, *_spelling_notes(ranking)]
+            notes += notes_on(ranking)
     hits = await _merged(context, list(filter(None, by_source)), arguments)
     if not hits:
         notes.append(await _nothing_found(context, arguments.type))
@@ -92,9 +92,10 @@ async def _merged(context: Context, by_source: list[list[_Hit]], arguments: Sear
     return list(islice(merged, arguments.limit))
 
 
-def _spelling_notes(ranking: Ranking) -> list[str]:
+def notes_on(ranking: Ranking) -> list[str]:
     changes = [f"{quoted(used)} for {quoted(typed)}" for typed, used in ranking.corrections.items()]
-    return [f"Spelling corrected: searched {shortened(', '.join(changes), 200)}."] if changes else []
+    spelling = [f"Spelling corrected: searched {shortened(', '.join(changes), 200)}."] if changes else []
+    return ranking.notes + spelling
 
 
 async def _nothing_found(context: Context, type_name: str) -> str:

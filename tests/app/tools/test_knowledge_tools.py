@@ -51,6 +51,7 @@ def test_search_gives_paths_or_entries(agent):
     assert search(agent, question) == "- `returns`: Returns — Send a parcel back within 30 days to be refunded."
     assert search(agent, question, **{"return": "entries"}) == read(agent, "returns")[0]
     assert search(agent, "cleaning the oven", limit=1).startswith("- `guides/oven/cleaning`")
+    assert search(agent, "parcle").endswith('Spelling corrected: searched "parcel" for "parcle".')
     assert search(agent, "zebra").startswith("No entry matches")
 
 

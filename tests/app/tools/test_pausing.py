@@ -16,6 +16,8 @@ DOCUMENT = {"_id": "a", "_type": "t", "body": [block("Text")] * 2000, "map": {f"
     [
         ("array_field_reader", {"mode": "filter", "documentId": "a", "field": "body", "filter": {"textContains": "z"}}),
         ("groq_query", {"query": "*[0].map"}),
+        ("search", {"query": "text"}),
+        ("fetch", {"id": "a"}),
     ],
 )
 def test_the_event_loop_turns_during_a_long_call(monkeypatch, name, arguments):

@@ -70,13 +70,23 @@ def test_a_title_outweighs_the_text_and_a_type_narrows():
     assert ids(search(DOCUMENTS, "vinegar", limit=1)) == ["salad"]
 
 
+def test_a_slip_in_spelling_is_mended_for_the_passage_too_and_said():
+    reply = search(DOCUMENTS, "kettle warrenty")
+    assert reply["note"] == 'Spelling corrected: searched "warranty" for "warrenty".'
+    assert reply["results"][0]["section"] == "Warranty"
+
+
+def test_an_excluded_word_holds_for_the_whole_document():
+    assert ids(search(DOCUMENTS, "vinegar -mustard")) == ["kettle"]
+
+
 def test_finding_nothing_says_what_to_try():
     assert search(DOCUMENTS, "zeppelin") == {"results": [], "note": "Nothing has these words. Try others."}
     assert search(DOCUMENTS, "vinegar", type="guides")["note"] == 'There is no type "guides". Did you mean "guide"?'
 
 
 @pytest.mark.parametrize("word", ["needle", "針", '"needle\\"'])
-@pytest.mark.parametrize("filler", ["hay ", "草。", "🌾", '"\\ '])
+@pytest.mark.parametrize("filler", ["hay ", " ", "草。", "🌾", '"\\ '])
 def test_five_results_fit_in_3000_bytes_and_show_the_word(word, filler):
     text = f"{filler * 2000} {word} {filler * 2000}"
     documents = [{"_id": f"{n}" * 36, "_type": "post", "title": "Straw " * 12, "text": text} for n in range(9)]
@@ -114,7 +124,7 @@ def test_knowledge_bases_are_searched_and_fetched_beside_the_dataset(tmp_path):
     (tmp_path / "manual").mkdir()
     long = "Nothing of note happens here.\n\n" * 150
     page = f"# Boilers\n\nAbout boilers.\n\n## Fitting\n\n{long}## Limescale\n\nFlush with vinegar yearly.\n\n{long}"
-    (tmp_path / "manual" / "boilers.md").write_text(page)
+    (tmp_path / "manual" / "boilers.md").write_text(f"---\nurl: https://example.com/boilers\n---\n{page}")
     sources = {"content": {"file": "content.ndjson"}, "manual": {"knowledgeBase": "manual"}}
     site = Site(tmp_path, DOCUMENTS, {"sources": ["content", "manual"]}, sources=sources)
     indexed = vitrine("index", tmp_path / "manual", "--knowledge-base", "manual", "--config", site.config)
@@ -128,6 +138,7 @@ def test_knowledge_bases_are_searched_and_fetched_beside_the_dataset(tmp_path):
         assert ids(found) == ["manual:boilers/limescale", "salad", "kettle"]
         first = found["results"][0]
         assert (first["title"], first["type"], first["section"]) == ("Boilers", "manual", "Limescale")
+        assert first["url"].startswith("https://example.com/boilers")
         assert ids(call("search", query="vinegar", type="manual")) == [first["id"]]
         assert ids(call("search", query="vinegar", type="guide")) == ["kettle"]
         assert call("fetch", id="manual:boilers")["metadata"]["headings"] == ["Boilers", "Fitting", "Limescale"]

@@ -98,7 +98,10 @@ def _scores(texts: list[str], new: str, every: str, language: str, budget: Budge
 
 def _pieces(block: Block) -> Iterator[_Piece]:
     pattern = _piece_pattern(PIECE_BYTES * len(block.text) // len(encode(block.text)) // 10 * 10)
-    return (_Piece(found[0], block, found.start() > 0) for found in pattern.finditer(block.text.rstrip()))
+    for found in pattern.finditer(block.text.rstrip()):
+        text = found[0].lstrip()
+        gap = found[0].removesuffix(text)
+        yield _Piece(("\n" if "\n" in gap else gap[:1]) + text, block, found.start() > 0)
 
 
 @cache
