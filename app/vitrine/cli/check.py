@@ -213,5 +213,5 @@ async def _endpoint(gateway: "Gateway", name: str) -> list[str]:
 async def _census(gateway: "Gateway", source: str, scope: "Scope") -> str:
     from vitrine.content.withheld import by_type, count_types
 
-    async with gateway.sources[source].open(scope, gateway.database.revisions()) as view:
+    async with gateway.sources[source].open(scope.without_embeddings(), gateway.database.revisions()) as view:
         return by_type(await count_types(view))

@@ -147,7 +147,7 @@ async def preview(source: Source, before: Scope | None, after: Scope, revisions:
     async with AsyncExitStack() as views:
 
         async def view_of(scope: Scope) -> View:
-            return await views.enter_async_context(source.open(scope, revisions))
+            return await views.enter_async_context(source.open(scope.without_embeddings(), revisions))
 
         async def side(scope: Scope, like: _Side | None) -> _Side:
             view = await view_of(scope)

@@ -1,7 +1,7 @@
 """What a tool may know of content: a View, which is what one caller may see of one source."""
 
 from collections.abc import AsyncGenerator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol, Self
 
 from vitrine_groq import Json
@@ -60,6 +60,10 @@ class Scope:
             visible_fields=settings.visible_fields,
             language=settings.language,
         )
+
+    def without_embeddings(self) -> Self:
+        """For a View that is only counted or listed. Opening one with semantic search starts to embed it."""
+        return replace(self, semantic_search=False)
 
     def fields_in_use(self, *, besides: Set[str]) -> list[str]:
         if vars(self).keys() <= besides:

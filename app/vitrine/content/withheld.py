@@ -43,7 +43,7 @@ async def private_id_note(source: Source, scope: Scope, revisions: Revisions) ->
 async def unused_asset_note(source: Source, scope: Scope, revisions: Revisions) -> str | None:
     if scope.assets == "all" or _lacks_claims(scope):
         return None
-    query = f"*[_type in {json.dumps(ASSET_TYPES)}]._type"
+    scope, query = scope.without_embeddings(), f"*[_type in {json.dumps(ASSET_TYPES)}]._type"
     async with source.open(replace(scope, assets="all"), revisions) as view:
         kept = await count_types(view, query)
     if not kept:

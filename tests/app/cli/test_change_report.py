@@ -3,7 +3,9 @@
 import pytest
 
 from tests.app.cli.test_check_exposure import run
+from tests.app.search.semantic.test_search import embedder  # noqa: F401
 from tests.serving import ADMIN_TOKEN, TOKEN, Site
+from vitrine.search.semantic.search import SemanticSearch
 
 BIO = [{"language": "de"}, {"language": "en"}]
 DOCUMENTS = [
@@ -82,3 +84,10 @@ def test_a_dry_run_makes_no_folder(tmp_path):
 def test_a_dry_run_of_the_served_file_says_that_it_is_too_late(tmp_path):
     tried = run(Site(tmp_path, DOCUMENTS), "endpoint", "apply", tmp_path / "endpoints/default.yaml", "--dry-run")
     assert "its edits already hold" in tried.stderr
+
+
+def test_previews_and_snapshots_embed_nothing(tmp_path, embedder, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(SemanticSearch, "over", lambda *_: pytest.fail("it started to embed"))
+    site = Site(tmp_path, [*DOCUMENTS, {"_id": "logo", "_type": "cms.asset"}], {"semanticSearch": True})
+    assert "memo" in apply(site, "semanticSearch: true\ngroqFilter: _type != 'memo'", "--dry-run").stdout
+    assert run(site, "check", "--snapshot", tmp_path / "exposure.yaml").exit_code == 0

@@ -11,6 +11,8 @@ from tests.serving import ADMIN_TOKEN, TOKEN, Site, vitrine
 from vitrine.cli.main import create_cli
 from vitrine.content import field_paths
 from vitrine.runtime.errors import UserError
+from vitrine.service.exposure.survey import source_location
+from vitrine.settings.config import load_settings
 
 POST = {"_id": "p", "_type": "post", "tenant": "acme", "title": "Hello", "notes": "Shh", "seo": {"title": "Hi"}}
 AUTHOR = {"_id": "a", "_type": "author", "tenant": "ajax", "name": "Ada", "bio": [{"language": "de"}], "pay": 9}
@@ -152,6 +154,7 @@ def test_a_file_of_the_same_name_in_another_folder_is_another_source(tmp_path):
         {"endpoint": hiding(post=[]) | {"visibleFields": {"author": ["name"], "post": ["title"]}}},
         {"endpoint": hiding(author=['bio[language != "de" || draft]'])},
         {"tokens": []},
+        {"sources": {"content": {"file": "content.ndjson", "language": "german"}}},
     ],
 )
 def test_exposing_less_passes(tmp_path, change):
@@ -258,3 +261,21 @@ def test_a_step_that_runs_in_the_wrong_folder_does_not_check_the_demo(tmp_path, 
     monkeypatch.chdir(tmp_path)
     failed = CliRunner().invoke(create_cli("check"), ["check", "--snapshot", "exposure.yaml"])
     assert "no vitrine.yaml here" in str(failed.exception)
+
+
+def test_adding_a_knowledge_base_is_named(tmp_path):
+    (tmp_path / "help").mkdir()
+    (tmp_path / "help/returns.md").write_text("Returns are free.")
+    sources = {"content": {"file": "content.ndjson"}, "help": {"knowledgeBase": "faq"}}
+    site = site_with(tmp_path, sources=sources)
+    run(site, "index", tmp_path / "help", "--knowledge-base", "faq")
+    snapshot(site)
+    site = site_with(tmp_path, endpoint={"sources": ["content", "help"]}, sources=sources)
+    assert more(site) == ["the source help (knowledgeBase faq)"]
+
+
+def test_a_cms_is_recorded_with_the_settings_that_widen_it_and_without_its_secrets(tmp_path):
+    ghost = {"ghost": "https://me:hunter2@127.0.0.1:1", "token": "a" * 26, "webhookSecret": TOKEN, "syncSeconds": 5}
+    site = Site(tmp_path, sources={"content": ghost | {"servePrivateSite": True}})
+    recorded = source_location(load_settings(site.config).sources["content"], tmp_path)
+    assert recorded == "ghost https://127.0.0.1:1, servePrivateSite true"

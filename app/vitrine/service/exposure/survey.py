@@ -21,6 +21,8 @@ from vitrine.settings.expressions import claims_read_by
 from vitrine.settings.sources import SourceSettings
 from vitrine_groq import parse, syntax, to_groq
 
+SETTINGS_THAT_EXPOSE_NOTHING = {"syncSeconds", "maxLagSeconds", "inMemory", "language", "schema", "assetsUrl"}
+
 
 async def survey(gateway: Gateway, endpoints: Sequence[Endpoint], folder: Path) -> Snapshot:
     """`folder` is that of vitrine.yaml."""
@@ -66,7 +68,8 @@ async def _exposure(gateway: Gateway, endpoint: Endpoint, holders: dict[str, Cal
     async def shown_by(scope: Scope) -> dict[str, Content]:
         source, shows = gateway.sources[str(endpoint.dataset)], {}
         for perspective in perspectives:
-            async with source.open(replace(scope, perspective=perspective), gateway.database.revisions()) as view:
+            seen = replace(scope.without_embeddings(), perspective=perspective)
+            async with source.open(seen, gateway.database.revisions()) as view:
                 found = await field_paths(view)
             shows[perspective] = Content.model_validate(
                 {"types": found.by_type, "privateDocuments": found.private_types}
@@ -80,15 +83,15 @@ async def _exposure(gateway: Gateway, endpoint: Endpoint, holders: dict[str, Cal
         for name, grant in grants.items():
             claims = {claim: _fingerprint(value) for claim, value in sorted(grant.scope.claims.items())}
             if repr(claims) not in by_claims:
-                by_claims[repr(claims)] = TokenAccess(claims=claims, shows=await shown_by(_unranked(grant.scope)))
+                by_claims[repr(claims)] = TokenAccess(claims=claims, shows=await shown_by(grant.scope))
             tokens[name] = by_claims[repr(claims)]
         # An issuer's tokens cannot be listed.
         for_any_claims = replace(scope, groq_filter=to_groq(_for_any_claims(parse(settings.groq_filter))))
-        shows = {} if oauth_claims is None else await shown_by(_unranked(for_any_claims))
+        shows = {} if oauth_claims is None else await shown_by(for_any_claims)
     else:
-        shows = await shown_by(_unranked(scope)) if endpoint.dataset else {}
+        shows = await shown_by(scope) if endpoint.dataset else {}
     return EndpointExposure.model_construct(
-        sources={name: _location(gateway.settings.sources[name], folder) for name in sorted(settings.sources)},
+        sources={name: source_location(gateway.settings.sources[name], folder) for name in sorted(settings.sources)},
         perspectives=tuple(perspectives),
         groq_filter=settings.groq_filter and settings.groq_filter.strip(),
         private_ids=tuple(sorted(set(settings.private_ids))),
@@ -102,11 +105,6 @@ async def _exposure(gateway: Gateway, endpoint: Endpoint, holders: dict[str, Cal
         tokens=tokens,
         shows=shows,
     )
-
-
-def _unranked(scope: Scope) -> Scope:
-    """Opening a View with semantic search would start to embed it."""
-    return replace(scope, semantic_search=False)
 
 
 def _for_any_claims(condition: syntax.Node) -> syntax.Node:
@@ -125,15 +123,19 @@ def _oauth_claims(oauth: OAuthSettings | None, endpoint: str) -> dict[str, tuple
     return _in_order(oauth.required_claims[endpoint]) if endpoint in oauth.required_claims else None
 
 
-def _location(source: SourceSettings, folder: Path) -> str:
-    """Such as `dataset shop`. It leaves out the part of a path that differs from one checkout to the next."""
-    name = next(name for name, field in type(source).model_fields.items() if source.kind in (name, field.alias))
-    identity = source.identity()
-    if isinstance(path := getattr(source, name), Path):
-        path, folder = path.absolute(), folder.absolute()
-        identity[name] = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
-    mapping = f", with the map {_fingerprint(identity['map'])}" if identity.get("map") else ""
-    return f"{source.kind} {_without_credentials(str(identity[name]))}{mapping}"
+def source_location(source: SourceSettings, folder: Path) -> str:
+    """Such as `dataset shop`, with each other setting that may decide what the source holds."""
+    given = source.model_dump(include=set(source.identity()), exclude_defaults=True, by_alias=True)
+    place = given.pop(source.kind)
+    if isinstance(place, Path):  # without the part that differs from one checkout to the next
+        place, folder = place.absolute(), folder.absolute()
+        place = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else place.name
+    others = [
+        f"{key} {str(value).lower() if isinstance(value, bool) else _fingerprint(value)}"
+        for key, value in sorted(given.items())
+        if key not in SETTINGS_THAT_EXPOSE_NOTHING
+    ]
+    return ", ".join([f"{source.kind} {_without_credentials(str(place))}", *others])
 
 
 def _without_credentials(url: str) -> str:
@@ -142,7 +144,7 @@ def _without_credentials(url: str) -> str:
 
 def _fingerprint(value: object) -> str:
     """For a value of vitrine.yaml or a token's claim, which may be private or come from the environment."""
-    return digest(orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode())[:16]
+    return digest(orjson.dumps(value, str, option=orjson.OPT_SORT_KEYS).decode())[:16]
 
 
 def _in_order(lists: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
