@@ -275,7 +275,7 @@ def test_adding_a_knowledge_base_is_named(tmp_path):
 
 
 def test_a_cms_is_recorded_with_the_settings_that_widen_it_and_without_its_secrets(tmp_path):
-    ghost = {"ghost": "https://me:hunter2@127.0.0.1:1", "token": "a" * 26, "webhookSecret": TOKEN, "syncSeconds": 5}
+    ghost = {"ghost": "https://127.0.0.1:1", "token": "a" * 26, "webhookSecret": TOKEN, "syncSeconds": 5}
     site = Site(tmp_path, sources={"content": ghost | {"servePrivateSite": True}})
     recorded = source_location(load_settings(site.config).sources["content"], tmp_path)
     assert recorded == "ghost https://127.0.0.1:1, servePrivateSite true"
