@@ -23,6 +23,7 @@ EXPIRY_DATES = ("expirydate", "unpublishdate")
 DATA_SUFFIXES = (".json", ".yaml", ".yml")
 
 _DATE_FORMATS = ("%Y %m %d", "%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%m %d %Y", "%d %m %Y")
+_DATED_POST = re.compile(r"(?:^|/)_posts/(?:.*/)?(\d{4}-\d\d?-\d\d?)-[^/]*$")
 _JEKYLL_EXCLUDES = ("gemfiles/", "vendor/bundle/", "vendor/cache/", "vendor/gems/", "vendor/ruby/")
 
 
@@ -77,6 +78,8 @@ class PublishingRules:
             for index in filter(None, map(bundles.get, _folders_above(path)[1:])):
                 if index in reasons and (is_hugo or is_data or not fields):
                     reasons.setdefault(path, "beside an unpublished index page")
+                elif self.site.is_hugo and _is_bundled_page(path, index):
+                    reasons.setdefault(path, "part of a bundle, and no page of its own")
         return reasons
 
     def reason_in_fields(self, path: str, fields: Fields, now: datetime) -> str | None:
@@ -84,6 +87,10 @@ class PublishingRules:
         fields = lowered(fields) | ({"date": None} if path.lower().endswith(DATA_SUFFIXES) else {})
         if reason := self._unpublished(path, fields, now):
             return reason
+        in_site = self.site.jekyll_prefix + path
+        # Hexo has a _config.yml too, and its posts in source/_posts need no date.
+        if self._jekyll and re.search(r"(?:^|(?<!^source)/)_posts/", in_site) and not _DATED_POST.search(in_site):
+            return "post with no date in its name"
         build = lowered(fields.get("build") or fields.get("_build"))
         if _is_yes(fields.get("headless")) or _is_no(build.get("render")) or build.get("render") in ("never", "link"):
             return "not rendered"
@@ -103,7 +110,7 @@ class PublishingRules:
         # A plain `date` may be any text, and `published` may be true. The other keys exist only to schedule a page.
         if any(fields.get(key) and not read_time(fields[key]) for key in ("publishdate", "pubdate", *EXPIRY_DATES)):
             return "publishing date that cannot be read"
-        post = re.search(r"(?:^|/)_posts/(?:.*/)?(\d{4}-\d\d?-\d\d?)-[^/]*$", self.site.jekyll_prefix + path)
+        post = _DATED_POST.search(self.site.jekyll_prefix + path)
         start = next(filter(None, map(read_time, [*map(fields.get, PUBLISH_DATES), post and post[1]])), now)
         ends = list(filter(None, map(read_time, map(fields.get, EXPIRY_DATES))))
         self.next_change = min([self.next_change, *(time for time in (start, *ends) if time > now)])
@@ -168,6 +175,11 @@ def _index_pages(pages: Mapping[str, Fields], name: str) -> dict[str, str]:
     """By folder. `index.de.md` is a translation, and speaks only for itself."""
     names = {name + suffix for suffix in INDEX_SUFFIXES}
     return {path.removesuffix(file): path for path in pages if (file := path.rpartition("/")[2]) in names}
+
+
+def _is_bundled_page(path: str, index: str) -> bool:
+    """Hugo renders only a bundle's index page and its translations."""
+    return path.endswith(INDEX_SUFFIXES) and not path.startswith(f"{splitext(index)[0]}.")
 
 
 def _folders_above(path: str) -> list[str]:

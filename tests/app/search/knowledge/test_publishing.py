@@ -184,3 +184,13 @@ def test_jekylls_settings_reach_a_collection_that_is_indexed_alone(tmp_path):
 def test_of_a_whole_site_only_the_content_folders_are_published(tmp_path, config, content):
     hidden = dict.fromkeys(["NOTES.md", "themes/demo/a.md", "src/components/a.md"], "Text.")
     assert left_out(tmp_path, config | hidden | {f"{content}/a.md": "Text."}).keys() == hidden.keys()
+
+
+def test_hugo_renders_only_the_index_of_a_bundle(tmp_path):
+    pages = {f"content/tea/{name}.md": page("title: Tea") for name in ("index", "index.de", "notes")}
+    assert left_out(tmp_path, {"hugo.toml": "title = 'Tea'"} | pages).keys() == {"content/tea/notes.md"}
+
+
+def test_jekyll_skips_a_post_with_no_date_in_its_name(tmp_path):
+    posts = dict.fromkeys(["_posts/2001-01-02-a.md", "_posts/idea.md", "source/_posts/hexo.md"], "Text.")
+    assert left_out(tmp_path, {"_config.yml": "title: Tea"} | posts).keys() == {"_posts/idea.md"}
