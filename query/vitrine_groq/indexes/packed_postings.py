@@ -1,7 +1,7 @@
 """A word index's postings in three flat arrays, at three to six bytes for each distinct word of each document."""
 
 from array import array
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from vitrine_groq.indexes.vocabulary import Vocabulary
 from vitrine_groq.indexes.word_keys import MATCH, USES
 
 BATCH_CHARACTERS = 2**17  # which take about a millisecond
+_FEW_KEYS, _FEW_ROWS = 16, 64
 
 Integers = NDArray[np.integer[Any]]
 Counts = tuple[NDArray[np.intp], NDArray[np.float32]]
@@ -32,14 +33,25 @@ class PackedPostings:
     def size(self) -> int:
         return self.offsets.nbytes + self.rows.nbytes + self.repeats.nbytes
 
-    def of(self, key: int, is_current: bytearray | None) -> tuple[Integers, Integers]:
-        """A key's rows and their repeats. `is_current` has a zero for each row to leave out."""
-        start, end = self.offsets[key : key + 2].tolist() if key + 1 < len(self.offsets) else (0, 0)
-        rows, repeats = self.rows[start:end], self.repeats[start:end]
-        if is_current is None or start == end:
-            return rows, repeats
-        kept = np.frombuffer(is_current, np.bool_).take(rows)
-        return rows[kept], repeats[kept]
+    def of(self, keys: list[int], is_current: bytearray | None) -> Iterator[tuple[Integers, Integers]]:
+        """The rows of these keys and their repeats, in parts. `is_current` has a zero for each row to leave out."""
+        for places in self._places(keys):
+            rows, repeats = self.rows[places], self.repeats[places]
+            if is_current is not None:
+                kept = np.frombuffer(is_current, np.bool_).take(rows)
+                rows, repeats = rows[kept], repeats[kept]
+            yield rows, repeats
+
+    def _places(self, keys: list[int]) -> Iterator[slice | Integers]:
+        """Where the rows are: a slice for each key, except that many keys with few rows are gathered together."""
+        starts = self.offsets.take(keys, mode="clip")  # A key that is newer than the arrays gets no rows.
+        ends = self.offsets[1:].take(keys, mode="clip")
+        if len(keys) > _FEW_KEYS:
+            sizes = (ends - starts).astype(np.intp)
+            is_small = sizes < _FEW_ROWS
+            yield _ranges(ends[is_small].astype(np.intp), sizes[is_small])
+            starts, ends = starts[~is_small], ends[~is_small]
+        yield from (slice(start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if start < end)
 
 
 def merged(packed: list[tuple[Integers, Integers]], edited: list["array[int]"]) -> Counts:
@@ -49,7 +61,7 @@ def merged(packed: list[tuple[Integers, Integers]], edited: list["array[int]"]) 
     if not parts:
         return np.zeros(0, np.intp), np.zeros(0, np.float32)
     rows, repeats = map(np.concatenate, zip(*parts, strict=True))
-    if len(parts) > 1:
+    if (rows[1:] < rows[:-1]).any():
         order = rows.argsort(kind="stable")
         rows, repeats = rows.take(order), repeats.take(order)
     starts, sizes = _runs(rows)
@@ -116,7 +128,7 @@ class Packer:
     def finish(self) -> Generator[None, None, PackedPostings]:
         yield from self.flush()
         batches, self._batches = self._batches[::-1], []
-        offsets = np.zeros(USES * len(self._vocabulary.words) + 1, np.int64)
+        offsets = np.zeros(USES * len(self._vocabulary.words) + 2, np.int64)  # with a spare key, so never empty
         for batch in batches:
             offsets[1:][batch.keys] += batch.sizes
             yield
@@ -128,10 +140,17 @@ class Packer:
             batch = batches.pop()
             keys, sizes = batch.keys.astype(np.intp), batch.sizes.astype(np.intp)
             free[keys] = ends = free.take(keys) + sizes
-            places = (ends - sizes.cumsum()).repeat(sizes) + np.arange(len(batch.rows))
+            places = _ranges(ends, sizes)
             rows[places], repeats[places] = batch.rows, batch.repeats
             yield
         return PackedPostings(_narrowed(offsets), rows, repeats)
+
+
+def _ranges(ends: NDArray[np.intp], sizes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The numbers of the ranges with these ends and sizes, one range after another."""
+    numbers: NDArray[np.intp] = (ends - sizes.cumsum()).repeat(sizes)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
 def _runs(ordered: Integers) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -23,7 +23,7 @@ def keys_of_text(chunk: str, vocabulary: Vocabulary) -> list[int]:
     return keys + [USES * number(word) + MATCH for word in distinct.difference(ranked)]
 
 
-def keys_of_word(word: str, use: int, vocabulary: Vocabulary) -> tuple[int, ...]:
-    """Where to look for a word, for MATCH or for RANKING."""
-    number = vocabulary.numbers.get(word)
-    return () if number is None else (USES * number, USES * number + use)
+def keys_of_words(wanted: list[str], use: int, vocabulary: Vocabulary) -> list[int]:
+    """Where to look for these words, for MATCH or for RANKING."""
+    shared = [USES * number for number in map(vocabulary.numbers.get, wanted) if number is not None]
+    return shared + [key + use for key in shared]

@@ -3,20 +3,22 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
 from sys import getsizeof
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cachetools import LRUCache
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.interface import Steps
 from vitrine_groq.indexes.vocabulary import Vocabulary
-from vitrine_groq.indexes.word_keys import MATCH, RANKING, USES, keys_of_text, keys_of_word
+from vitrine_groq.indexes.word_keys import MATCH, RANKING, USES, keys_of_text, keys_of_words
+from vitrine_groq.sorting import paced_sort
 from vitrine_groq.text.keywords import Keywords, Term
 from vitrine_groq.text.languages import Language
 from vitrine_groq.text.matching import Pattern
@@ -26,12 +28,14 @@ from vitrine_groq.threads import preload
 from vitrine_groq.values import Value
 
 if TYPE_CHECKING:  # NumPy is slow to import
-    from vitrine_groq.indexes.packed_postings import Counts, PackedPostings, Packer
+    from vitrine_groq.indexes.packed_postings import Counts, Integers, PackedPostings, Packer
+
+Merged = TypeVar("Merged", list[str], "Counts")
 
 _BYTES_PER_ROW = 100
 _BYTES_PER_EDITED_KEY, _BYTES_PER_EDITED_WORD = 200, 5
-_BYTES_PER_COUNTED_TERM, _BYTES_PER_COUNTED_ROW = 500, 12
-_RECENT_COUNTS_BYTES = 16 * 2**20  # or half of what the postings take, in a very large index
+_BYTES_PER_RECENT_TERM, _BYTES_PER_RECENT_ROW = 500, 12
+_RECENT_BYTES = 16 * 2**20  # or half of what the postings take, in a very large index
 _KEYS_PER_STEP = 64
 _FLAT_TYPES = frozenset({str, type(None)})
 
@@ -69,13 +73,13 @@ class WordIndex:
         self._edited_words = 0
         self._owned: set[int] | None = None  # the keys whose edits no copy shares; None for all of them
         self._lock = Lock()
-        self._recent_counts: LRUCache[tuple[Language, Term], Counts] | None = None  # Any edit drops them.
+        self._recent: LRUCache[Hashable, Any] | None = None  # the merged postings of recent terms, with their sizes
 
     @property
     def size(self) -> int:
         """With the parts that are made on first use."""
         tables = _BYTES_PER_ROW * len(self.ids) + self.vocabulary.size + getsizeof(self._fields_read)
-        return tables + self._postings_bytes + self._recent_counts_bytes + (self._packer.size if self._packer else 0)
+        return tables + self._postings_bytes + self._recent_bytes + (self._packer.size if self._packer else 0)
 
     def depends_on(self, fields: frozenset[str], *, added: bool) -> bool:
         """Whether removing these fields from the indexed values, or adding them, could change their text."""
@@ -101,7 +105,7 @@ class WordIndex:
     def add(self, document_id: str, text: str) -> Steps:
         if not text:
             return
-        self._recent_counts, row = None, self._row(document_id)
+        self._recent, row = None, self._row(document_id)
         for chunk in chunks(text) if len(text) > MAX_WORD_LENGTH else (text,):
             if self._is_finished:
                 yield from self._add_edit(row, keys_of_text(chunk, self.vocabulary))
@@ -110,7 +114,7 @@ class WordIndex:
             yield
 
     def remove(self, document_id: str, text: str) -> Steps:
-        self._recent_counts = None
+        self._recent = None
         if (row := self.rows.get(document_id)) is None:
             return
         self.lengths[row] = 0
@@ -134,7 +138,7 @@ class WordIndex:
         duplicate = copy(self)
         duplicate.ids, duplicate.rows, duplicate.lengths = self.ids[:], self.rows.copy(), self.lengths[:]
         duplicate._edits, duplicate._fields_read = self._edits.copy(), self._fields_read.copy()
-        duplicate._is_current, duplicate._recent_counts = copy(self._is_current), None
+        duplicate._is_current, duplicate._recent = copy(self._is_current), None
         self._owned, duplicate._owned = set(), set()
         return duplicate
 
@@ -158,46 +162,58 @@ class WordIndex:
             found &= rows([stem])
         return found
 
+    def ids_matching(self, pattern: Pattern, budget: Budget) -> list[str]:
+        """In order, the ids of the `matching` rows. The caller must not change the list."""
+
+        def ids() -> list[str]:
+            return self.sorted_ids(self.matching(pattern, budget), budget)
+
+        # One wildcard may stand for thousands of words, so their merged postings are worth keeping.
+        is_one_wildcard = len(pattern.wildcards) == 1 and not pattern.words
+        return self._recently(next(iter(pattern.wildcards)), ids) if is_one_wildcard else ids()
+
+    def sorted_ids(self, rows: set[int], budget: Budget) -> list[str]:
+        """Sorts the rows first, which is quicker, and leaves the ids nearly in order."""
+        return paced_sort(self.ids_of(paced_sort(list(rows), budget), budget), budget)
+
     def ids_of(self, rows: Iterable[int], budget: Budget) -> list[str]:
-        return list(map(self.ids.__getitem__, budget.paced(rows)))
+        return list(map(self.ids.__getitem__, budget.paced(rows, 4096)))
 
     def choices(self, pattern: Pattern, budget: Budget) -> Iterator[list[str]]:
         """For each word of the pattern, the indexed words that fit it."""
         yield from ([word] for word in pattern.words)
         for term, fits in pattern.wildcards.items():
-            yield list(filter(fits, budget.paced(self.vocabulary.starting_with(term.partition("*")[0], budget))))
+            near = self.vocabulary.starting_with(term.partition("*")[0], budget)
+            yield list(filter(fits, budget.paced(near, 1024)))
 
     def holding(self, alternatives: Iterable[str], budget: Budget, use: int = MATCH) -> set[int]:
         """The rows that have any of these words."""
         found: set[int] = set()
-        for key in self._keys(alternatives, use, budget):
-            if self._packed:
-                found.update(self._packed.of(key, self._is_current)[0].tolist())
-            found.update(self._edits.get(key, ()))
+        for keys in self._keys(alternatives, use, budget):
+            for rows, _ in self._packed.of(keys, self._is_current) if self._packed else ():
+                budget.tick()
+                found.update(rows.tolist())
+            for key in self._edits.keys() & keys:
+                budget.tick()
+                found.update(self._edits[key])
         return found
 
     def counts(self, term: Term, language: Language, budget: Budget) -> "Counts":
         """The rows that have any form of a term, and how often."""
         budget.tick()
-        with self._lock:
-            if self._recent_counts is None:
-                self._recent_counts = LRUCache(self._recent_counts_bytes, _size_of_counts)
-            recent = self._recent_counts
-            counts = recent.get((language, term))
-        if counts is None:
-            counts = self.counts_of_words(self.vocabulary.forms(term, language, budget), budget)
-            if len(counts[0]) and _size_of_counts(counts) <= recent.maxsize:
-                with self._lock:
-                    recent[language, term] = counts
-        return counts
+        forms = self.vocabulary.forms
+        return self._recently((language, term), lambda: self.counts_of_words(forms(term, language, budget), budget))
 
     def counts_of_words(self, words: Iterable[str], budget: Budget) -> "Counts":
         """The rows that have any of exactly these words, and how often."""
         from vitrine_groq.indexes.packed_postings import merged
 
-        keys = list(self._keys(words, RANKING, budget))
-        packed = [self._packed.of(key, self._is_current) for key in budget.paced(keys)] if self._packed else []
-        return merged(packed, [self._edits[key] for key in keys if key in self._edits])
+        packed: list[tuple[Integers, Integers]] = []
+        edited: list[array[int]] = []
+        for keys in self._keys(words, RANKING, budget):
+            packed += budget.paced(self._packed.of(keys, self._is_current), 16) if self._packed else ()
+            edited += map(self._edits.__getitem__, self._edits.keys() & keys)
+        return merged(packed, edited)
 
     @property
     def _postings_bytes(self) -> int:
@@ -205,13 +221,27 @@ class WordIndex:
         return edits + (self._packed.size if self._packed else 0)
 
     @property
-    def _recent_counts_bytes(self) -> int:
-        return max(min(2 * self._postings_bytes, _RECENT_COUNTS_BYTES), self._postings_bytes // 2)
+    def _recent_bytes(self) -> int:
+        return max(min(2 * self._postings_bytes, _RECENT_BYTES), self._postings_bytes // 2)
 
-    def _keys(self, words: Iterable[str], use: int, budget: Budget) -> Iterator[int]:
-        for word in words:
-            budget.tick()
-            yield from keys_of_word(word, use, self.vocabulary)
+    def _recently(self, term: Hashable, merge: Callable[[], Merged]) -> Merged:
+        """What `merge` gives, which is kept for as long as there is room and nothing is edited."""
+        with self._lock:
+            if self._recent is None:
+                self._recent = LRUCache(self._recent_bytes, itemgetter(1))
+            recent = self._recent
+            known: tuple[Merged, int] | None = recent.get(term)
+        if known is None:
+            found = merge()
+            rows = len(found if isinstance(found, list) else found[0])
+            known = found, _BYTES_PER_RECENT_TERM + len(repr(term)) + _BYTES_PER_RECENT_ROW * rows
+            if rows and known[1] <= recent.maxsize:
+                with self._lock:
+                    recent[term] = known
+        return known[0]
+
+    def _keys(self, words: Iterable[str], use: int, budget: Budget) -> Iterator[list[int]]:
+        return filter(None, (keys_of_words(batch, use, self.vocabulary) for batch in budget.batches(words, 512)))
 
     def _start_packing(self) -> "Packer":
         from vitrine_groq.indexes.packed_postings import Packer
@@ -257,7 +287,3 @@ class WordIndex:
             return value if type(value) is str else ""
         budget.spend(sum(map(len, found)))
         return "\n".join(found)
-
-
-def _size_of_counts(counts: "Counts") -> int:
-    return _BYTES_PER_COUNTED_TERM + _BYTES_PER_COUNTED_ROW * len(counts[0])

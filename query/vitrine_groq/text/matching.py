@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from math import fsum
+from operator import methodcaller
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.text.words import MAX_WORD_LENGTH, chunks, fold, wildcard_words, words
@@ -97,7 +98,7 @@ def wildcard_test(term: str) -> Callable[[str], bool]:
     first, *between, last = term.split("*")
     pieces = [piece for piece in between if piece]
     if not pieces and not last:
-        return lambda word: word.startswith(first)
+        return methodcaller("startswith", first)
     shortest = len(first) + sum(map(len, pieces)) + len(last)
 
     def fits(word: str) -> bool:

@@ -1,6 +1,5 @@
 """`key match pattern` and `key match text::query(search)`, and their negations."""
 
-from collections.abc import Sequence
 from math import inf
 
 from vitrine_groq.indexes.words import WordIndex
@@ -28,14 +27,12 @@ def lookup(condition: Node) -> Lookup | None:
             return None
         if keywords:
             wanted = keywords_of(search.value(right), language_named(search.indexes.language), budget)
-            rows, exact = index.satisfying(wanted, budget), not wanted.has_phrases
+            ids, exact = index.sorted_ids(index.satisfying(wanted, budget), budget), not wanted.has_phrases
         else:
-            rows, exact = index.matching(pattern_of(search.value(right), budget), budget), index.is_flat
-
-        def postings() -> list[Sequence[str]]:
-            return [search.indexes.ids_among(index.ids_of(rows, budget), search.type_name)]
-
-        return Found(len(rows), postings, exact)
+            ids, exact = index.ids_matching(pattern_of(search.value(right), budget), budget), index.is_flat
+        if search.type_name is None:
+            return Found.of([ids], exact=exact)
+        return Found(len(ids), lambda: [search.indexes.ids_among([*ids], search.type_name)], exact)
 
     return Lookup("words", key, find, cost=100)
 
