@@ -18,6 +18,8 @@ from tests.serving import Site
 from vitrine.cli.main import create_cli
 
 PAGE = (Path(__file__).parents[2] / "docs/backup.md").read_text()
+# `vitrine check` would fail on this endpoint wherever the semantic extra is not installed.
+WITHOUT_SEMANTIC_SEARCH = "DELETE FROM endpoint_versions WHERE name = 'similar';"
 
 
 def follow(folder, *headings, **variables):
@@ -44,7 +46,7 @@ def test_sqlite(tmp_path):
     needs.program("sqlite3")
     file = tmp_path / ".vitrine/vitrine.db"
     file.parent.mkdir()
-    site = load_release(tmp_path, f"sqlite:///{file}")
+    site = load_release(tmp_path, f"sqlite:///{file}", WITHOUT_SEMANTIC_SEARCH)
     follow(tmp_path, "Back up", "SQLite")
     assert (tmp_path / "backup.db").stat().st_mode & 0o077 == 0
     follow(tmp_path, "Upgrade")
@@ -72,7 +74,7 @@ def test_postgresql(tmp_path, postgres, postgres_url, monkeypatch):
         follow(tmp_path, "Restore", "PostgreSQL", NEW_DATABASE_URL=url)
         return url
 
-    site = load_release(tmp_path, postgres_url)
+    site = load_release(tmp_path, postgres_url, WITHOUT_SEMANTIC_SEARCH)
     follow(tmp_path, "Back up", "PostgreSQL", DATABASE_URL=postgres_url)
     follow(tmp_path, "Upgrade")
     with psycopg.connect(restored()) as connection:
