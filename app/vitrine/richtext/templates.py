@@ -64,12 +64,10 @@ class _Page(MarkdownScanner):
         return _title_line(indent, [kind.capitalize(), *(part.rstrip("]}") for part in title)])
 
     def highlight(self, found: re.Match[str]) -> str | None:
-        opening = self.skip_past(r"[>%]\}\}?")
-        if not opening or not (closing := self.skip_past(HIGHLIGHT_END)):
+        if not (opening := self.skip_past(r"[>%]\}\}?")):
             return None
         language = re.findall(r"[\w+#-]+", self.text[found.end() : opening.start()])[:1]
-        code = _as_text(self.text[opening.end() : closing.start()])
-        return f'<pre><code class="language-{"".join(language)}">{code}</code></pre>'
+        return self._code(HIGHLIGHT_END, *language)
 
     def raw(self, found: re.Match[str]) -> str | None:
         closing = self.skip_past(r"\{%-?\s*endraw\s*-?%\}")
@@ -82,7 +80,9 @@ class _Page(MarkdownScanner):
         name, *arguments = inside.strip("/").split(maxsplit=1) or [""]
         if inside.startswith("/"):
             return self._closing_tag(name)
-        return self._opening_tag(found.start(), name, "".join(arguments), is_empty=inside.endswith("/"))
+        opening = self._opening_tag(found.start(), name, "".join(arguments), is_empty=inside.endswith("/"))
+        holds_code = "code" in re.split(r"[-_]", name) and not inside.endswith("/")
+        return opening + (self._code(rf"\{{\{{[<%]\s*/\s*{re.escape(name)}\s*[>%]\}}\}}") or "" if holds_code else "")
 
     def liquid(self, found: re.Match[str]) -> str:
         inside = found[0][2:-2].strip("-")
@@ -158,6 +158,12 @@ class _Page(MarkdownScanner):
             return _as_text(f"({' · '.join(titles)}) ") if titles else ""  # within a sentence
         return _title_line(indent, titles) + indent
 
+    def _code(self, closing_pattern: str, language: str = "") -> str | None:
+        start = self.position
+        if not (closing := self.skip_past(closing_pattern)):
+            return None
+        return f'<pre><code class="language-{language}">{_as_text(self.text[start : closing.start()])}</code></pre>'
+
     def _closing_tag(self, name: str) -> str:
         if name.lower() in _SAME_AS_HTML:
             return f"</{name}>"
@@ -188,6 +194,7 @@ _TEMPLATE_RULES: _Rules = {
     _Page.admonition: _ADMONITION,
     _Page.formula: _FORMULA,
     _Page.layout: rf"{_HEADING_ID}|\{{:[^{{}}\n]*\}}",  # the second is kramdown's {: .class}
+    _Page.module: rf"^import(?= [\w{{}}*, ]+ from {_STRING};?$)",  # Docusaurus reads .md files as MDX too
     _Page.highlight: HIGHLIGHT_START,
     _Page.raw: r"\{%-?\s*raw\s*-?%\}",
     _Page.shortcode: r"\{\{[<%](?!/\*)",

@@ -52,6 +52,8 @@ def test_mdx_keeps_its_text_and_loses_its_program(source, expected):
         ("{% if eu %}20{% else %}25{% endif %} days", "{% if eu %}20{% else %}25{% endif %} days"),
         ("[a]({{ site.baseurl }}/a) [b]({{ '/b' | relative_url }}) [c]({% link c.md %})", "[a](/a) [b](/b) [c](c.md)"),
         ("| A | B |\n| - | - |\n| {{ a | upcase }} | 2 |", "| A | B |\n| --- | --- |\n| {{ a \\| upcase }} | 2 |"),
+        ("import {A} from './a';\n\nText\n\nimport tea from India", "Text\n\nimport tea from India"),
+        ("{{< code-toggle file=a >}}\n[b]\nc = 1\n{{< /code-toggle >}}", "**a**\n\n```\n[b]\nc = 1\n```"),
         ("Text\n{: .note}", "Text"),
         ("A List<String> with <your token><br>10<sup>5</sup>", "A List\\<String> with \\<your token>\n10^5"),
         ("$20<sup>2</sup> or US$ 5", "$20^2 or US$ 5"),
