@@ -1,32 +1,46 @@
-"""Makes documents share their type names and ids, which a JSON parser gives a new string for each time."""
+"""Makes documents share their short strings and empty arrays, of which a JSON parser makes a new one each time.
+
+Rich text is mostly such values, so this saves a quarter of its memory, and scans find more of it in the CPU's cache.
+"""
 
 from collections.abc import Iterable, Iterator
-from gc import get_referents
+from gc import is_tracked
 from itertools import islice
 from typing import Any
 
 from vitrine.runtime.garbage_collection import untrack
 from vitrine_groq import Document
 
-BATCH = 256
+BATCH = 32
+LONGEST_SHARED = 24
+MOST_SHARED = 2**15  # Many short strings never come again, so the table starts afresh at this size.
+IDS = frozenset({"_id", "_ref"})
 
 
 def sharing_strings(documents: Iterable[Document]) -> Iterator[Document]:
     """The same documents, also hidden from the garbage collector, since one walk does for both.
 
-    It takes a batch at a time, so that the next documents reuse the memory of the strings that these let go.
+    It takes a batch at a time, so that the next documents reuse the memory of the values that these let go.
     """
-    shared: dict[str, str] = {}
+    ids: dict[str, str] = {}
+    texts: dict[str, str] = {}
+    empty: list[Any] = []
     remaining = iter(documents)
     while batch := list(islice(remaining, BATCH)):
-        level: list[Any] = batch
-        while level:
-            untrack(level)
-            for value in level:
-                if type(value) is dict:
-                    for key in ("_type", "_ref"):
-                        if type(text := value.get(key)) is str:
-                            value[key] = shared.setdefault(text, text)
-            # The items and field values of a whole level in one call.
-            level = [value for value in get_referents(*level) if type(value) is dict or type(value) is list]
+        containers: list[Any] = batch.copy()
+        for container in containers:  # The loop goes on through what it appends.
+            for key, value in container.items() if type(container) is dict else enumerate(container):
+                if type(value) is str:
+                    if key in IDS:
+                        container[key] = ids.setdefault(value, value)
+                    elif len(value) <= LONGEST_SHARED:
+                        container[key] = texts.setdefault(value, value)
+                elif type(value) is dict or type(value) is list:
+                    if value or type(value) is dict:
+                        containers.append(value)
+                    else:
+                        container[key] = empty
+        untrack(filter(is_tracked, containers))
+        if len(texts) > MOST_SHARED:
+            texts.clear()
         yield from batch
