@@ -42,7 +42,7 @@ class Dataset:
     def __init__(self, documents: Iterable[Document], *, language: str = "english") -> None:
         self._view = View(MemoryStorage(documents), language)
         self._owner = _CacheOwner(self._view.storage.caches)
-        self._view.indexes(Budget()).ids("")  # This builds the index of types, which nearly every query starts from.
+        self._view.indexes(Budget()).prepare()
 
     @classmethod
     def from_storage(cls, storage: Storage, *, language: str = "english") -> "Dataset":

@@ -1,10 +1,11 @@
 """Finds the references in a JSON value."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from gc import get_referents
 from itertools import islice
 
-from vitrine_groq.values import Value
+from vitrine_groq.budget import Budget
+from vitrine_groq.values import Value, attributes
 
 _VALUES_PER_TICK = 256
 _MOST_SEARCHED_IDS = 3
@@ -66,3 +67,13 @@ def referring(documents: list[Value], ids: set[str], tick: Callable[[], None]) -
         else:
             verdicts += [False] * len(group)
     return verdicts
+
+
+def every_ref(values: list[Value], budget: Budget) -> Iterator[str]:
+    """Unlike `referenced_ids`, this looks inside references too. `->` can follow those, and hiding can uncover them."""
+    while values:
+        objects = [
+            value for value in (values if len(values) < 4096 else budget.paced(values, 4096)) if type(value) is dict
+        ]
+        yield from (name for name in attributes(objects, "_ref") if type(name) is str)
+        values = get_referents(*objects, *[value for value in values if type(value) is list])

@@ -30,10 +30,17 @@ def paced_sort(
         result += part
     if reverse:
         result.reverse()
-    while runs:  # Freeing them all in one step would take too long.
-        runs.pop()
-        budget.tick()
+    for run in budget.paced(runs, 1):
+        run.clear()
     return result
+
+
+def paced_clear(items: list[Any], budget: Budget) -> None:
+    """Empties a list. Freeing millions of items in one step would take too long."""
+    while len(items) > MOST_AT_ONCE:
+        del items[-MOST_AT_ONCE:]
+        budget.tick()
+    items.clear()
 
 
 def _merged(runs: list[list[Any]], budget: Budget, key: Callable[[Any], Any] | None) -> Iterator[list[Any]]:

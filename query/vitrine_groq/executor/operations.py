@@ -4,12 +4,12 @@ import operator
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import partial, reduce
 from itertools import chain, repeat
 from types import NoneType
 
 from vitrine_groq import operators
-from vitrine_groq.budget import LONG_TEXT, Budget
+from vitrine_groq.budget import ARRAY_BYTES, LONG_TEXT, Budget, text_bytes
 from vitrine_groq.executor.calls import LIGHT_BATCH_LENGTH, apply_to_rows, total_length
 from vitrine_groq.executor.dispatch import Compiler, Constant, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
@@ -23,6 +23,7 @@ from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Path, Value, 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NATIVE = {"==": operator.eq, "!=": operator.ne, **_ORDERINGS}
 _NATIVE_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_MOST_JOINED = 8
 _NUMBERS_OR_NULL = NUMBERS | {NoneType}
 
 
@@ -160,16 +161,23 @@ def _arithmetic(node: Arithmetic, compile: Compiler) -> Evaluator:
             values = _calculate(name, values, operand(frame), frame.run.budget)
         return values
 
-    return evaluate
+    def add_up(frame: Frame) -> list[Value]:
+        """`"/" + _type + "/" + slug` is joined in one step."""
+        columns, budget = [operand(frame) for operand in (first, *others)], frame.run.budget
+        if set(map(type, chain(*columns))) == {str} and total_length(*columns) <= LIGHT_BATCH_LENGTH:
+            texts: list[Value] = list(map("".join, zip(*columns, strict=True)))
+            budget.spend(text_bytes("".join(texts)) + ARRAY_BYTES * len(texts))
+            return texts
+        return reduce(lambda lefts, rights: _calculate("+", lefts, rights, budget), columns)
+
+    return add_up if set(node.operators) == {"+"} and len(steps) < _MOST_JOINED else evaluate
 
 
 def _calculate(name: str, lefts: list[Value], rights: list[Value], budget: Budget) -> list[Value]:
     calculate, native = operators.ARITHMETIC[name], _NATIVE_ARITHMETIC.get(name)
     kinds = set(map(type, lefts))
     if name == "+" and not kinds.isdisjoint((str, list, dict)):
-        are_strings = kinds == {str} == set(map(type, rights))
-        add = operator.add if are_strings else calculate
-        return apply_to_rows(add, (lefts, rights), budget, partial(_add_within_limits, budget))
+        return apply_to_rows(calculate, (lefts, rights), budget, partial(_add_within_limits, budget))
     budget.tick()
     kinds.update(map(type, rights))
     if native and name != "/" and kinds == {int}:

@@ -146,24 +146,31 @@ class Scanner:
         return total if self._limit is None else min(total, self._limit)
 
     def _matching(self, route: Route, row: Frame) -> Iterable[Document]:
+        run = row.run
         found: Iterable[Document]
         if route.walks:
-            found = chain.from_iterable(self._walked(route, row.run))
+            found = chain.from_iterable(self._walked(route, run))
         elif len(ids := next(iter(route.groups))) <= FEW_IDS:
-            found = self._tested(route, row.run, ids)
+            found = self._tested(route, run, ids)
+        elif route.is_whole and (documents := run.indexes.documents(route.type_name)) is not None:
+            parts = (documents[start : start + BATCH] for start in range(0, len(documents), BATCH))
+            found = chain.from_iterable(map(partial(self._passing, route, run), parts))
         else:
-            batches = growing_batches(ids, self._limit and max(self._limit, FEW_IDS), row.run.unmetered().budget)
-            found = chain.from_iterable(map(partial(self._tested, route, row.run), batches))
+            batches = growing_batches(ids, self._limit and max(self._limit, FEW_IDS), run.unmetered().budget)
+            found = chain.from_iterable(map(partial(self._tested, route, run), batches))
         return chain.from_iterable(self._tested_by_others(found, row)) if self._others else found
 
     def _tested(self, route: Route, run: Run, ids: Sequence[str]) -> list[Document]:
         """The documents with these ids that the view shows and that meet the plain conditions."""
-        run.budget.tick()
         for id_filter in route.id_filters:
             ids = list(filter(id_filter.__contains__, ids))
         documents: list[Value] = run.fetch(ids)
         if run.indexes.may_list_hidden:
             documents = [document for document in documents if document is not None]
+        return self._passing(route, run, documents)
+
+    def _passing(self, route: Route, run: Run, documents: list[Document]) -> list[Document]:
+        run.budget.tick()
         for place, test in enumerate(self._plain):
             if documents and place not in route.answered:
                 documents = list(compress(documents, test(Frame(run.unmetered(), documents))))

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.interface import Steps
-from vitrine_groq.references import referenced_ids
+from vitrine_groq.references import every_ref, referenced_ids
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.values import RANKS, Value, equality_key
 
@@ -36,7 +36,7 @@ class Postings:
     def get(self, term: Hashable) -> Sequence[str]:
         return self._postings.get(term, ())  # type: ignore[no-any-return]
 
-    def items(self) -> Iterable[tuple[Hashable, Sequence[str]]]:
+    def items(self) -> Collection[tuple[Hashable, Sequence[str]]]:
         return self._postings.items()
 
     def analyze(self, values: list[Value], budget: Budget) -> list[Terms]:
@@ -196,6 +196,13 @@ class ReferenceIndex(Postings):
 
     def analyze(self, values: list[Value], budget: Budget) -> list[Terms]:
         return [set(referenced_ids(value, budget.tick, self.fields_searched)) for value in values]
+
+
+class EveryReferenceIndex(Postings):
+    """For finding the documents from which `->` could reach another. Its key is `@`."""
+
+    def analyze(self, values: list[Value], budget: Budget) -> list[Terms]:
+        return [set(every_ref([value], budget)) for value in budget.paced(values, 16)]
 
 
 def equality_keys(values: list[Value], budget: Budget) -> set[Hashable]:

@@ -31,7 +31,7 @@ def is_key(expression: s.Node) -> bool:
     if type(expression) is s.Attribute and type(expression.base) is s.This:
         return True
     parts = _parts(expression)
-    return any(type(part) is s.This for part in parts) and all(map(_is_allowed_in_key, parts))
+    return any(type(part) is s.This for part in parts) and all(map(is_allowed_in_key, parts))
 
 
 def is_plain(condition: s.Node) -> bool:
@@ -117,7 +117,7 @@ def _is_operand(expression: s.Node) -> bool:
     parts = _parts(expression)
     # A second loop could go over the arrays of referenced documents, and so multiply.
     loops = sum([type(part) in _LOOPS for part in parts])
-    return bool(parts) and loops <= 1 and all(type(part) is s.Dereference or _is_allowed_in_key(part) for part in parts)
+    return bool(parts) and loops <= 1 and all(type(part) is s.Dereference or is_allowed_in_key(part) for part in parts)
 
 
 def _parts(expression: s.Node) -> list[s.Node]:
@@ -126,7 +126,7 @@ def _parts(expression: s.Node) -> list[s.Node]:
     return parts if len(parts) <= MOST_KEY_NODES else []
 
 
-def _is_allowed_in_key(node: s.Node) -> bool:
+def is_allowed_in_key(node: s.Node) -> bool:
     match node:
         case s.Literal(value):
             return type(value) is not str or len(value) <= LONGEST_KEY_STRING

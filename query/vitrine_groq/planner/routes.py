@@ -30,6 +30,9 @@ class Route:
     """Sets that a candidate's id must also be in."""
     answered: set[int] = field(default_factory=set)
     """The positions of the plain conditions that need no test."""
+    type_name: str | None = None
+    is_whole: bool = False
+    """Whether the candidates are all the documents of `type_name`, and the scan will go through every one."""
 
 
 class _Option(NamedTuple):
@@ -57,7 +60,7 @@ class Routes:
         # A route may stop at the limit only if all that runs on its candidates is plain. Anything else could fail, and
         # so must meet the same documents on any route.
         self.limit = scan.limit if not self.others and all(is_key(key.value) for key in self.order) else None
-        self._from_end = scan.from_end
+        self._from_end, self._reads_all = scan.from_end, scan.limit is None
         self.walk = None
         if self.order and self.limit is not None:
             self.walk = SortKey(self.order[0].value, self.order[0].descending != scan.from_end)
@@ -92,6 +95,8 @@ class Routes:
             route = Route([ids])
         if search.type_name is not None:
             route.answered.add(self.typed)
+        if not (route.walks or route.id_filters) and (self._reads_all or self.needs_sorting(search)):
+            route.type_name, route.is_whole = search.type_name, next(iter(route.groups)) is ids
         return route
 
     def _cheapest(self, options: list[_Option], search: Search, ordered: bool) -> Route:

@@ -55,8 +55,8 @@ class Builder:
         """Runs after the last `fill`."""
         return iter(())
 
-    def affected(self, written: dict[str, Any], budget: Budget) -> Sequence[Version]:
-        """The documents to update it for, given the version that it has of each one that was written."""
+    def affected(self, written: dict[str, Any], budget: Budget) -> Sequence[Version] | None:
+        """The documents to update it for, given its version of each one that was written. None to make it again."""
         return list(written.items())
 
     def update(self, structure: Any, versions: Sequence[Version], budget: Budget) -> Steps | None:
@@ -81,7 +81,7 @@ class Build:
 
     def __init__(self, structure: Sized, lock: RLock, writes: list[list[Version]] | None = None) -> None:
         self.is_over = False
-        self.is_broken = False  # a step raised, and may have left the structure half changed
+        self.is_broken = False  # it cannot be updated, or a step raised and may have left it half changed
         self._structure, self._lock, self._writes = structure, lock, writes
         self._items: Sequence[Any] | None = None
         self._position = 0
@@ -100,6 +100,9 @@ class Build:
         """Does one batch, or the rest of the batch that is under way."""
         if self._items is None:
             found = builder.ids(budget) if self._writes is None else builder.affected(self._written(budget), budget)
+            if found is None:
+                self.is_over = self.is_broken = True
+                return
             items = tuple(found)  # The ids may be an index's own list, which a later write changes.
             with self._lock:
                 self._items = items if self._items is None else self._items

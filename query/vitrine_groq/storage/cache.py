@@ -79,13 +79,16 @@ class Cache:
                 self._let_others_finish(entry, revision, builder, budget)
         elif self._puts_off(key, entry, revision, builder):
             return None
+        may_update = True
         while True:
             with self._lock:
-                entry = self._find(key, revision, builder)
+                entry = self._find(key, revision, builder, may_update)
             if entry is None:
                 entry = self._create(key, revision, builder)
             wanted = entry.revision
-            if self._work_on(entry, revision, builder, budget) and wanted in (revision, None):
+            if not self._work_on(entry, revision, builder, budget):
+                may_update = may_update and wanted != revision
+            elif wanted in (revision, None):
                 return entry.structure
 
     def reweigh(self, key: Hashable) -> None:
@@ -136,13 +139,13 @@ class Cache:
             self._create(key, revision, builder)
         return decision is not Decision.BUILD
 
-    def _find(self, key: Hashable, revision: int, builder: Builder) -> _Entry | None:
+    def _find(self, key: Hashable, revision: int, builder: Builder, may_update: bool) -> _Entry | None:
         """The entry for this revision, or else one whose build must finish before it can be brought to it."""
         entry = self._entries.get(_Earlier(key, revision)) or self._entries.get(key)
         if entry is None or entry.revision is None or entry.revision == revision:
             return entry
         writes = self._history.differences(entry.revision, revision)
-        if writes is None or not entry.follows_writes:
+        if writes is None or not (entry.follows_writes and may_update):
             return None
         if entry.build is not None:
             return entry if entry.builder else None

@@ -44,14 +44,24 @@ class _ViewBuilder(Builder):
         self.follows_writes = view.follows_writes
         self.is_shared = view.is_trusted
 
-    def affected(self, written: dict[str, Any], budget: Budget) -> Sequence[Version]:
-        fetch = self.view.storage.fetch
-        for layer in self.view.layers:
-            for ids in budget.batches(list(written)) if layer.knows_dependents else ():
-                versions = [each for each in chain(map(written.get, ids), fetch(ids)) if each is not None]
-                others = [name for name in layer.dependents(versions, fetch, budget) if name not in written]
-                written.update((name, each) for name, each in zip(others, fetch(others), strict=True) if each)
-        return list(written.items())
+    def affected(self, written: dict[str, Any], budget: Budget) -> Sequence[Version] | None:
+        return list(written.items()) if _add_dependents(self.view, written, budget) else None
+
+
+def _add_dependents(view: ReadableView, written: dict[str, Any], budget: Budget) -> bool:
+    """Adds the other documents that each layer may now treat differently. False if that could be any."""
+    if view.parent is None or view.is_local:
+        return True
+    if not _add_dependents(view.parent, written, budget):
+        return False
+    fetch, layer = view.storage.fetch, view.layers[-1]
+    for ids in budget.batches(list(written)) if layer.knows_dependents else ():
+        versions = [each for each in chain(map(written.get, ids), fetch(ids)) if each is not None]
+        if (dependents := layer.dependents(versions, view.parent, budget)) is None:
+            return False
+        for others in budget.batches(name for name in dependents if name not in written):
+            written.update((name, each) for name, each in zip(others, fetch(others), strict=True) if each)
+    return True
 
 
 class LazyBuilder(_ViewBuilder):

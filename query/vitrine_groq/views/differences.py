@@ -32,8 +32,8 @@ def _differences(old: View, new: View, written: set[str], budget: Budget) -> set
     if isinstance(layer, OnlyReferenced):
         for batch in budget.batches(list(ids)):
             versions = [each for each in chain(old.storage.fetch(batch), new.storage.fetch(batch)) if each is not None]
-            for storage in old.storage, new.storage:
-                ids.update(layer.dependents(versions, storage.fetch, budget))
+            for parent in old.parent, new.parent:
+                ids.update(layer.dependents(versions, parent, budget))
     elif isinstance(layer, ExpressionLayer) and isinstance(earlier, ExpressionLayer):
         if (crossings := layer.crossings_since(earlier, new.parent, budget)) is None:
             raise _Unknown

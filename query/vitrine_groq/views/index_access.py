@@ -16,6 +16,7 @@ A storage that keeps its own indexes gives a Finder in their place, which `index
 from collections.abc import Hashable, Sequence
 from itertools import compress, count
 from math import inf
+from sys import getsizeof
 from typing import Any, cast
 
 from vitrine_groq.budget import Budget
@@ -28,12 +29,19 @@ from vitrine_groq.planner.keys import names_read, repeats_a_field
 from vitrine_groq.planner.lookups.base import TYPE
 from vitrine_groq.storage.demand import Request
 from vitrine_groq.syntax import Node
-from vitrine_groq.values import Value
+from vitrine_groq.values import Document, Value
 from vitrine_groq.views.builders import IndexBuilder, LazyBuilder
 from vitrine_groq.views.interface import ReadableView
 
 _BY_TYPE = IndexSpec(TYPE, None, ValueIndex)
 _RUNS = count()
+FEWEST_LISTED = 1000
+
+
+class _Documents(list[Document]):
+    @property
+    def size(self) -> int:
+        return getsizeof(self)
 
 
 class IndexAccess:
@@ -67,6 +75,27 @@ class IndexAccess:
             ids = root.storage.ids(self._budget) if type_name is None else self._of(root, _BY_TYPE, inf).get(type_name)
             self._held[type_name] = ids
         return ids
+
+    def documents(self, type_name: str | None) -> list[Document] | None:
+        """In order, the view's documents of a type, or all. None where they are few, or are copies that take memory.
+
+        The list is kept until the next write, since going through it is twice as fast as fetching each document.
+        """
+        view, budget = self._view, self._budget
+        if view.changed_fields or len(ids := self.ids(type_name)) < FEWEST_LISTED:
+            return None
+
+        def fetched() -> _Documents:
+            batches = map(view.reader(budget), budget.batches(ids, BATCH))
+            return _Documents(document for batch in batches for document in batch if document is not None)
+
+        return view.cached((_Documents, type_name), fetched, budget, ignores_writes=False)
+
+    def prepare(self) -> None:
+        """Builds what nearly every scan starts from: the index of types, and each type's list of documents."""
+        for type_name, _ in [(None, ()), *self._of(self._view, _BY_TYPE, inf).items()]:
+            if type_name is None or type(type_name) is str:
+                self.documents(type_name)
 
     def ids_among(self, values: list[Value], type_name: str | None) -> list[str]:
         """In order, those of the values that `ids` would give."""

@@ -87,10 +87,11 @@ class Layer:
         """In order, the ids of the documents that it keeps. None where finding them would mean testing every one."""
         return None
 
-    def dependents(self, documents: list[Document], stored: Fetch, budget: Budget) -> Iterable[str]:
+    def dependents(self, documents: list[Document], parent: "ReadableView", budget: Budget) -> Iterable[str] | None:
         """The ids of all other documents that it may start or stop dropping when these are written. Extras are fine.
 
-        It is given both the old and the new versions, as they are stored. `stored` reads the new revision.
+        It is given both the old and the new versions, as they are stored. `parent` is of the new revision. None means
+        that it could be any document.
         """
         raise NotImplementedError
 
@@ -110,6 +111,7 @@ class ReadableView(Protocol):
 
     @property
     def parent(self) -> Self | None: ...
+    def root(self) -> Self: ...
     def unfiltered(self) -> Self: ...
     def reader(self, budget: Budget, remember: bool = True) -> Fetch: ...
     def bulk_reader(self, budget: Budget, share_copies: bool) -> Fetch: ...

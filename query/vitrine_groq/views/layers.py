@@ -1,5 +1,6 @@
 """The layers behind `Dataset.where`, `adding` and `without`."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -32,9 +33,11 @@ from vitrine_groq.syntax import (
     Object,
     Or,
     Parameter,
+    Score,
     walk,
 )
 from vitrine_groq.values import Document, Json, Value, comparable
+from vitrine_groq.views.dependents import dependents
 from vitrine_groq.views.hiding import HiddenFields
 from vitrine_groq.views.instants import is_crossed, thresholds
 from vitrine_groq.views.interface import Derive, Effect, Layer, ReadableView
@@ -97,13 +100,13 @@ class ExpressionLayer(Layer):
         layer._now = earlier
         return layer
 
-    def most_hops(self) -> int | None:
+    def most_hops(self, *, besides_scans: bool = False) -> int | None:
         """How many references away from a document it may read. None if it may read any document."""
-        parts = list(walk(self._program.plan))
-        hops = sum([type(part) is Dereference for part in parts])
+        kinds = Counter(map(type, walk(self._program.plan)))
         # A reference that the expression builds, or that is in a parameter, is in no document.
-        has_own_references = any(type(part) is Object for part in parts) or "_ref" in repr(self._params)
-        return None if (hops and has_own_references) or any(type(part) is Scan for part in parts) else hops
+        has_own_references = kinds[Dereference] and (kinds[Object] or "_ref" in repr(self._params))
+        ranks = any(issubclass(kind, Score) for kind in kinds)  # A score depends on the words of every document.
+        return None if has_own_references or ranks or (kinds[Scan] and not besides_scans) else kinds[Dereference]
 
     def crossings_since(self, earlier: Self, parent: ReadableView, budget: Budget) -> list[Node] | None:
         """Conditions that find the documents for which it has changed its result since another now(), if any can."""
@@ -158,6 +161,12 @@ class Where(ExpressionLayer):
         super().__init__(text, params, now, budget)
         self._text = text
         self.is_trusted = trusted
+        self.knows_dependents = not self.is_local
+
+    def dependents(self, documents: list[Document], parent: ReadableView, budget: Budget) -> set[str] | None:
+        if (hops := self.most_hops(besides_scans=True)) is None:
+            return None
+        return dependents(self._program.plan, hops, documents, self._params, parent, budget.apart(inf))
 
     def condition(self, parent: ReadableView, budget: Budget) -> Node:
         def create() -> _Condition:
@@ -229,7 +238,7 @@ class Adding(ExpressionLayer):
     adds_fields = True
 
     def __init__(self, name: str, text: str, now: datetime | None) -> None:
-        if name in ("_id", "_type"):
+        if name in ("_id", "_type", "_ref"):
             raise ValueError(f"{name} cannot be replaced")
         super().__init__(text, {}, now)
         self._name = name

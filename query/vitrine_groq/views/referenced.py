@@ -1,14 +1,11 @@
 """The layer behind `Dataset.only_referenced`."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain
-from typing import Any
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import LimitError
-from vitrine_groq.executor.frame import Fetch
 from vitrine_groq.indexes.postings import ReferenceIndex
-from vitrine_groq.references import referenced_ids
+from vitrine_groq.references import every_ref, referenced_ids
 from vitrine_groq.syntax import Call, Literal, This
 from vitrine_groq.values import Document
 from vitrine_groq.views.interface import Derive, Layer, ReadableView
@@ -44,24 +41,16 @@ class OnlyReferenced(Layer):
 
         return derive
 
-    def dependents(self, documents: list[Document], stored: Fetch, budget: Budget) -> Iterable[str]:
+    def dependents(self, documents: list[Document], parent: ReadableView, budget: Budget) -> Iterable[str]:
         """The documents of its types that these refer to, and those that they refer to in turn."""
         found: set[str] = set()
         while documents:
-            ids = list(set(_every_ref(documents, budget)) - found)
-            documents = [each for each in stored(ids) if each is not None and each.get("_type") in self._types]
+            ids = list(set(every_ref(documents, budget)) - found)
+            documents = [
+                each for each in parent.storage.fetch(ids) if each is not None and each.get("_type") in self._types
+            ]
             found.update(str(each["_id"]) for each in documents)
         return found
-
-
-def _every_ref(documents: list[Document], budget: Budget) -> Iterator[str]:
-    """Unlike `referenced_ids`, this looks inside references too: hiding a `_ref` uncovers those within its object."""
-    values: list[Any] = list(documents)
-    while values:
-        objects = [value for value in budget.paced(values) if type(value) is dict]
-        yield from (each["_ref"] for each in objects if type(each.get("_ref")) is str)
-        arrays = [value for value in values if type(value) is list]
-        values = list(chain(*arrays, *map(dict.values, objects)))
 
 
 class _Search:

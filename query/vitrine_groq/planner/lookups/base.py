@@ -11,7 +11,7 @@ from vitrine_groq.indexes.interface import AnyIndex
 from vitrine_groq.indexes.postings import ReferenceIndex, union
 from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.syntax import Attribute, Literal, Node, Parameter, This
-from vitrine_groq.values import Value
+from vitrine_groq.values import Document, Value
 
 ID, TYPE = Attribute(This(), "_id"), Attribute(This(), "_type")
 
@@ -27,6 +27,7 @@ class Indexes(Protocol):
 
     def total(self) -> int: ...
     def ids(self, type_name: str | None) -> Sequence[str]: ...
+    def documents(self, type_name: str | None) -> list[Document] | None: ...
     def ids_among(self, values: list[Value], type_name: str | None) -> list[str]: ...
     def may_list_hidden_of(self, type_name: str | None) -> bool: ...
     def visible(self, ids: Sequence[str]) -> Sequence[str]: ...
@@ -79,6 +80,8 @@ class Found:
     """The lists by ascending value of the lookup's key, or by descending if asked."""
     disjoint: bool = False
     """Whether the lists are sure not to overlap."""
+    rest: Callable[[], "Found"] | None = None
+    """A quicker way to `others`, where the index has few lists besides these."""
 
     @classmethod
     def of(cls, postings: Sequence[Sequence[str]], *, exact: bool = True, disjoint: bool = False) -> "Found":
@@ -91,11 +94,15 @@ class Found:
         """All the scan's documents but these, for the negation of a condition that is never null."""
         if not self.exact:
             return None
+        if self.rest:
+            return self.rest()
         budget, everything = search.budget, search.all_ids()
 
         def postings() -> list[Sequence[str]]:
             excluded = set(budget.paced(self.ids(budget, ordered=False), 4096))
-            return [list(filterfalse(excluded.__contains__, budget.paced(everything, 4096)))]
+            return [
+                list(filterfalse(excluded.__contains__, budget.paced(everything, 4096))) if excluded else everything
+            ]
 
         return Found(max(len(everything) - self.count, 0), postings)
 

@@ -1,14 +1,17 @@
 """`key == value`, `key in values`, `value in key`, `defined(key)`, their negations, and conditions that are keys."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
-from vitrine_groq.indexes.postings import NULL, ElementIndex, Postings, ValueIndex, equality_keys
+from vitrine_groq.indexes.postings import ElementIndex, Postings, ValueIndex, equality_keys
 from vitrine_groq.planner.keys import FIXED, is_key
 from vitrine_groq.planner.lookups import ranges
 from vitrine_groq.planner.lookups.base import ID, Found, Lookup, Search
-from vitrine_groq.syntax import Call, Comparison, Literal, Node, Not
+from vitrine_groq.syntax import Call, Comparison, Node, Not
 from vitrine_groq.values import Path, Value
+
+# Merging one more list of ids takes as long as testing this many ids against a set.
+IDS_TESTED_PER_MERGED_LIST = 16
 
 
 def lookup(condition: Node) -> Lookup | None:
@@ -23,8 +26,8 @@ def lookup(condition: Node) -> Lookup | None:
         case Call("array::intersects", (left, right)):
             key, fixed = (right, left) if type(left) in FIXED else (left, right)
             return _holding(key, lambda search: search.value(fixed)) if type(fixed) in FIXED and is_key(key) else None
-        case Call("defined", (key,)) | Comparison("!=", key, Literal(None)) if is_key(key):
-            return Lookup("values", key, lambda search: _defined(search, key))
+        case Call("defined", (key,)):
+            return _negated(_one_of(key, lambda search: [None]), lambda search: True)
         case Not(Call("defined", (key,))):
             return _one_of(key, lambda search: [None])
         case Comparison("!=", left, right) | Not(Comparison("==", left, right)):
@@ -86,20 +89,11 @@ def _holding(key: Node, wanted: Callable[[Search], Value]) -> Lookup:
 def _any_of(index: Postings | None, values: list[Value], search: Search) -> Found | None:
     if index is None:
         return None
-    if len(values) == 1 and type(values[0]) is str:
-        return Found.of([index.get(values[0])])
-    return Found.of(
-        list(map(index.get, search.budget.paced(equality_keys(values, search.budget)))),
-        disjoint=type(index) is ValueIndex,
-    )
-
-
-def _defined(search: Search, key: Node) -> Found | None:
-    index = search.index(key, ValueIndex)
-    if index is None:
-        return None
-
-    def postings() -> list[Sequence[str]]:
-        return [ids for term, ids in search.budget.paced(index.items()) if term != NULL]
-
-    return Found(max(0, len(search.all_ids()) - len(index.get(NULL))), postings, disjoint=True)
+    budget = search.budget
+    terms = set(values) if len(values) == 1 and type(values[0]) is str else equality_keys(values, budget)
+    found = Found.of(list(map(index.get, budget.paced(terms))), disjoint=type(index) is ValueIndex)
+    if found.disjoint and len(index.items()) * IDS_TESTED_PER_MERGED_LIST < len(search.all_ids()):
+        found.rest = lambda: Found.of(
+            [ids for term, ids in budget.paced(index.items()) if term not in terms], disjoint=True
+        )
+    return found
