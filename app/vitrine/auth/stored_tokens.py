@@ -109,10 +109,13 @@ class StoredTokens:
         """Oldest first, the revoked and expired included."""
         return await self._database.read(_tokens)
 
-    async def revoke(self, name: str) -> None:
+    async def revoke(self, name: str, token_digest: str | None = None) -> None:
+        """With `token_digest`, a token that has taken the name meanwhile is left alone."""
         from vitrine.database.tables import tokens
 
         update = tokens.update().where(tokens.c.name == name, tokens.c.revoked_at.is_(None))
+        if token_digest is not None:
+            update = update.where(tokens.c.digest == token_digest)
         update = update.values(revoked_at=time.time())
         if not _is_name(name) or not await self._database.run(lambda connection: connection.execute(update).rowcount):
             hint = " Remove it from vitrine.yaml." if name in self.configured_names else ""

@@ -4,11 +4,12 @@ import hmac
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 
 from vitrine.auth.callers import outdated_endpoints
 from vitrine.console import sign_ins
 from vitrine.console.page import NotFound, Page
+from vitrine.console.submissions import Submission
 from vitrine.runtime.errors import Forbidden
 from vitrine.settings.endpoint_name import NAME, NAME_RULE
 
@@ -17,10 +18,17 @@ class SignInNeeded(Exception):
     pass
 
 
+class AlreadyHandled(Exception):
+    """The same form has been sent before, and got this response."""
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+
 def check_form_key(page: Page) -> None:
     """Refuses a post that did not come from a page that was served to this sign-in."""
     if not hmac.compare_digest(str(page.form.get("form_key", "")).encode(), page.form_key.encode()):
-        raise Forbidden("This form belongs to another sign-in. Load the page again.")
+        raise Forbidden("You have signed in again since this page was opened, so nothing was changed.")
 
 
 async def _public(request: Request) -> Page:
@@ -36,14 +44,19 @@ async def _for_editor(page: PublicPage) -> Page:
     page.editor = await sign_ins.signed_in(page.gateway, page.cookie, page.revisions) if page.cookie else None
     if page.editor is None:
         raise SignInNeeded
-    page.outdated = await outdated_endpoints(page.editor, page.gateway.endpoints.store)
+    if page.is_post:
+        check_form_key(page)
+    if "submission" in page.form:
+        submission = Submission(page.gateway.database, page.editor, page.request.url.path, page.form)
+        if response := await submission.claim():
+            raise AlreadyHandled(response)
+        page.submission = submission
+    page.outdated = await outdated_endpoints(page.editor, page.store)
     page.editor = replace(page.editor, endpoints=page.editor.endpoints - page.outdated)
     if page.name and not page.caller.has(page.name):
         raise Forbidden("Your token does not open an endpoint of that name.")
     if page.name and not NAME.fullmatch(page.name):
         raise NotFound(f"No endpoint can be served under that name: {NAME_RULE}.")
-    if page.is_post:
-        check_form_key(page)
     return page
 
 

@@ -1,7 +1,8 @@
 """The console as a FastAPI application, which the gateway's application serves under /console."""
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from vitrine.console.pages import (
     activity,
@@ -12,6 +13,7 @@ from vitrine.console.pages import (
     history,
     playground,
     sign_in,
+    sources,
     tokens,
     yaml_text,
 )
@@ -20,8 +22,18 @@ from vitrine.service.gateway import Gateway
 
 ROUTERS = [
     module.router
-    for module in (sign_in, endpoints, tokens, activity, content, yaml_text, playground, connect, history, consent)
+    for module in (
+        *(sign_in, endpoints, tokens, sources, activity),
+        *(content, yaml_text, playground, connect, history, consent),
+    )
 ]
+
+
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"  # so that no old script meets an upgraded gateway's pages
+        return response
 
 
 def create_console(gateway: Gateway) -> FastAPI:
@@ -29,5 +41,5 @@ def create_console(gateway: Gateway) -> FastAPI:
     console.state.gateway = gateway
     for router in ROUTERS:
         console.include_router(router)
-    console.mount("/console/static", StaticFiles(directory=STATIC))
+    console.mount("/console/static", _Assets(directory=STATIC))
     return console

@@ -1,12 +1,10 @@
 """The claims that an editor types to try a filter that reads `$claims`. They are never saved."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 import orjson
 
-from vitrine.auth.caller import Caller
 from vitrine.console.page import Page
 from vitrine.settings.endpoint import Endpoint
 from vitrine.settings.expressions import claims_read_by
@@ -30,14 +28,14 @@ def claim_fields(page: Page, endpoint: Endpoint | None, before: Endpoint | None 
     names = {str(path[0]) for text in filters if text for path in claims_read_by(text)}
     if endpoint is None:  # a filter that is half typed must not empty the fields
         names.update(typed)
-    return {name: typed.get(name, _as_typed(page.caller.claims.get(name))) for name in sorted(names)}
+    return {name: typed.get(name, as_typed(page.caller.claims.get(name))) for name in sorted(names)}
 
 
-def with_claims(caller: Caller, typed: dict[str, str]) -> Caller:
-    return replace(caller, claims={name: json_or_text(text.strip()) for name, text in typed.items() if text.strip()})
+def claim_values(typed: dict[str, str]) -> dict[str, Any]:
+    return {name: json_or_text(text.strip()) for name, text in typed.items() if text.strip()}
 
 
-def _as_typed(value: Any) -> str:
+def as_typed(value: Any) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) and json_or_text(value) == value else json.dumps(value, ensure_ascii=False)

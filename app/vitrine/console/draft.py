@@ -4,6 +4,7 @@ import difflib
 
 from vitrine.console import endpoint_text
 from vitrine.console.page import Page
+from vitrine.console.rendering import fingerprint
 from vitrine.runtime.errors import Conflict, Forbidden, UserError
 from vitrine.service.name_check import check_names
 from vitrine.settings.endpoint import Endpoint
@@ -19,7 +20,10 @@ class Draft:
         self._page = page
         self.stored = stored
         self.text = text
-        self.seen = page.field("seen") if page.is_post else stored.version
+        self.is_changed = text != stored.text or fault is not None
+        self.fingerprint = fingerprint((stored.version, text))
+        # A text that is already the stored one undoes nobody's work, whichever version it was made from.
+        self.seen = page.field("seen") if page.is_post and self.is_changed else stored.version
         self.fault = fault
         self.before = page.endpoint  # None while the stored text is broken, and so serves nothing
         self.after: Endpoint | None = None
@@ -31,16 +35,22 @@ class Draft:
         self.conflict = self.seen != stored.version
 
     @property
-    def is_changed(self) -> bool:
-        return self.text != self.stored.text or (self.before is not None and self.fault is not None)
-
-    @property
     def faulty_key(self) -> str | int | None:
         return self.fault.keys[0] if isinstance(self.fault, Misconfigured) and self.fault.keys else None
 
     @property
-    def refusal_status(self) -> int:
-        return 409 if self.conflict else 403 if isinstance(self.fault, Forbidden) else 422
+    def faulty_line(self) -> tuple[int, str] | None:
+        """The number and the text of the line at fault."""
+        lines = self.text.split("\n")
+        if isinstance(self.fault, Misconfigured) and self.fault.line <= len(lines):
+            return self.fault.line, lines[self.fault.line - 1]
+        return None
+
+    @property
+    def refusal_status(self) -> int | None:
+        if self.conflict:
+            return 409
+        return 403 if isinstance(self.fault, Forbidden) else 422 if self.fault else None
 
     async def check_names(self) -> None:
         """A misspelt type or field is a fault in the new text, and means that the stored one serves nothing."""

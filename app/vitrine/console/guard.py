@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import AsyncGenerator, Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
@@ -12,7 +13,7 @@ from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect
 
 from vitrine.auth.rate_limits import TooMany
-from vitrine.console.access import SignInNeeded
+from vitrine.console.access import AlreadyHandled, SignInNeeded
 from vitrine.console.page import MissingField, NotFound, Page
 from vitrine.runtime.errors import Conflict, Forbidden, Unavailable, UserError, for_operator
 
@@ -37,7 +38,12 @@ class TooLarge(UserError):
     pass
 
 
-STATUSES = {Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, TooMany: 429, Unavailable: 503}
+class SignedOut(UserError):
+    def __init__(self) -> None:
+        super().__init__("Your sign-in has ended, so nothing was changed. Sign in again, come back here and try again.")
+
+
+STATUSES = {SignedOut: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, TooMany: 429, Unavailable: 503}
 
 
 def status_of(problem: UserError) -> int:
@@ -53,16 +59,15 @@ class ConsoleRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             gateway, request = request.app.state.gateway, _BoundedRequest(request.scope, request.receive)
             page = request.state.page = Page(gateway, request, gateway.database.revisions())
+            response = None
             try:
-                if page.is_post:
-                    page.form = await _read_form(page)
-                response = await handle(request)
-            except SignInNeeded:
-                response = _to_sign_in(page)
-            except RequestValidationError as error:
-                response = _error_page(page, MissingField(error.errors()[0]["loc"][-1]))
-            except UserError as error:
-                response = _error_page(page, error)
+                response = await _respond(page, handle)
+            finally:
+                if page.submission:
+                    with suppress(Unavailable):  # the claim then runs out by itself
+                        await page.submission.finish(response)
+            if response.status_code == 303 and request.headers.get("x-requested-with") == "fetch":
+                response.status_code = 204  # the script goes to the Location itself, so the page is loaded only once
             for name, value in HEADERS.items():
                 response.headers.setdefault(name, value)
             return response
@@ -74,12 +79,31 @@ def console_router() -> APIRouter:
     return APIRouter(prefix="/console", route_class=ConsoleRoute)
 
 
+async def _respond(page: Page, handle: Callable[[Request], Coroutine[Any, Any, Response]]) -> Response:
+    try:
+        if page.is_post:
+            page.form = await _read_form(page)
+        return await handle(page.request)
+    except AlreadyHandled as repeat:
+        return repeat.response
+    except SignInNeeded:
+        return _error_page(page, SignedOut()) if "form_key" in page.form else _to_sign_in(page)
+    except RequestValidationError as error:
+        where, *_, name = error.errors()[0]["loc"]
+        return _error_page(
+            page, MissingField(name) if where == "body" else UserError(f"The URL's {name} is not valid.")
+        )
+    except UserError as error:
+        return _error_page(page, error)
+
+
 def _to_sign_in(page: Page) -> Response:
     wanted = page.request.url.path.removeprefix("/console").rstrip("/")
     return page.go_to(f"/sign-in?{urlencode({'next': wanted})}" if wanted and not page.is_post else "/sign-in")
 
 
 def _error_page(page: Page, error: UserError) -> Response:
+    """A refused form comes back in this page, ready to be sent again, so that its entries are not lost."""
     if isinstance(error, Unavailable):
         log.error("The console cannot answer: %s", for_operator(error))
     response = page.show("problem.html", status_of(error), problem=error, status=status_of(error))

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,11 +12,13 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from vitrine.auth.caller import Caller, digest
 from vitrine.console.rendering import render
+from vitrine.console.submissions import Submission
 from vitrine.database.revisions import Revisions
 from vitrine.runtime.errors import UserError
 from vitrine.service.gateway import Gateway
 from vitrine.settings.endpoint import Endpoint
-from vitrine.settings.stores.base import Definition
+from vitrine.settings.stores.base import Definition, EndpointStore
+from vitrine.settings.stores.folder import FolderStore
 from vitrine.settings.yaml_files import Misconfigured
 
 COOKIE = "vitrine_console"
@@ -30,6 +33,17 @@ class MissingField(UserError):
         super().__init__(f"The form lacks its field {name}. Load the page again.")
 
 
+class _MissingFolder(FolderStore):
+    async def names(self) -> list[str]:
+        return []
+
+    async def names_ever_deleted(self) -> list[str]:
+        return []
+
+    async def read(self, name: str, revisions: Revisions) -> None:
+        return None
+
+
 @dataclass
 class Page:
     gateway: Gateway
@@ -38,6 +52,7 @@ class Page:
     form: FormData = field(default_factory=FormData)
     editor: Caller | None = None
     outdated: set[str] = field(default_factory=set)  # names that the editor lost when their endpoints were deleted
+    submission: Submission | None = None  # where this request has claimed its form
     endpoint: Endpoint | None = None  # the one in the URL, once it has been read and if it is valid
 
     @property
@@ -84,8 +99,23 @@ class Page:
     def keeps_history(self) -> bool:
         return self.gateway.settings.endpoints == "database"
 
+    @property
+    def missing_folder(self) -> Path | None:
+        """The folder of endpoints, if it has not been made yet."""
+        folder = self.gateway.settings.endpoints
+        return folder if isinstance(folder, Path) and not folder.exists() else None
+
+    @property
+    def store(self) -> EndpointStore:
+        """The endpoints, to read. Agents get 503 while their folder is missing; to an editor it is empty."""
+        return _MissingFolder(folder) if (folder := self.missing_folder) else self.gateway.endpoints.store
+
     async def read_endpoint(self) -> Definition:
-        definition = await self.gateway.endpoints.store.read(self.name, self.revisions)
+        definition = await self.store.read(self.name, self.revisions)
+        if definition is None and self.name in await self.store.names_ever_deleted():
+            raise NotFound(
+                f"The endpoint {self.name} has been deleted. An admin can restore it from the list of endpoints."
+            )
         if definition is None:
             raise NotFound(f"There is no endpoint {self.name}.")
         with suppress(Misconfigured):

@@ -2,19 +2,20 @@
 
 import hashlib
 import json
+import secrets
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vitrine.service.change_preview import document_label
 from vitrine.settings.spelling import shortened
-from vitrine_groq import Document, Json
+from vitrine_groq import Json
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 STATIC = Path(__file__).parent / "static"
-LABEL_FIELDS = ("title", "name", "question", "heading", "label", "originalFilename")
 
 
 def render(template: str, **values: Any) -> bytes:
@@ -24,6 +25,10 @@ def render(template: str, **values: Any) -> bytes:
 
 def pretty(value: Json) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
 
 
 @cache
@@ -42,13 +47,15 @@ def _environment() -> "Environment":
         "number": "{:,}".format,
         "counted": _counted,
         "duration": _duration,
+        "span": _span,
+        "compact": partial(json.dumps, ensure_ascii=False),
         "moment": _moment,
-        "label": _label,
+        "label": document_label,
         "pretty": pretty,
         "shortened": shortened,
-        "fingerprint": _fingerprint,
+        "fingerprint": fingerprint,
     }
-    environment.globals["assets_version"] = _fingerprint([path.read_bytes() for path in sorted(STATIC.iterdir())])
+    environment.globals["random_id"] = secrets.token_urlsafe
     return environment
 
 
@@ -64,14 +71,11 @@ def _duration(milliseconds: float | None) -> str:
     return f"{milliseconds:.0f} ms" if milliseconds >= 10 else f"{milliseconds:.2g} ms"
 
 
+def _span(seconds: float) -> str:
+    units = ((86_400, "day"), (3600, "hour"), (60, "minute"))
+    size, unit = next(((size, unit) for size, unit in units if seconds >= 2 * size), (1, "second"))
+    return _counted(int(seconds / size), unit)
+
+
 def _moment(time: datetime | float) -> datetime:
     return time.astimezone(UTC) if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)
-
-
-def _label(document: Document) -> str:
-    texts = (document.get(name) for name in (*LABEL_FIELDS, "_id"))
-    return shortened(next((text for text in texts if isinstance(text, str) and text.strip()), ""))
-
-
-def _fingerprint(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]

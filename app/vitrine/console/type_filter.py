@@ -44,10 +44,8 @@ class TypeFilter:
         return joined if _is_conjunction(joined) else f"{types} && {_grouped(self.condition)}"
 
     def including(self, kind: str) -> "TypeFilter":
-        """This filter, widened to every document of one more type, whether or not it meets the condition."""
-        if not self.condition:
-            return self if self.types is None else TypeFilter(self.types | {kind})
-        return TypeFilter(None, f"{_grouped(self.text() or '')} || _type == {json.dumps(kind, ensure_ascii=False)}")
+        """This filter with one more type ticked. The condition applies to that type too."""
+        return self if self.types is None else TypeFilter(self.types | {kind}, self.condition)
 
 
 def _is_conjunction(text: str) -> bool:

@@ -1,25 +1,54 @@
-"""What the audit log says of a stretch of time. Times are seconds since the epoch; `endpoints` may hold "*"."""
+"""What the audit log says of agents' calls. Times are seconds since the epoch."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
+import orjson
 import sqlalchemy as sa
 
 from vitrine.database.database import Database
 from vitrine.database.tables import audit_records as records
 from vitrine.observability.audit import Outcome
 
+MAX_CHOICES = 200
+SEARCH_TOOLS = ("search", "knowledge_base_search")
+READ_TOOLS = ("fetch", "knowledge_base_read")
+
 Period = tuple[str, float, float]
 """An endpoint's name, and the time (after, until) whose calls are left out, since a deleted namesake got them."""
 
-TROUBLED: tuple[Outcome, ...] = ("error", "warning", "empty")
+
+@dataclass(frozen=True)
+class Calls:
+    """Which calls to look at. Those that editors made in the playground are never among them."""
+
+    endpoints: Collection[str]  # may hold "*"
+    since: float
+    without: Sequence[Period] = ()
+    outcomes: Collection[Outcome] = ()  # these three select every call when they are empty
+    tool: str = ""
+    caller: str = ""
+
+    def conditions(self) -> list[sa.ColumnElement[bool]]:
+        conditions = [records.c.at >= _milliseconds(self.since), ~records.c.in_console]
+        for name, after, until in self.without:
+            if until >= self.since:
+                during = records.c.at.between(_milliseconds(after), _milliseconds(until))
+                conditions.append(~((records.c.endpoint == name) & during))
+        if "*" not in self.endpoints:
+            conditions.append(records.c.endpoint.in_(self.endpoints))
+        if self.outcomes:
+            conditions.append(records.c.outcome.in_(self.outcomes))
+        named = {"tool": self.tool, "caller": self.caller}
+        return conditions + [records.c[column] == value for column, value in named.items() if value]
 
 
 @dataclass(frozen=True)
 class Interval:
     start: float
     calls: int = 0
-    errors: int = 0
+    errors: int = 0  # with refusals
     warnings: int = 0
     empty: int = 0
     median_ms: float | None = None
@@ -27,79 +56,118 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Trouble:
-    """Calls that were alike, and that failed, drew a warning or found nothing."""
+class RecordedCall:
+    """All that is needed to make a call again."""
 
+    tool: str
+    arguments: dict[str, Any]
+    url: dict[str, str]
+    claims: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CallGroup:
+    """Calls that were alike. All but `times` and `callers` describe the latest of them."""
+
+    id: int
     endpoint: str
     tool: str
-    query: str | None
     outcome: Outcome
-    times: int
+    query: str | None
+    arguments: str | None
+    scope: str | None
+    refusal: str | None
+    caller: str
     last: float
+    times: int
+    callers: int
+
+    @property
+    def call(self) -> RecordedCall | None:
+        return _as_call(self.tool, self.arguments, self.scope)
 
 
-async def timeline(
-    database: Database,
-    endpoints: Collection[str],
-    *,
-    since: float,
-    step: int,
-    steps: int,
-    without: Sequence[Period] = (),
-) -> list[Interval]:
+async def timeline(database: Database, calls: Calls, *, step: int, steps: int) -> list[Interval]:
     """`steps` intervals of `step` seconds each, the quiet ones included. One step gives the totals."""
-    number = (records.c.at - _milliseconds(since)) // (step * 1000)
-    calls = (
+    number = (records.c.at - _milliseconds(calls.since)) // (step * 1000)
+    within = (
         sa.select(number.label("number"), records.c.outcome, records.c.microseconds)
-        .where(_within(endpoints, since, without), records.c.at < _milliseconds(since + step * steps))
+        .where(*calls.conditions(), records.c.at < _milliseconds(calls.since + step * steps))
         .subquery()
     )
-    share = sa.func.cume_dist().over(partition_by=calls.c.number, order_by=calls.c.microseconds)
-    ranked = sa.select(calls, share.label("share")).subquery()
+    is_timed = within.c.outcome != "refused"
+    share = sa.func.cume_dist().over(partition_by=(within.c.number, is_timed), order_by=within.c.microseconds)
+    ranked = sa.select(within, sa.case((is_timed, share)).label("share")).subquery()
     figures = sa.select(
         ranked.c.number,
         sa.func.count(),
-        *(sa.func.count().filter(ranked.c.outcome == outcome) for outcome in TROUBLED),
+        *(
+            sa.func.count().filter(ranked.c.outcome.in_(each))
+            for each in (["error", "refused"], ["warning"], ["empty"])
+        ),
         *(sa.func.min(ranked.c.microseconds).filter(ranked.c.share >= share) for share in (0.5, 0.95)),
     ).group_by(ranked.c.number)
 
-    intervals = [Interval(since + number * step) for number in range(steps)]
-    for at, total, errors, warnings, empty, median, p95 in await database.read(lambda c: c.execute(figures).all()):
-        intervals[at] = Interval(intervals[at].start, total, errors, warnings, empty, median / 1000, p95 / 1000)
+    intervals = [Interval(calls.since + number * step) for number in range(steps)]
+    for at, total, errors, warnings, empty, *times in await database.fetch(figures, {}):
+        median, p95 = (each and each / 1000 for each in times)
+        intervals[at] = Interval(intervals[at].start, total, errors, warnings, empty, median, p95)
     return intervals
 
 
-async def troubles(
-    database: Database,
-    endpoints: Collection[str],
-    *,
-    since: float,
-    outcomes: Collection[Outcome] = TROUBLED,
-    limit: int = 50,
-    without: Sequence[Period] = (),
-) -> list[Trouble]:
-    """Most recent first."""
-    alike = (records.c.endpoint, records.c.tool, records.c.query, records.c.outcome)
-    last = sa.func.max(records.c.at)
+async def call_groups(database: Database, calls: Calls, *, start: int, limit: int) -> tuple[list[CallGroup], int]:
+    """One page of the groups, and how many there are in all.
+
+    Searches and reads that found nothing come first, then other calls that found nothing, then the rest. Within each
+    of those, the most frequent come first. Searches for the same words are alike whatever their other arguments.
+    """
+    words = sa.case((records.c.tool.in_(SEARCH_TOOLS), sa.func.lower(sa.func.trim(records.c.query))))
+    subject = sa.func.coalesce(words, records.c.arguments, records.c.query, records.c.refusal)
+    each = sa.select(records, subject.label("subject")).where(*calls.conditions()).subquery()
     groups = (
-        sa.select(*alike, sa.func.count(), last)
-        .where(_within(endpoints, since, without), records.c.outcome.in_(outcomes))
-        .group_by(*alike)
-        .order_by(last.desc())
+        sa.select(
+            sa.func.max(each.c.id).label("id"),
+            sa.func.count().label("times"),
+            sa.func.count(each.c.caller.distinct()).label("callers"),
+        )
+        .group_by(each.c.endpoint, each.c.tool, each.c.outcome, each.c.subject, each.c.scope)
+        .subquery()
+    )
+    rank = sa.case((records.c.outcome != "empty", 2), (records.c.tool.in_(SEARCH_TOOLS + READ_TOOLS), 0), else_=1)
+    columns = records.c["id", "endpoint", "tool", "outcome", "query", "arguments", "scope", "refusal", "caller"]
+    page = (
+        sa.select(*columns, (sa.cast(records.c.at, sa.Double) / 1000).label("last"), groups.c.times, groups.c.callers)
+        .add_columns(sa.func.count().over())
+        .join_from(groups, records, records.c.id == groups.c.id)
+        .order_by(rank, groups.c.times.desc(), records.c.id.desc())
+        .offset(start)
         .limit(limit)
     )
-    rows = await database.read(lambda connection: connection.execute(groups).all())
-    return [
-        Trouble(endpoint, tool, query, outcome, times, at / 1000) for endpoint, tool, query, outcome, times, at in rows
-    ]
+    rows = await database.fetch(page, {})
+    return [CallGroup(*row[:-1]) for row in rows], rows[0][-1] if rows else 0
 
 
-def _within(endpoints: Collection[str], since: float, without: Sequence[Period]) -> sa.ColumnElement[bool]:
-    recent = records.c.at >= _milliseconds(since)
-    for name, after, until in without:
-        if until >= since:
-            recent &= ~((records.c.endpoint == name) & records.c.at.between(_milliseconds(after), _milliseconds(until)))
-    return recent if "*" in endpoints else recent & records.c.endpoint.in_(endpoints)
+async def commonest(database: Database, calls: Calls, column: Literal["tool", "caller"]) -> list[str]:
+    """The MAX_CHOICES values that most calls have, in alphabetical order."""
+    values = sa.select(records.c[column]).where(*calls.conditions()).group_by(records.c[column])
+    rows = await database.fetch(values.order_by(sa.func.count().desc()).limit(MAX_CHOICES), {})
+    return sorted(value for (value,) in rows)
+
+
+async def recorded_call(database: Database, calls: Calls, call_id: int) -> RecordedCall | None:
+    one = sa.select(*records.c["tool", "arguments", "scope"]).where(*calls.conditions(), records.c.id == call_id)
+    rows = await database.fetch(one, {})
+    return _as_call(*rows[0]) if rows else None
+
+
+def _as_call(tool: str, arguments: str | None, scope: str | None) -> RecordedCall | None:
+    """None unless the call was recorded whole."""
+    try:
+        given, url = orjson.loads(arguments or ""), orjson.loads(scope or "{}")
+    except orjson.JSONDecodeError:
+        return None
+    claims = url.pop("claims", {})
+    return RecordedCall("groq_export" if tool == "(export)" else tool, given, url, claims)
 
 
 def _milliseconds(seconds: float) -> int:

@@ -1,6 +1,7 @@
 """What a change to an endpoint would expose and hide. The console's preview and `vitrine endpoint apply` show it."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -9,36 +10,44 @@ from vitrine.auth.caller import Caller
 from vitrine.content.field_rules import FieldRules
 from vitrine.content.implication import implies, patterns_beyond
 from vitrine.content.preview import Preview, preview
+from vitrine.content.source import Source
 from vitrine.content.type_tests import listed_types
 from vitrine.content.view import Scope
-from vitrine.content.withheld import withheld_notes
+from vitrine.content.withheld import count_types, private_documents_query, withheld_notes
 from vitrine.database.revisions import Revisions
 from vitrine.runtime.errors import Forbidden, Unavailable
 from vitrine.service.gateway import Gateway
 from vitrine.service.tool_registry import endpoint_tools
 from vitrine.settings.endpoint import Endpoint, EndpointSettings
 from vitrine.settings.expressions import claims_read_by
-from vitrine_groq import QueryError, parse
+from vitrine.settings.spelling import shortened
+from vitrine_groq import Document, QueryError, parse
 
+LABEL_FIELDS = ("title", "name", "question", "heading", "label", "originalFilename")
+MAY_SHOW_MORE = "May show more"
 MAX_OTHER_PERSPECTIVES = 3  # counting one costs as much as the preview itself
 
 
 @dataclass
 class ChangePreview:
-    claims: dict[str, str] = field(default_factory=dict)  # the console's inputs for them, as they were typed
     preview: Preview | None = None
     knowledge_bases: dict[str, int] = field(default_factory=dict)  # each with its number of entries
     widenings: list[str] = field(default_factory=list)  # beyond what the preview counts
     narrowings: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)  # what the default rules keep out, and how to show it
+    private_types: Set[str] | None = None  # those with a private document, in any perspective; None if not looked for
     obstacle: str | None = None  # why a valid draft has no preview
 
     @property
     def widens(self) -> bool:
+        return self.surely_widens or bool(self.widenings)
+
+    @property
+    def surely_widens(self) -> bool:
+        """False where the preview says only that the change may show more."""
         found = self.preview
-        return bool(
-            self.widenings or (found and (found.exposed.counts or found.exposed_fields or found.replaced.counts))
-        )
+        counted = found and (found.exposed.counts or found.exposed_fields or found.replaced.counts)
+        return bool(counted) or not all(line.startswith(MAY_SHOW_MORE) for line in self.widenings)
 
     @property
     def narrows(self) -> bool:
@@ -87,15 +96,49 @@ async def _read_sources(
     before = before if before and before.dataset == after.dataset else None
 
     async def compare(url: dict[str, str]) -> Preview:
-        old = authorize(caller, before, url).scope if before else None
+        """A perspective that is newly allowed is compared with the one that the endpoint serves now."""
+        was_allowed = before and url.get("perspective") in _perspectives(before)
+        old = authorize(caller, before, url if was_allowed else {}).scope if before else None
         return await preview(source, old, authorize(caller, after, url).scope, revisions, seconds)
 
+    if (
+        before
+        and before.settings.groq_filter != after.settings.groq_filter
+        and _reads_claims(before.settings, after.settings)
+    ):
+        effect.private_types = await _private_types(source, revisions)
     effect.preview = await compare({})
     effect.withheld = await withheld_notes(source, authorize(caller, after, {}).scope, revisions)
     for name in _also_refiltered(before, after)[:MAX_OTHER_PERSPECTIVES]:
         if counts := (await compare({"perspective": name})).exposed.counts:
-            listed = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
-            effect.widenings.append(f"In the {name} perspective: {listed}.")
+            effect.widenings.append(f"In the {name} perspective: {_by_type(counts)}.")
+    _, *others = _perspectives(after)
+    for name in [name for name in others if not before or name not in _perspectives(before)][:MAX_OTHER_PERSPECTIVES]:
+        found = await compare({"perspective": name})
+        for documents, what in ((found.exposed, ""), (found.replaced, " in another version")):
+            if documents.counts:
+                named = ", ".join(map(document_label, documents.examples))
+                counted = f"{_by_type(documents.counts)}{what}"
+                effect.widenings.append(f"To callers who ask for {name}: {counted}, such as {named}.")
+
+
+def document_label(document: Document) -> str:
+    """What a person would call the document."""
+    texts = (document.get(name) for name in (*LABEL_FIELDS, "_id"))
+    return shortened(next((text for text in texts if isinstance(text, str) and text.strip()), ""))
+
+
+def _by_type(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+
+
+async def _private_types(source: Source, revisions: Revisions) -> set[str]:
+    async with source.open(Scope("raw"), revisions) as view:
+        return set(await count_types(view, f"{private_documents_query(Scope('raw', private_ids=()))}._type"))
+
+
+def _reads_claims(*versions: EndpointSettings) -> bool:
+    return any(claims_read_by(each.groq_filter or "true") for each in versions)
 
 
 def _offers(endpoint: Endpoint | None) -> Iterator[str]:
@@ -132,11 +175,12 @@ def _document_rules(settings: EndpointSettings) -> tuple[object, ...]:
     return settings.groq_filter, settings.private_ids, settings.assets
 
 
-def _is_narrower(old: EndpointSettings, new: EndpointSettings) -> bool:
+def _is_narrower(old: EndpointSettings, new: EndpointSettings, private_types: Set[str] | None) -> bool:
     """Whether the new settings are sure to keep no other documents. Listing a type shows its private documents."""
     had, has = (listed_types(parse(each.groq_filter or "true")) for each in (old, new))
     same_defaults = (old.private_ids, old.assets) == (new.private_ids, new.assets)
-    return same_defaults and has <= had and implies(new.groq_filter, old.groq_filter)
+    shows_private = bool(has - had) if private_types is None else bool((has - had) & private_types)
+    return same_defaults and not shows_private and implies(new.groq_filter, old.groq_filter)
 
 
 def _lifted_defaults(old: EndpointSettings, new: EndpointSettings) -> Iterator[str]:
@@ -181,15 +225,15 @@ def _uncounted(before: Endpoint, after: Endpoint, effect: ChangePreview) -> Iter
     if "groq_query" not in endpoint_tools(after):  # then the saved queries bound what agents read
         for name, saved in new.saved_queries.items():
             if saved.query != old.saved_queries.get(name, saved).query:
-                yield f"May show more through the saved query {name}."
+                yield f"{MAY_SHOW_MORE} through the saved query {name}."
     yield from _lifted_defaults(old, new)
     if _document_rules(old) == _document_rules(new):
         return
     if new.groq_filter is None and old.groq_filter is not None:
         yield "Has no filter any more, so all that is added to the source will show too."
-    if not _is_narrower(old, new) and any(claims_read_by(each.groq_filter or "true") for each in (old, new)):
-        yield "May show more to tokens with other claims than those previewed."
+    if not _is_narrower(old, new, effect.private_types) and _reads_claims(old, new):
+        yield f"{MAY_SHOW_MORE} to tokens with other claims than those previewed."
     if found and found.contents.partial:
-        yield "May show more of the documents that were not counted."
+        yield f"{MAY_SHOW_MORE} of the documents that were not counted."
     if others := _also_refiltered(before, after)[MAX_OTHER_PERSPECTIVES:]:
-        yield f"May show more in the perspectives that were not counted: {', '.join(others)}."
+        yield f"{MAY_SHOW_MORE} in the perspectives that were not counted: {', '.join(others)}."

@@ -15,6 +15,7 @@ from pydantic.alias_generators import to_camel
 
 from vitrine.runtime.errors import BadSetting, UserError
 from vitrine.settings.spelling import nearest
+from vitrine.settings.yaml_slips import QUOTE_IT, find_slip
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -22,7 +23,7 @@ MAX_CHARACTERS = 250_000
 MAX_DEPTH = 20
 GROQ_KEYS = {"groqFilter", "linkResolver", "query", "map"}
 PROSE_KEYS = {"title", "instructions", "description"}
-QUOTE_IT = "put the value in 'single quotes', or under a `|` on lines of its own"
+NOT_A_MAPPING = "must be a mapping of keys to values"
 GROQ_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 
 
@@ -63,6 +64,7 @@ class Misconfigured(UserError):
     def __init__(self, origin: str, line: int, cause: str, keys: Sequence[str | int] = ()) -> None:
         key = ".".join(map(str, keys))
         super().__init__(f"{origin}:{line}: {key}: {cause}" if key else f"{origin}:{line}: {cause}")
+        self.line = line
         self.cause = cause
         self.keys = tuple(keys)
 
@@ -103,6 +105,8 @@ class YamlFile:
         except BadSetting as fault:
             line, node = self._find(fault.keys)
             cause = str(fault)
+            if cause == NOT_A_MAPPING and isinstance(node, yaml.ScalarNode) and node.start_mark.line >= line:
+                line, cause = node.start_mark.line + 1, "lacks a colon, and a space, after its key"
             if fault.keys and fault.keys[-1] in GROQ_KEYS and self._comment_after(node):
                 cause += f"\nYAML ends a value at ' #': {QUOTE_IT}"
             raise Misconfigured(self._origin, line, cause, fault.keys) from None
@@ -117,10 +121,7 @@ class YamlFile:
             self._refuse_markup()
             root: yaml.Node | None = yaml.compose(self._text, yaml.CBaseLoader)
         except yaml.MarkedYAMLError as error:
-            mark = error.problem_mark
-            cause = " ".join(filter(None, [error.context, error.problem]))
-            hint = f"Indent with spaces. If a value holds ': ' or starts with a quote, *, [ or {{, {QUOTE_IT}"
-            raise Misconfigured(self._origin, mark.line + 1 if mark else 1, f"is not YAML: {cause}. {hint}") from None
+            raise Misconfigured(self._origin, *find_slip(self._text, error)) from None
         except yaml.reader.ReaderError as error:
             line = self._text.encode().count(b"\n", 0, error.position) + 1
             raise Misconfigured(self._origin, line, "holds a control character; save it as UTF-8 text") from None
@@ -201,8 +202,8 @@ def first_fault(error: ValidationError) -> BadSetting:
     plain = {
         "missing": "is required",
         "tuple_type": "must be a list, such as [a, b]",
-        "dict_type": "must be a mapping of keys to values",
-        "model_type": "must be a mapping of keys to values",
+        "dict_type": NOT_A_MAPPING,
+        "model_type": NOT_A_MAPPING,
         "string_type": "must be text",
     }
     return BadSetting(plain.get(fault["type"], fault["msg"].replace("Input should", "must")), *keys)

@@ -109,7 +109,9 @@ class Editor:
         return self.post(path, **(self.form(path) | changes))
 
     def save(self, path="/endpoints/default", **changes):
-        return self.preview(path, save="", **changes)
+        """Presses Save, and presses it again if the answer is a preview that must be read first."""
+        page = self.preview(path, save="", **changes)
+        return self.post(path, **page.forms["editor"], save="") if page.status == 428 else page
 
     def run(self, tool="groq_query", **arguments):
         fields = {name if ":" in name else f"argument:{name}": value for name, value in arguments.items()}

@@ -1,21 +1,16 @@
 """The console in real Chromium, against real gateways."""
 
 import re
-from contextlib import contextmanager
 
 import pytest
 
-from tests import needs
-from tests.app.console.editing import DOCUMENTS, EDITOR_TOKEN, copy_endpoints_to_the_database, shop
+from tests.app.console.browsing import expect, signed_in, tab
+from tests.app.console.editing import DOCUMENTS, copy_endpoints_to_the_database, shop
 from tests.serving import ADMIN_TOKEN, serve, vitrine
-
-playwright = needs.module("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"
 PAGES = [
-    *("", "/activity", "/tokens", "/new"),
+    *("", "/activity", "/sources", "/tokens", "/new"),
     *(
         f"/endpoints/default{tab}"
         for tab in ("", "/playground", "/connect", "/activity", "/history", "/history/1", "/yaml")
@@ -26,37 +21,12 @@ UNLABELLED = """() => [...document.querySelectorAll("input:not([type=hidden]), s
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=needs.program("chromium"))
-
-
-@pytest.fixture(scope="module")
 def replicas(tmp_path_factory):
     marked = {"_id": "marked", "_type": "note", "title": MARKUP}
     site = shop(tmp_path_factory.mktemp("shop"), [*DOCUMENTS, marked], endpoints="database")
     copy_endpoints_to_the_database(site)
     with site.serve() as first, site.serve() as second:
         yield first, second
-
-
-@contextmanager
-def tab(browser, url, **options):
-    """Fails if a script throws, the page breaks its own security policy, or it asks anything of another host."""
-    faults = []
-    with browser.new_context(**options) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        page.goto(url)
-        expect(page.get_by_role("heading", name="Endpoints", exact=True)).to_be_visible()
-        yield page
-    assert not faults
-
-
-def signed_in(browser, server, token=EDITOR_TOKEN, **options):
-    return tab(browser, f"{server.url}/console/sign-in#token={token}", **options)
 
 
 def test_an_editor_narrows_a_filter_another_replica_obeys_and_they_roll_back(browser, replicas):
@@ -78,6 +48,8 @@ def test_an_editor_narrows_a_filter_another_replica_obeys_and_they_roll_back(bro
         expect(page.get_by_label("And only where")).to_be_focused()
 
         page.get_by_role("button", name="Include every asset").click()
+        expect(page.locator("#cut-off")).to_contain_text("Kept out by the condition")
+        page.get_by_label("And only where").fill('tenant == "acme" || _type == "asset"')
         expect(page.locator("#cut-off")).to_have_count(0)
         page.locator("#fields").get_by_text("product", exact=True).click()
         page.get_by_role("checkbox", name="cost").check()
@@ -107,7 +79,7 @@ def test_the_playground_runs_by_keyboard_and_markup_stays_text(browser, replicas
 
         page.get_by_role("link", name="Playground").press("Enter")
         page.wait_for_url("**/playground")
-        page.get_by_label("query").fill("*[_type == 'note'].title")
+        page.locator("[name='argument:query']").fill("*[_type == 'note'].title")
         page.keyboard.press("Control+Enter")
         expect(page.locator("#answer")).to_contain_text("<b>bold</b>")
         expect(page.locator("#size")).to_contain_text("bytes of 40,000")

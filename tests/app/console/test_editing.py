@@ -1,8 +1,9 @@
 import json
 
 import pytest
+import yaml
 
-from tests.app.console.editing import Editor, editing, shop
+from tests.app.console.editing import DOCUMENTS, Editor, editing, shop
 from tests.serving import ADMIN_TOKEN
 
 YAML = "/endpoints/default/yaml"
@@ -58,13 +59,108 @@ def test_a_preview_says_what_would_change_and_saves_nothing(site):
     assert '"title": "Kettle"' in page.text("samples")
 
 
-def test_including_a_cut_off_type_adds_that_type_and_no_more(site):
-    site.write_endpoint("default", groqFilter='_type == "product" && tenant == "acme"')
+def test_including_a_cut_off_type_ticks_it_and_keeps_the_condition(tmp_path):
+    documents = [
+        {"_id": "kettle", "_type": "product", "tenant": "acme", "brands": [{"_ref": "ours"}, {"_ref": "theirs"}]},
+        {"_id": "ours", "_type": "brand", "tenant": "acme"},
+        {"_id": "theirs", "_type": "brand", "tenant": "globex"},
+    ]
+    with editing(shop(tmp_path, documents, {"groqFilter": '_type == "product" && tenant == "acme"'})) as (
+        editor,
+        agent,
+    ):
+        included = editor.preview(include="brand")
+        form = included.forms["editor"]
+        assert (form["which_types"], form["type"]) == (["ticked"], ["brand", "product"])
+        assert form["condition"] == ['tenant == "acme"']
+        assert "1 brand through product.brands Kept out by the condition" in included.text("cut-off")
+        editor.post("/endpoints/default", **form, save="")
+        assert agent.query("*._id") == ["kettle", "ours"]
+
+
+def test_a_widening_is_saved_only_with_the_preview_of_that_very_change(site):
     with editing(site) as (editor, agent):
-        included = editor.preview(include="asset")
-        assert not included.text("cut-off")
-        editor.post("/endpoints/default", **included.forms["editor"], save="")
-        assert agent.query("*._id") == ["kettle", "photo"]
+        other = editor.preview(title="Another change").forms["editor"]
+        held = editor.post("/endpoints/default", **(other | {"perspective": "drafts"}), save="")
+        assert (held.status, "1 product Toaster" in held.text("exposes")) == (428, True)
+        assert "toaster" not in agent.query("*._id")
+        assert editor.post("/endpoints/default", **held.forms["editor"], save="").status == 303
+        assert "toaster" in agent.query("*._id")
+        assert editor.preview(save="", **ticks("faq")).status == 303  # a narrowing needs no second look
+
+
+def test_without_a_preview_a_change_is_saved_once_that_has_been_said(site):
+    (site.folder / "content.ndjson").write_text("{broken")
+    with editing(site) as (editor, _):
+        assert editor.preview(save="", title="Only words").status == 303
+        held = editor.preview(save="", condition="defined(title)")
+        assert (held.status, "There is no preview" in held.text("preview")) == (428, True)
+        assert editor.post("/endpoints/default", **held.forms["editor"], save="").status == 303
+
+
+def test_the_saved_notice_stands_only_over_the_text_that_was_saved(site):
+    with editing(site) as (editor, _):
+        saved = editor.request("POST", "/endpoints/default", editor.form() | {"title": "First", "save": ""})
+        path = saved.headers["location"].removeprefix("/console")
+        assert editor.open(path).text("saved")
+        editor.save(title="Second")
+        assert not editor.open(path).text("saved")
+
+
+FIELD_RULES = {
+    "visibleFields": {"product": ["title", "sizes"], "asset": []},
+    "hiddenFields": {"product": ['sizes[name in ["a, b"] || tags == []]'], "*": ["notes", "links[kind\n  == 'x y']"]},
+}
+
+
+def test_visible_fields_and_filtered_paths_survive_other_changes_and_can_be_edited(site, file):
+    site.write_endpoint("default", **FIELD_RULES)
+    with editing(site) as (editor, agent):
+        before = file.read_text()
+        editor.save(title="Support")
+        assert file.read_text() == before + "title: Support\n"
+
+        ticked = [value.replace("\n", "\r\n") for value in editor.form()["hide"]]  # as a browser sends them
+        typed = {"hide:faq": 'bio[language != "de"]\r\n', "only:faq": "title, bio"}
+        assert editor.save(hide=[*ticked, "faq tenant"], **typed).status == 303
+        settings = yaml.safe_load(file.read_text())
+        assert settings["visibleFields"] == {"asset": [], "faq": ["bio", "title"], "product": ["sizes", "title"]}
+        assert settings["hiddenFields"] == {
+            "*": sorted(FIELD_RULES["hiddenFields"]["*"]),
+            "faq": ['bio[language != "de"]', "tenant"],
+            "product": FIELD_RULES["hiddenFields"]["product"],
+        }
+
+        assert "product.cost" in editor.preview(**{"only:product": ""}).text("exposes")
+        editor.save(**{"only:product": ""})
+        assert agent.query("*[_id == 'kettle'][0].cost") == 9
+
+
+def test_every_field_can_be_hidden_and_a_list_that_is_cut_says_so(tmp_path):
+    wide = {"_id": "wide", "_type": "wide"} | {f"field{n:04}": n for n in range(1003)}
+    documents = [wide, *({"_id": f"d{n}", "_type": f"type{n}"} for n in range(54))]
+    with editing(shop(tmp_path, documents)) as (editor, agent):
+        page = editor.open("/endpoints/default")
+        assert "field0999" in page.text("fields")
+        assert "3 more fields did not fit" in page.text("fields")
+        assert "Of 50 of the 55 types" in page.text("samples")
+        editor.save(hide="wide field0999", **{"hide:wide": "field1002"})
+        assert agent.query("*[_id == 'wide'][0]{'a': [field0999, field1001, field1002]}.a") == [None, 1001, None]
+
+
+@pytest.mark.parametrize(
+    ("private", "change", "badge"),
+    [
+        ([], ticks("faq"), "Hides more"),
+        ([], {"condition": "tenant == $claims.tenant && defined(cost)"}, "Hides more"),
+        ([], {"condition": "tenant == $claims.tenant || tenant == 'later'"}, "May expose more"),
+        ([{"_id": "faq.1", "_type": "faq", "tenant": "globex"}], ticks("faq"), "May expose moreHides more"),
+    ],
+)
+def test_a_claims_filter_is_badged_by_what_is_known_of_the_change(tmp_path, private, change, badge):
+    site = shop(tmp_path, [*DOCUMENTS, *private], {"groqFilter": "tenant == $claims.tenant"})
+    with editing(site) as (editor, _):
+        assert editor.preview(**change, **{"claim:tenant": "acme"}).text("status") == f"Unsaved changes {badge}"
 
 
 def test_a_save_keeps_every_line_that_the_editor_did_not_change(site, file):
@@ -103,7 +199,7 @@ def test_the_form_keeps_its_ticks_while_the_source_is_unreadable(site, file):
         ({"title": "x" * 101}, "title-fault", "100 characters"),
         ({"instructions": "x" * 1_000_000}, "instructions-fault", "far too long"),
         ({"link_resolver": "$nothing"}, "linkResolver-fault", "$nothing"),
-        ({"allow_perspectives": "a/b"}, "alerts", "allowPerspectives"),
+        ({"allow_perspectives": "a/b"}, "allowPerspectives-fault", "release"),
     ],
 )
 def test_an_invalid_endpoint_is_not_saved_and_its_fault_is_shown_in_place(site, file, change, place, cause):
@@ -159,6 +255,7 @@ def test_text_that_is_not_yaml_is_mended_on_the_yaml_page(site, file):
     with editing(site) as (editor, agent):
         assert editor.request("GET", "/endpoints/default").headers["location"] == f"/console{YAML}"
         assert "default.yaml:3" in editor.open(YAML).text("fault")
+        assert "Line 3 title: a: b" in editor.open(YAML).text("fault")
         assert editor.save(YAML, text="sources: [payroll]").status == 403
         assert editor.save(YAML, text="sources: [content]").status == 303
         assert agent.query("count(*)") == 4
@@ -217,6 +314,8 @@ def test_a_filter_that_reads_claims_is_previewed_and_played_with_typed_ones(site
 def test_other_perspectives_count_as_exposure(site):
     with editing(site) as (editor, _):
         assert "1 product Toaster" in editor.preview(perspective="drafts").text("exposes")
+        allowed = editor.preview(allow_perspectives="drafts").text("exposes")
+        assert "To callers who ask for drafts: 1 product, such as Toaster." in allowed
         assert "the raw perspective" in editor.preview(allow_perspectives="raw").text("exposes")
         assert "the spring,drafts perspective" in editor.preview(allow_perspectives="raw, spring,drafts").text(
             "exposes"

@@ -26,8 +26,8 @@ def requests(audiences=("editor", "admin"), name="default"):
     ]
 
 
-def test_only_signing_in_and_oauth_consent_are_public():
-    assert {path for _, path in requests(["anyone"])} == {"/sign-in", "/authorize"}
+def test_only_signing_in_and_out_and_oauth_consent_are_public():
+    assert {path for _, path in requests(["anyone"])} == {"/sign-in", "/sign-out", "/authorize"}
 
 
 def is_signed_in(editor):

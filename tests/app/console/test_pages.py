@@ -1,9 +1,11 @@
 import json
+import shutil
 
 import pytest
 
 from tests.app.console.editing import DOCUMENTS, TOKENS, Editor, editing, shop
 from tests.app.sources.sanity.lake import running_lake
+from tests.databases import wait_until
 from tests.serving import ADMIN_TOKEN, vitrine
 from vitrine.console.charts import Chart
 
@@ -87,7 +89,7 @@ def test_a_new_token_is_shown_once_and_carries_its_claims(site):
         secret = admin.post("/tokens", **NEW_TOKEN | {"claims": '{"tenant": "globex"}'}).text("secret")
         assert agent.at(token=secret).query("*._id") == ["lamp"]
         listed = admin.open("/tokens")
-    assert "widget Agent of default · claims tenant" in listed.text("tokens")
+    assert 'widget Agent of default · claims tenant: "globex"' in listed.text("tokens")
     assert secret not in listed.source
     assert "-secret" not in listed.source
 
@@ -97,6 +99,57 @@ def test_a_bad_token_is_refused(site, change):
     with editing(site, ADMIN_TOKEN) as (admin, _):
         page = admin.post("/tokens", **NEW_TOKEN | change)
     assert (page.status, page.text("secret")) == (422, "")
+
+
+def test_an_agents_token_needs_the_claims_that_its_endpoint_reads(site):
+    site.write_endpoint("default", groqFilter="tenant == $claims.org.id")
+    with editing(site, ADMIN_TOKEN) as (admin, _):
+        for claims in ("", '{"org": {"name": "acme"}}'):
+            assert "each of these claims: org.id" in admin.post("/tokens", **NEW_TOKEN | {"claims": claims}).text(
+                "refused"
+            )
+        assert admin.post("/tokens", **NEW_TOKEN | {"role": "editor"}).text("secret")
+
+
+def test_with_no_endpoints_folder_every_page_opens_and_the_first_endpoint_makes_it(site):
+    stored = vitrine(
+        "token", "create", "owner", "--role", "admin", "--endpoint", "*", "--config", site.config, check=True
+    )
+    shutil.rmtree(site.folder / "endpoints")
+    with editing(site, stored.stdout.strip()) as (admin, agent):
+        assert [admin.open(path).status for path in ("", "/activity", "/sources", "/tokens", "/new")] == [200] * 5
+        assert "Creating the first endpoint makes it" in admin.open("").text("no-folder")
+        assert admin.post("/new", name="default", title="", source="content").status == 303
+        assert agent.query("count(*)") == 0
+
+
+def test_an_editor_finds_their_deleted_endpoint_and_learns_who_can_restore_it(site):
+    for name in ("default", "other"):
+        vitrine("endpoint", "delete", name, "--config", site.config, check=True)
+    with editing(site) as (editor, _):
+        assert "An admin can restore it from the list" in editor.open("/endpoints/default").text("problem")
+        listed = editor.open("").text("deleted")
+    assert ("default" in listed, "other" in listed, "An admin can restore it" in listed) == (True, False, True)
+
+
+def test_sources_show_their_size_and_fault_to_those_who_may_read_them(site):
+    (site.folder / "payroll.ndjson").write_text("{broken")
+    with editing(site) as (editor, agent):
+        admin = Editor(agent.http, ADMIN_TOKEN)
+        wait_until(lambda: "Loading" not in admin.open("/sources").text(), "the sources")
+        own = editor.open("/sources")
+        assert "Serving Kind file Size 4 published documents" in own.text("source-content")
+        assert "payroll" not in own.source
+        assert all(part in admin.open("/sources").text("source-payroll") for part in ("Down", "payroll.ndjson"))
+        assert admin.post("/sources/sync", name="content").status == 404
+
+
+def test_only_admins_are_told_that_the_settings_no_longer_load(site):
+    with site.serve() as server:
+        editor, admin = Editor(server.agent.http), Editor(server.agent.http, ADMIN_TOKEN)
+        site.config.write_text(site.config.read_text() + "limts: {}\n")
+        assert "limts" in wait_until(lambda: admin.open("").text("settings-fault"), "the reload")
+        assert "limts" not in editor.open("").source
 
 
 def test_an_admin_of_some_endpoints_reaches_no_others_through_tokens(tmp_path):

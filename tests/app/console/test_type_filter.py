@@ -53,5 +53,6 @@ def test_no_condition_reaches_past_the_ticks(condition, types):
 
 
 @given(filters)
-def test_including_a_type_adds_exactly_that_type(text):
-    assert kept(TypeFilter.of(text).including("b").text()) == kept(text) | of_type("b")
+def test_including_a_type_adds_only_its_documents_that_meet_the_condition(text):
+    form = TypeFilter.of(text)
+    assert kept(form.including("b").text()) == kept(text) | (of_type("b") & kept(form.condition or None))

@@ -1,16 +1,21 @@
-"""Calls, errors and latency over time, and the queries that show what the instructions or the content lack."""
+"""Calls, errors and latency over time, and the calls that show what the instructions or the content lack."""
 
 import asyncio
 import time
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Annotated, NamedTuple
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from vitrine.console.access import EditorPage
 from vitrine.console.charts import Chart
 from vitrine.console.guard import console_router
-from vitrine.observability.activity import timeline, troubles
+from vitrine.console.page import Page
+from vitrine.observability.activity import MAX_CHOICES, Calls, call_groups, commonest, timeline
+from vitrine.observability.audit import MISSES, Outcome
 from vitrine.settings.history import History
+
+PAGE_ROWS = 50
 
 router = console_router()
 
@@ -27,36 +32,64 @@ PERIODS = {
     "week": Period("Week", 4 * 3600, 42),
     "month": Period("30 days", 86_400, 30),
 }
+OUTCOMES: dict[Outcome, tuple[str, str]] = {  # each with its label, and the class that colours it
+    "empty": ("No results", "calm"),
+    "warning": ("Warning", "warn"),
+    "error": ("Failed", "bad"),
+    "refused": ("Refused", "bad"),
+    "cancelled": ("Cancelled", ""),
+    "ok": ("Answered", "good"),
+}
 
 
 @router.get("/activity")
 @router.get("/endpoints/{name}/activity")
-async def activity(page: EditorPage, period: str = "day") -> Response:
+async def activity(
+    page: EditorPage,
+    period: str = "day",
+    outcome: str = "",
+    tool: str = "",
+    caller: str = "",
+    start: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+) -> Response:
+    """`outcome`, `tool` and `caller` filter the list, and not the figures or the charts."""
     if page.name:
         await page.read_endpoint()
-    chosen = period if period in PERIODS else "day"
-    _, step, steps = PERIODS[chosen]
-    since = (time.time() // step + 1 - steps) * step
-    database, endpoints = page.gateway.database, [page.name] if page.name else page.caller.endpoints
-    store = page.gateway.endpoints.store
-    without = [
-        (name, *foreign)
-        for name in await store.names_ever_deleted()
-        for foreign in History(await store.history(name)).current.foreign_periods
-    ]
+    period = period if period in PERIODS else "day"
+    _, step, steps = PERIODS[period]
+    database, calls = page.gateway.database, await readable_calls(page, (time.time() // step + 1 - steps) * step)
+    listed = replace(calls, outcomes=[each for each in OUTCOMES if each == outcome] or MISSES, tool=tool, caller=caller)
     await page.gateway.audit.flush()
-    intervals, (total,), troubled = await asyncio.gather(
-        timeline(database, endpoints, since=since, step=step, steps=steps, without=without),
-        timeline(database, endpoints, since=since, step=step * steps, steps=1, without=without),
-        troubles(database, endpoints, since=since, without=without),
+    intervals, (total,), (groups, group_count), tools, callers = await asyncio.gather(
+        timeline(database, calls, step=step, steps=steps),
+        timeline(database, calls, step=step * steps, steps=1),
+        call_groups(database, listed, start=start, limit=PAGE_ROWS),
+        commonest(database, calls, "tool"),
+        commonest(database, calls, "caller"),
     )
     return page.show(
         "activity.html",
         periods=PERIODS,
-        chosen=chosen,
+        outcomes=OUTCOMES,
+        chosen={"period": period, "outcome": outcome, "tool": tool, "caller": caller},
+        choices={"tool": tools, "caller": callers},
+        max_choices=MAX_CHOICES,
         intervals=intervals,
         total=total,
-        troubles=troubled,
+        groups=groups,
+        group_count=group_count,
+        start=start,
+        page_rows=PAGE_ROWS,
         calls=Chart.up_to(max(2, *(interval.calls for interval in intervals)), steps),
         latency=Chart.up_to(max(interval.p95_ms or 0 for interval in intervals) or 1, steps),
     )
+
+
+async def readable_calls(page: Page, since: float) -> Calls:
+    """The calls that this editor may read: those to the page's endpoint, or else to all that their token opens."""
+    without = [
+        (name, *foreign)
+        for name in await page.store.names_ever_deleted()
+        for foreign in History(await page.store.history(name)).current.foreign_periods
+    ]
+    return Calls([page.name] if page.name else page.caller.endpoints, since, without)

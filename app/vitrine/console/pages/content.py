@@ -2,6 +2,7 @@
 
 import heapq
 import re
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ from fastapi import Response
 
 from vitrine.console.access import EditorPage
 from vitrine.console.draft import Draft
-from vitrine.console.endpoint_form import EVERY_TYPE, EndpointForm
+from vitrine.console.endpoint_form import EVERY_TYPE, EndpointForm, ticked_fields
 from vitrine.console.guard import console_router
 from vitrine.console.page import Page
 from vitrine.console.pages.endpoints import dataset_among
@@ -23,7 +24,7 @@ from vitrine.settings.stores.base import Definition
 from vitrine.settings.yaml_files import Misconfigured
 from vitrine_groq import QueryError
 
-MAX_LISTED_FIELDS = 150  # of each type, the shallowest first
+MAX_LISTED_FIELDS = 1000  # of each type, the shallowest first
 PERSPECTIVES = {
     "published": "Published content",
     "drafts": "Drafts, over what is published",
@@ -39,6 +40,7 @@ class TypeChoice:
     name: str
     documents: int
     paths: list[str]
+    unlisted: int = 0  # how many more fields it has
 
 
 @router.get("/endpoints/{name}")
@@ -48,26 +50,36 @@ async def edit(page: EditorPage) -> Response:
     saved = EndpointForm.of(stored.text)
     if saved is None:
         if page.is_post:
-            raise Conflict("This endpoint's YAML has been broken since you opened it. Load the page again.")
+            raise Conflict(
+                "This endpoint's YAML has been broken since you opened it. Mend it in another tab, and try again."
+            )
         return page.go_to(f"/endpoints/{page.name}/yaml")
     form = saved.as_posted(page) if page.is_post else saved
     if "include" in page.form:
-        with suppress(QueryError):  # which the draft reports
-            form = replace(form, groq_filter=form.groq_filter.including(page.field("include")))
+        form = replace(form, groq_filter=form.groq_filter.including(page.field("include")))
     # An editor's form may name any source, and the choices would show its types and fields.
     dataset = dataset_among(page, sorted(form.sources if page.is_admin else saved.sources))
+    draft = _draft(page, stored, saved, form)
 
     async def choices(change: ChangePreview) -> dict[str, Any]:
         offered = change.preview.contents if change.preview else await _contents(page, dataset, form.perspective)
-        return {"choices": _choices(offered, saved, form)}
+        ticked = saved.hidden_fields | ticked_fields(page)
+        # Under "*", names have a text box. A path that ends in a filter does not fit in that, so it gets a tick.
+        filtered = sorted(path for kind, path in ticked if kind == EVERY_TYPE and "[" in path)
+        return {
+            "choices": _choices(offered, ticked, saved, form),
+            "every_type": TypeChoice(EVERY_TYPE, 0, filtered),
+            "faulty_type": _faulty_type(page, draft),
+        }
 
     return await review(
         page,
-        _draft(page, stored, saved, form),
+        draft,
         "content.html",
         "",
         choices,
         form=form,
+        everywhere=[path for path in form.hidden_in(EVERY_TYPE) if "[" not in path],
         has_dataset=dataset is not None or saved.needs_dataset,
         perspectives={saved.perspective: f"The release {saved.perspective}"} | PERSPECTIVES,
     )
@@ -80,6 +92,15 @@ def _draft(page: Page, stored: Definition, saved: EndpointForm, form: EndpointFo
         return Draft(page, stored, stored.text, Misconfigured(f"{page.name}.yaml", 1, str(fault), fault.keys))
 
 
+def _faulty_type(page: Page, draft: Draft) -> str | None:
+    """The type whose own text box holds the fault, if one does."""
+    match draft.fault:
+        case Misconfigured(keys=("hiddenFields" | "visibleFields" as key, str(kind), *_)):
+            box = f"{'hide' if key == 'hiddenFields' else 'only'}:{kind}"
+            return kind if str(page.form.get(box, "")).strip() else None
+    return None
+
+
 async def _contents(page: Page, dataset: str | None, perspective: str) -> Contents:
     """The source's types and fields, or None if it cannot be read: an outage must not stop an editor from saving."""
     with suppress(Unavailable, QueryError):
@@ -89,17 +110,18 @@ async def _contents(page: Page, dataset: str | None, perspective: str) -> Conten
     return Contents({}, {})
 
 
-def _choices(offered: Contents, *forms: EndpointForm) -> list[TypeChoice]:
-    """Whatever a form has ticked is listed, found in the content or not: a box left out would count as unticked."""
-    hidden = {(kind, path) for form in forms for kind, path in form.hidden_fields if kind != EVERY_TYPE}
-    ticked = {kind for form in forms for kind in form.groq_filter.types or ()}
+def _choices(offered: Contents, hidden: Set[tuple[str, str]], *forms: EndpointForm) -> list[TypeChoice]:
+    """Whatever is ticked is listed, found in the content or not: a box left out would count as unticked."""
+    named = {kind for form in forms for kind in (*(form.groq_filter.types or ()), *dict(form.visible_fields))}
+    named.update(kind for form in forms for kind, _ in form.hidden_fields)
     choices = []
-    for kind in sorted({*offered.counts, *ticked, *(kind for kind, _ in hidden)}):
-        found = filter(_is_worth_listing, offered.paths.get(kind, ()))
+    for kind in sorted({*offered.counts, *named} - {EVERY_TYPE}):
+        found = list(filter(_is_worth_listing, offered.paths.get(kind, ())))
         listed = {".".join(path) for path in heapq.nsmallest(MAX_LISTED_FIELDS, found, lambda path: (len(path), path))}
+        unlisted = len(found) - len(listed)
         listed.update(path for of, path in hidden if of == kind)
         paths = sorted(listed, key=lambda path: (path.startswith("_"), path.split(".")))
-        choices.append(TypeChoice(kind, offered.counts.get(kind, 0), paths))
+        choices.append(TypeChoice(kind, offered.counts.get(kind, 0), paths, unlisted))
     return choices
 
 

@@ -1,5 +1,6 @@
 """The list of endpoints, and an admin's ways to add to it and take from it."""
 
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Form, Response
@@ -9,7 +10,7 @@ from vitrine.console.access import AdminPage, EditorPage
 from vitrine.console.guard import console_router
 from vitrine.console.page import NotFound, Page
 from vitrine.console.type_filter import TypeFilter
-from vitrine.runtime.errors import Conflict, Forbidden, UserError
+from vitrine.runtime.errors import Conflict, Forbidden, Unavailable, UserError
 from vitrine.service.name_check import check_names
 from vitrine.settings.endpoint import Endpoint
 from vitrine.settings.endpoint_name import NAME, NAME_RULE
@@ -23,7 +24,7 @@ router = console_router()
 @router.get("/")
 async def overview(page: EditorPage) -> Response:
     endpoints: dict[str, Endpoint | None] = {}
-    for name in filter(page.caller.has, await page.gateway.endpoints.store.names()):
+    for name in filter(page.caller.has, await page.store.names()):
         try:
             endpoints[name] = endpoint = await page.gateway.endpoints.get(name, page.revisions)
             if endpoint:
@@ -49,6 +50,8 @@ async def create(page: AdminPage, name: Annotated[str, Form()] = "", title: Anno
     if dataset_among(page, sources):
         settings["groqFilter"] = TypeFilter(frozenset()).text() or ""  # nothing is on display until it is ticked
     try:
+        if folder := page.missing_folder:
+            _make(folder)
         await page.gateway.endpoints.save(name, endpoint_text.written(settings), seen=None, author=page.caller.name)
     except Conflict:
         return page.show("new.html", 409, refused=f"There is an endpoint {name} already.")
@@ -62,7 +65,7 @@ async def delete(page: AdminPage, seen: Annotated[str, Form()], confirmation: An
     if confirmation.strip() != page.name:
         raise UserError(f"Nothing was deleted. To delete this endpoint, type its name: {page.name}.")
     await page.gateway.endpoints.store.write(page.name, None, seen=seen, author=page.caller.name)
-    return page.go_to("")
+    return page.go_to("?deleted")
 
 
 @router.post("/restore")
@@ -78,12 +81,19 @@ async def restore(page: AdminPage, name: Annotated[str, Form()], version: Annota
     return page.go_to(f"/endpoints/{name}")
 
 
+def _make(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(f"The folder {folder} cannot be made: {error.strerror}.") from error
+
+
 async def _restorable(page: Page) -> list[tuple[str, DeletedEndpoint]]:
-    """For an admin, the deleted endpoints that their token would open."""
-    store, caller = page.gateway.endpoints.store, page.caller
+    """The deleted endpoints that the editor's token would open."""
+    store, caller = page.store, page.caller
     return [
         (name, deleted)
-        for name in (await store.names_ever_deleted() if page.is_admin else ())
+        for name in await store.names_ever_deleted()
         if caller.has(name) or name in page.outdated
         for deleted in History(await store.history(name)).deleted()
         if caller.was_made_for(deleted.generation)

@@ -26,7 +26,7 @@ async def history(page: EditorPage, first: Annotated[str, Query(alias="from")] =
     end = min(start + PAGE_VERSIONS, len(changes))
     entries = [(changes[index], difference(texts[index + 1], texts[index])) for index in range(start, end)]
     older = versions[end] if end < len(versions) else None
-    return page.show("history.html", entries=entries, current=stored.version, older=older)
+    return page.show("history.html", entries=entries, current=stored.version, stored_text=stored.text, older=older)
 
 
 @router.get("/endpoints/{name}/history/{version}")

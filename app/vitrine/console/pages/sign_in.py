@@ -7,7 +7,7 @@ from fastapi import Query, Response
 
 from vitrine.auth.caller import digest
 from vitrine.console import sign_ins
-from vitrine.console.access import EditorPage, PublicPage
+from vitrine.console.access import PublicPage
 from vitrine.console.guard import console_router
 from vitrine.console.page import COOKIE
 
@@ -43,7 +43,8 @@ async def sign_in(page: PublicPage, wanted: Annotated[str, Query(alias="next")] 
 
 
 @router.post("/sign-out")
-async def sign_out(page: EditorPage) -> Response:
+async def sign_out(page: PublicPage) -> Response:
+    """Needs no form key, so that it works from a page of an earlier sign-in. Other sites' posts never get here."""
     await sign_ins.end(page.gateway, page.cookie)
     response = page.go_to("/sign-in")
     response.delete_cookie(COOKIE, page.root)

@@ -1,10 +1,12 @@
 """An admin's tokens page. An admin who has only some endpoints manages only the tokens that stay within them."""
 
 from collections.abc import Iterable
-from typing import Annotated, cast
+from dataclasses import replace
+from typing import Annotated, Any, cast
 
 from fastapi import Form, Response
 
+from vitrine.auth.authorization import authorize
 from vitrine.auth.caller import Caller
 from vitrine.auth.callers import outdated_endpoints
 from vitrine.auth.oauth.connections import Connection
@@ -12,8 +14,9 @@ from vitrine.console.access import AdminPage
 from vitrine.console.claims import json_or_text
 from vitrine.console.guard import console_router
 from vitrine.console.page import Page
-from vitrine.runtime.errors import Forbidden, Unavailable, UserError
+from vitrine.runtime.errors import Conflict, Forbidden, Unavailable, UserError
 from vitrine.settings.config import Role
+from vitrine.settings.expressions import claims_read_by
 
 LIFETIMES = {"30": "In 30 days", "90": "In 90 days", "365": "In a year", "": "Never"}
 
@@ -31,7 +34,7 @@ async def tokens(page: AdminPage) -> Response:
     except UserError as problem:
         refused = str(problem)
     stored = [token for token in await page.gateway.callers.stored.all() if await _manages(page, token.caller)]
-    store = page.gateway.endpoints.store
+    store = page.store
     return page.show(
         "tokens.html",
         422 if refused else 200,
@@ -47,12 +50,17 @@ async def tokens(page: AdminPage) -> Response:
 
 
 @router.post("/tokens/revoke")
-async def revoke(page: AdminPage, name: Annotated[str, Form()]) -> Response:
+async def revoke(
+    page: AdminPage, name: Annotated[str, Form()], created: Annotated[float | None, Form()] = None
+) -> Response:
+    """`created` tells the token that the page showed from a later one of the same name."""
     stored = page.gateway.callers.stored
-    for token in await stored.all():
-        if token.name == name and token.revoked_at is None and not await _manages(page, token.caller):
-            raise Forbidden("That token opens endpoints that yours does not.")
-    await stored.revoke(name)
+    token = next((each for each in await stored.all() if each.name == name and each.revoked_at is None), None)
+    if token and not await _manages(page, token.caller):
+        raise Forbidden("That token opens endpoints that yours does not.")
+    if token and created not in (None, token.created_at):
+        raise Conflict(f"That token was revoked already. A newer one is named {name}, and it was left as it is.")
+    await stored.revoke(name, token.digest if token else "")
     return page.go_to("/tokens?revoked")
 
 
@@ -86,6 +94,9 @@ async def _create(page: Page) -> str:
         raise UserError('Claims are a JSON object, such as {"tenant": "acme"}.')
     if days not in LIFETIMES:
         raise UserError("Choose when the token expires.")
+    if page.field("role") == "agent":  # an editor types claims in the console
+        for name in endpoints:
+            await _check_claims(page, name, claims)
     return await page.gateway.callers.stored.create(
         page.field("name").strip(),
         endpoints,
@@ -95,11 +106,25 @@ async def _create(page: Page) -> str:
     )
 
 
+async def _check_claims(page: Page, name: str, claims: dict[str, Any]) -> None:
+    """Refuses claims with which the endpoint would answer every call with 403."""
+    try:
+        endpoint = await page.gateway.endpoints.get(name, page.revisions)
+    except UserError:  # what a broken endpoint will need is not known
+        return
+    if endpoint and endpoint.settings.groq_filter:
+        try:
+            authorize(replace(page.caller, claims=claims), endpoint, {})
+        except Forbidden:
+            needed = sorted({".".join(map(str, path)) for path in claims_read_by(endpoint.settings.groq_filter)})
+            raise UserError(
+                f"The endpoint {name} needs a value for each of these claims: {', '.join(needed)}."
+            ) from None
+
+
 async def _manages(page: Page, token: Caller) -> bool:
     """The admin of a new endpoint does not manage the tokens of a deleted one that had its name."""
-    return page.caller.has("*") or (
-        _reaches(page, token.endpoints) and not await outdated_endpoints(token, page.gateway.endpoints.store)
-    )
+    return page.caller.has("*") or (_reaches(page, token.endpoints) and not await outdated_endpoints(token, page.store))
 
 
 def _reaches(page: Page, endpoints: Iterable[str]) -> bool:
