@@ -91,21 +91,28 @@ def balancer(ports, port=None):
     address = f"127.0.0.1:{port or free_port()}"
     values = {"LISTEN": address} | {f"GATEWAY_{n}": f"127.0.0.1:{port}" for n, port in enumerate(ports, 1)}
     template = (FILES / "nginx.conf").read_text()
-    nginx = "/usr/sbin/nginx" if Path("/usr/sbin/nginx").exists() else needs.program("nginx")  # off users' PATH
+    with nginx(re.sub(r"\$\{(\w+)\}", lambda match: values[match[1]], template), f"http://{address}"):
+        yield f"http://{address}"
+
+
+@contextmanager
+def nginx(servers, url, verify=True):
+    """nginx with these `server` blocks, once a gateway answers through it at `url`."""
+    program = "/usr/sbin/nginx" if Path("/usr/sbin/nginx").exists() else needs.program("nginx")  # off users' PATH
 
     def answers():
         assert process.poll() is None, Path(folder, "error.log").read_text()
         with suppress(httpx.TransportError):
-            return httpx.get(f"http://{address}/healthz").is_success
+            return httpx.get(f"{url}/healthz", verify=verify).is_success
 
     with TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)  # under root, its workers are another user
         Path(folder, "nginx.conf").write_text(NGINX_MAIN)
-        Path(folder, "default.conf").write_text(re.sub(r"\$\{(\w+)\}", lambda match: values[match[1]], template))
-        process = subprocess.Popen([nginx, "-p", folder, "-c", f"{folder}/nginx.conf", "-e", f"{folder}/error.log"])
+        Path(folder, "default.conf").write_text(servers)
+        process = subprocess.Popen([program, "-p", folder, "-c", f"{folder}/nginx.conf", "-e", f"{folder}/error.log"])
         try:
             wait_until(answers, "nginx")
-            yield f"http://{address}"
+            yield
         finally:
             process.terminate()
             process.wait()

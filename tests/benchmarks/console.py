@@ -22,9 +22,13 @@ TABS = ("", "/playground", "/connect", "/activity", "/history", "/history/2", "/
 def requests(admin):
     """Each page's name, and a function of the run's number that asks for it."""
     form = admin.form()
-    for path in ("/sign-in", "", "/new", "/tokens", "/activity", *(ENDPOINT + tab for tab in TABS)):
+    for path in ("/sign-in", "", "/new", "/tokens", "/sources", "/activity", *(ENDPOINT + tab for tab in TABS)):
         yield f"GET /console{path}", partial(lambda path, _: admin.request("GET", path), path)
-    yield "preview a new filter", lambda run: admin.request("POST", ENDPOINT, form | {"condition": f"runtime > {run}"})
+    unsent = {name: value for name, value in form.items() if name != "submission"}  # as the page's script previews
+    yield (
+        "preview a new filter",
+        lambda run: admin.request("POST", ENDPOINT, unsent | {"condition": f"runtime > {run}"}),
+    )
     query = {"form_key": admin.form_key, "argument:query": '*[_type == "movie"][0...3]'}
     yield "run a query", lambda _: admin.request("POST", f"{ENDPOINT}/playground?tool=groq_query", query)
     seen = int(form["seen"][0])

@@ -58,7 +58,7 @@ def _open_bracket(text: str) -> int | None:
     starts = []
     with suppress(yaml.MarkedYAMLError):
         for token in yaml.scan(text, yaml.CBaseLoader):
-            if isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken):
+            if isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken) and token.start_mark:
                 starts.append(token.start_mark.index)
             elif starts and isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken):
                 starts.pop()

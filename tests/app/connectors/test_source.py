@@ -1,11 +1,13 @@
 """A CMS source in a gateway: what calls, webhooks and commands see."""
 
+import re
 import time
 
 import pytest
 from typer.testing import CliRunner
 
 from tests.app.connectors.memory_cms import MemorySource
+from tests.app.console.editing import editing
 from tests.databases import wait_until
 from tests.serving import ADMIN_TOKEN, Site
 from vitrine.cli.main import create_cli
@@ -57,6 +59,17 @@ def test_a_gateway_syncs_by_itself_and_a_webhook_brings_a_change_at_once(cms, si
         assert agent.http.post("/hooks/content", headers=HOOK, json={"_id": "ignored"}).status_code == 202
         wait_until(lambda: agent.query(POSTS) == 2, "the change")
         assert "Post 2" in agent.text("schema_explorer", {"type": "post"})
+
+
+def test_the_console_shows_the_last_sync_and_an_admin_syncs_now(cms, site):
+    run("sync", "--once", "--config", str(site().config))
+    with editing(site(), ADMIN_TOKEN) as (admin, agent):
+        wait_until(lambda: "Serving" in admin.open("/sources").text(), "the source")
+        page = admin.open("/sources")
+        assert re.search(r"4 published documents Last sync .+ UTC Lag \d+ seconds?", page.text("source-content"))
+        cms.delete("post", "a")
+        assert admin.post("/sources/sync", **page.forms["sync-content"], name="content").status == 303
+        wait_until(lambda: agent.query(POSTS) == 2, "the change")
 
 
 def test_a_webhook_finds_a_change_that_no_peek_shows(cms, site):

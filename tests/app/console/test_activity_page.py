@@ -42,6 +42,19 @@ def test_the_list_shows_arguments_and_refusals_and_leaves_the_playground_out(tmp
     assert (page.text("calls"), page.text("errors")) == ("4", "1")
 
 
+def test_searches_and_fetches_that_found_nothing_come_first(tmp_path):
+    with editing(shop(tmp_path)) as (editor, agent):
+        for _ in range(3):
+            agent.query("*[title == 'Sofa']")
+        agent.call("fetch", {"id": "warranty"})
+        for words in ("Gift vouchers", "gift vouchers", "kettle"):
+            agent.text("search", {"query": words})
+        listed = editor.open(ACTIVITY).text("troubles")
+    expected = ["No results gift vouchers search · 2 times", 'No results {"id": "warranty"} fetch', "Sofa"]
+    assert sorted(expected, key=listed.index) == expected
+    assert "kettle" not in listed
+
+
 def test_the_list_is_paged_and_filtered(tmp_path):
     with editing(shop(tmp_path)) as (editor, agent):
         for n in range(60):

@@ -66,6 +66,7 @@ export function editor(form) {
     byId("preview-title").focus();
   });
   form.addEventListener("answered", settle);
+  form.addEventListener("failed", () => form.ariaBusy && markUnpreviewed("Not previewed"));
   form.addEventListener("click", (event) => {
     if (event.target.id === "discard") edited = false;
     if (event.target.getAttribute("href") !== "#fault") return;
@@ -99,4 +100,5 @@ function goToFaultyLine() {
   const end = text.value.split("\n").slice(0, Number(mark.textContent)).join("\n").length;
   text.setSelectionRange(end, end);
   text.scrollTop = mark.offsetTop - text.clientHeight / 4;
+  text.scrollIntoView({ block: "nearest" });
 }

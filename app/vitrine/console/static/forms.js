@@ -95,7 +95,7 @@ export function showFailure(error, button) {
 let sending = false;
 export let leaving = false;
 
-/** For posts that change something. The form then gets the event `answered`, unless the page is left. */
+/** For posts that change something. The form then gets the event `answered` or `failed`, unless the page is left. */
 export async function send(form, button) {
   if (sending || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   sending = true;
@@ -119,6 +119,7 @@ export async function send(form, button) {
   sending = false;
   if (result.error) {
     button.focus();
+    form.dispatchEvent(new Event("failed"));
     return showFailure(result.error, button);
   }
   if (result.ok) {

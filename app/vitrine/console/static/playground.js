@@ -18,6 +18,7 @@ export function playground(form) {
     }
   }
   markFault();
+  showOutcome();
 
   form.addEventListener("input", () => {
     remember();
@@ -34,11 +35,17 @@ export function playground(form) {
       return showFailure(error, byId("run"));
     }
     if (byId("answer").dataset.job) sessionStorage.setItem(slot("jobs:job_id"), byId("answer").dataset.job);
-    if (byId("fault")) return reveal();
-    byId("size").scrollIntoView({ block: "nearest" });
+    showOutcome();
     if (event.submitter?.id === "next-page") (byId("next-page") ?? byId("answer").querySelector("pre")).focus();
   });
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
+}
+
+/** On a narrow screen the answer is below the form. */
+function showOutcome() {
+  if (byId("fault")) return reveal();
+  const answer = byId("answer").querySelector("pre");
+  if (answer?.getBoundingClientRect().top > innerHeight * 0.8) answer.closest(".card").scrollIntoView();
 }

@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def browser():
-    from tests.app.console.browsing import chromium  # which skips the test where Playwright is missing
+    from tests.browser.browsing import chromium  # which skips the test where Playwright is missing
 
     with chromium() as browser:
         yield browser

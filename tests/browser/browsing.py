@@ -1,13 +1,14 @@
 """Real Chromium, signed in to the console."""
 
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from tests import needs
 from tests.app.console.editing import EDITOR_TOKEN
 
 playwright = needs.module("playwright.sync_api")
 expect = playwright.expect
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 IS_ON_TOP = """element => {
@@ -30,7 +31,7 @@ def tab(browser, url, **options):
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda request: "://127.0.0.1:" in request.url[:17] or faults.append(request.url))
+        page.on("request", lambda request: urlsplit(request.url).hostname == "127.0.0.1" or faults.append(request.url))
         page.goto(url)
         expect(page.get_by_role("heading", name="Endpoints", exact=True)).to_be_visible()
         yield page

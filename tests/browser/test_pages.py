@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.app.console.browsing import expect, signed_in, tab
 from tests.app.console.editing import DOCUMENTS, copy_endpoints_to_the_database, shop
+from tests.browser.browsing import expect, signed_in, tab
 from tests.serving import ADMIN_TOKEN, serve, vitrine
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"

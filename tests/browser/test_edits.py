@@ -5,7 +5,8 @@ import json
 import httpx
 import pytest
 
-from tests.app.console.browsing import (
+from tests.app.console.editing import EDITOR_TOKEN, shop
+from tests.browser.browsing import (
     DESK,
     PHONE,
     asks_before_leaving,
@@ -15,7 +16,6 @@ from tests.app.console.browsing import (
     signed_in,
     tab_to,
 )
-from tests.app.console.editing import EDITOR_TOKEN, shop
 from tests.serving import ADMIN_TOKEN
 
 FORM = "/console/endpoints/default"
