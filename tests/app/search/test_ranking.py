@@ -32,6 +32,25 @@ def test_phrases_prefixes_exclusions_and_known_words_are_taken_as_written(query)
     assert "Spelling" not in search(DOCUMENTS, query).get("note", "")
 
 
+@pytest.mark.parametrize(
+    ("query", "used"),
+    [
+        ("markel", "market"),
+        ("the markel", "market"),
+        ("marked kettle", None),
+        ("maket kettle", None),
+        ("marekt kettle", "market"),
+        ("ketle market", "kettle"),
+        ("warrenty kettle", "warranty"),
+        ("barranty kettle", None),
+        ("many", None),
+    ],
+)
+def test_beside_other_words_only_a_sure_slip_is_mended(query, used):
+    content = Content(notes("Any kettle on the market has a warranty."))
+    assert list(asyncio.run(best_documents(content, query, limit=5)).corrections.values()) == [used] * bool(used)
+
+
 def test_hidden_words_are_never_suggested_and_sway_no_suggestion(tmp_path):
     documents = notes("merger plans", "mercer mercer", "mercer layoffs")
     documents[0]["cost"] = "bankrupt"
