@@ -80,7 +80,7 @@ class BulkSplitter:
             remembered.clear()
         for start, end in zip(starts, ends, strict=True):
             if (keys := remembered.get(token := data[start:end])) is None:
-                keys = tuple(keys_of_text(token.decode(errors="surrogatepass"), self._vocabulary))
+                keys = tuple((yield from keys_of_text(token.decode(errors="surrogatepass"), self._vocabulary)))
                 if len(token) <= _MAX_REMEMBERED_BYTES:
                     remembered[token] = keys
                 work += len(token)

@@ -19,7 +19,7 @@ _PAST_ANY_LETTER = "\U0010ffff"
 
 @dataclass(slots=True)
 class _Stems:
-    words: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by stem
+    words: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by stem, except a word that is its own stem
     done: int = 0  # how many of the vocabulary's words have been stemmed
 
 
@@ -29,7 +29,7 @@ class Vocabulary:
     def __init__(self, words: Iterable[str] = ()) -> None:
         self.words: list[str] = []
         self.numbers: dict[str, int] = {}
-        self._string_bytes = 0
+        self._word_bytes = self._stem_bytes = 0
         self._lock = Lock()
         self._stems: dict[Language, _Stems] = {}
         self._sorted: list[str] = []  # the first of `words`, in the order that they have without accents
@@ -39,8 +39,7 @@ class Vocabulary:
     @property
     def size(self) -> int:
         """With the stems of one language, which are made on first use, or of as many as have been used."""
-        stems = _BYTES_PER_STEM * len(self.words) + self._string_bytes
-        return _BYTES_PER_WORD * len(self.words) + self._string_bytes + stems * max(len(self._stems), 1)
+        return self._word_bytes + self._stem_bytes * max(len(self._stems), 1)
 
     def add(self, word: str) -> int:
         """The word's number, which is its place in `words`."""
@@ -49,7 +48,9 @@ class Vocabulary:
                 number = self.numbers.setdefault(word, len(self.words))
                 if number == len(self.words):
                     self.words.append(word)
-                    self._string_bytes += word.__sizeof__()
+                    self._word_bytes += _BYTES_PER_WORD + word.__sizeof__()
+                    if len(word) > 2:  # Shorter words, such as the many pairs of ideographs, are their own stems.
+                        self._stem_bytes += _BYTES_PER_STEM + word.__sizeof__()
         return number
 
     def forms(self, term: Term, language: Language, budget: Budget) -> list[str]:
@@ -61,11 +62,12 @@ class Vocabulary:
             with self._lock:
                 batch = self.words[stems.done : stems.done + BATCH]
                 for word, both in zip(batch, language.stems(batch), strict=True):
-                    for stem in set(both):
+                    for stem in set(both) if both != (word, word) else ():
                         stems.words[stem] = (*stems.words.get(stem, ()), word)
                 stems.done += len(batch)
             budget.tick()
-        return list(dict.fromkeys(stems.words.get(term[0], ()) + stems.words.get(term[1], ())))
+        own = [stem for stem in term if stem in self.numbers and language.stems([stem]) == [(stem, stem)]]
+        return list(dict.fromkeys([*own, *stems.words.get(term[0], ()), *stems.words.get(term[1], ())]))
 
     def starting_with(self, letters: str, budget: Budget) -> list[str]:
         """The words that start so, if accents are ignored."""

@@ -4,6 +4,8 @@ Plain `match` and ranking cut most text into the same words, and those are filed
 soft hyphen or in Chinese, a word's key says which of them it is for.
 """
 
+from collections.abc import Generator
+
 from vitrine_groq.indexes.vocabulary import Vocabulary
 from vitrine_groq.text.search_words import search_words
 from vitrine_groq.text.words import words
@@ -11,16 +13,27 @@ from vitrine_groq.text.words import words
 BOTH, MATCH, RANKING = range(3)
 USES = 3
 """A key is USES times the word's number in the vocabulary, plus its use."""
+_WORDS_PER_STEP = 1024
 
 
-def keys_of_text(chunk: str, vocabulary: Vocabulary) -> list[int]:
-    """A key for each time that ranking finds a word, and one for each other word that `match` finds."""
+def keys_of_text(chunk: str, vocabulary: Vocabulary) -> Generator[None, None, list[int]]:
+    """Returns a key for each time that ranking finds a word, and one for each other word that `match` finds.
+
+    It yields now and then during a long text, so that its caller can pause.
+    """
     matched, number = words(chunk), vocabulary.add
-    if chunk.isascii() or (ranked := search_words(chunk)) == matched:
-        return [USES * number(word) for word in matched]
+    if len(matched) > _WORDS_PER_STEP:
+        yield
+    ranked = matched if chunk.isascii() else search_words(chunk)
     distinct = set(matched)
-    keys = [USES * number(word) + (BOTH if word in distinct else RANKING) for word in ranked]
-    return keys + [USES * number(word) + MATCH for word in distinct.difference(ranked)]
+    keys: list[int] = []
+    for found, use in ((ranked, BOTH), (list(distinct.difference(ranked)), MATCH)):
+        for start in range(0, len(found), _WORDS_PER_STEP):
+            if start:
+                yield
+            part = found[start : start + _WORDS_PER_STEP]
+            keys += [USES * number(word) + (use if word in distinct else RANKING) for word in part]
+    return keys
 
 
 def keys_of_words(wanted: list[str], use: int, vocabulary: Vocabulary) -> list[int]:

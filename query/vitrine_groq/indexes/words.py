@@ -108,7 +108,7 @@ class WordIndex:
         self._recent, row = None, self._row(document_id)
         for chunk in chunks(text) if len(text) > MAX_WORD_LENGTH else (text,):
             if self._is_finished:
-                yield from self._add_edit(row, keys_of_text(chunk, self.vocabulary))
+                yield from self._add_edit(row, (yield from keys_of_text(chunk, self.vocabulary)))
             elif (packer := self._packer or self._start_packing()).add(row, chunk):
                 yield from packer.flush()
             yield
@@ -124,7 +124,7 @@ class WordIndex:
                 self._is_current[row] = False
                 return
         for chunk in chunks(text):
-            keys = keys_of_text(chunk, self.vocabulary)
+            keys = yield from keys_of_text(chunk, self.vocabulary)
             self._edited_words -= len(keys)
             for count, key in enumerate(set(keys), start=1):
                 rows = self._editable(key)

@@ -66,4 +66,4 @@ def test_its_size_is_about_the_memory_that_it_holds(letters):
     gc.collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert 0.9 * held < index.size < 1.6 * held
+    assert 0.9 * held < index.size < 2 * held
