@@ -1,21 +1,25 @@
 """Each document's type, fields and references, noted in one pass so that a preview need not read documents again."""
 
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import compress, repeat
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, compress, count, filterfalse, pairwise, repeat
+from operator import length_hint
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vitrine.content.schema.columns import columns
 from vitrine_groq import Document
 
 K = TypeVar("K", bound=Hashable)
 
 FieldPath = tuple[str, ...]  # arrays are passed through, as in hiddenFields
 Mask = NDArray[np.bool_]  # a set of documents, as a flag for each row
+Numbers = NDArray[np.intc]
 
+MOST_VALUES_AT_ONCE = 32_768
 BYTES_PER_ROW = 150
 BYTES_PER_FIELD_SET = 2000
 ABSENT = -1
@@ -38,6 +42,12 @@ class _Numbering(dict[K, int], Generic[K]):
         self[key] = len(self.listed)
         self.listed.append(key)
         return self[key]
+
+    def numbers(self, keys: list[K]) -> list[int]:
+        new = dict.fromkeys(filterfalse(self.__contains__, keys))
+        self.update(zip(new, count(len(self.listed)), strict=False))
+        self.listed += new
+        return list(map(self.__getitem__, keys))
 
 
 class _Field(dict[str, "_Field"]):
@@ -76,22 +86,18 @@ class Inventory:
         return len(self._rows) * BYTES_PER_ROW + len(self._field_sets) * BYTES_PER_FIELD_SET
 
     def add(self, document: Document) -> None:
-        document_id, kind = str(document["_id"]), str(document.get("_type"))
-        if kind not in self._types:
-            self._types[kind] = _Field(self._fields, kind)
-        found: set[int] = set()
-        references = array("i")
-        self._walk(document, self._types[kind], found, references)
-        field_set, row = self._field_set_numbers[frozenset(found)], self._rows[document_id]
-        if field_set == len(self._field_sets):
-            self._field_sets.append(FieldSet(kind, frozenset(self._fields[number].path for number in found)))
-        new_rows = len(self._rows) - len(self._field_set_by_row)
-        self._field_set_by_row.extend(repeat(ABSENT, new_rows))
-        self._references_by_row.extend(repeat(b"", new_rows))
-        self._field_set_by_row[row], self._references_by_row[row] = field_set, references.tobytes()
+        deque(self.add_all([document]), maxlen=0)
+
+    def add_all(self, documents: Sequence[Document]) -> Iterator[None]:
+        """Yields after each small part of the work."""
+        by_type: defaultdict[str, list[Document]] = defaultdict(list)
+        for document in documents:
+            by_type[str(document.get("_type"))].append(document)
+            if "_originalId" in document and document["_originalId"] != document["_id"]:
+                self.original_ids[str(document["_id"])] = str(document["_originalId"])
+        for kind, alike in by_type.items():
+            yield from self._add_of_type(kind, alike)
         self.state = object()
-        if document.get("_originalId", document_id) != document_id:
-            self.original_ids[document_id] = str(document["_originalId"])
 
     def remove(self, document: Document) -> None:
         document_id = str(document["_id"])
@@ -114,12 +120,12 @@ class Inventory:
     def field_sets(self, mask: Mask) -> dict[FieldSet, int]:
         """How many of these documents have each FieldSet."""
         counts = np.bincount(np.array(self._field_set_by_row)[mask]).tolist()
-        return {field_set: count for field_set, count in zip(self._field_sets, counts, strict=False) if count}
+        return {field_set: total for field_set, total in zip(self._field_sets, counts, strict=False) if total}
 
     def counts(self, mask: Mask) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for field_set, count in self.field_sets(mask).items():
-            counts[field_set.type] += count
+        for field_set, total in self.field_sets(mask).items():
+            counts[field_set.type] += total
         return counts
 
     def paths(self) -> dict[str, set[FieldPath]]:
@@ -145,18 +151,70 @@ class Inventory:
             reached[rows[numbers == number]] = True
             yield self._fields[number].type, self._fields[number].path, reached
 
-    def _walk(self, value: Any, field: _Field, found: set[int], references: "array[int]") -> None:
-        """Not the engine's `referenced_ids`: this notes every field, and the path of each `_ref`, in one pass."""
-        if type(value) is list:
-            for item in value:
-                if type(item) is dict or type(item) is list:
-                    self._walk(item, field, found, references)
-            return
-        for name, item in value.items():
-            below = field[name]
-            found.add(below.number)
-            if type(item) is str:
-                if name == "_ref":
-                    references.extend((below.number, self._rows[item]))
-            elif type(item) is dict or type(item) is list:
-                self._walk(item, below, found, references)
+    def _add_of_type(self, kind: str, documents: list[Document]) -> Iterator[None]:
+        if kind not in self._types:
+            self._types[kind] = _Field(self._fields, kind)
+        rows = self._rows.numbers([str(document["_id"]) for document in documents])
+        in_all: set[int] = set()
+        in_some: list[list[int]] = [[] for _ in documents]
+        references: list[Numbers] = []  # each of an owner, a field's number and a target's row
+        for field, values, owners in _walk(self._types[kind], documents):
+            if len(having := np.flatnonzero(np.bincount(owners))) == len(documents):
+                in_all.add(field.number)
+            else:
+                for owner in having.tolist():
+                    in_some[owner].append(field.number)
+            if field.path[-1] == "_ref":
+                ids, owners = _of_class(str, values, owners)
+                targets = np.array(self._rows.numbers(ids), np.intc)
+                references.append(np.column_stack([owners, np.full_like(owners, field.number), targets]))
+            yield
+        new_rows = len(self._rows) - len(self._field_set_by_row)
+        self._field_set_by_row.extend(repeat(ABSENT, new_rows))
+        self._references_by_row.extend(repeat(b"", new_rows))
+        optional = list(map(tuple, in_some))
+        numbers = {some: self._field_set_number(kind, frozenset(in_all.union(some))) for some in set(optional)}
+        for row, some, packed in zip(rows, optional, _packed_by_owner(references, len(rows)), strict=True):
+            self._field_set_by_row[row], self._references_by_row[row] = numbers[some], packed
+
+    def _field_set_number(self, kind: str, fields: frozenset[int]) -> int:
+        if (number := self._field_set_numbers[fields]) == len(self._field_sets):
+            self._field_sets.append(FieldSet(kind, frozenset(self._fields[field].path for field in fields)))
+        return number
+
+
+def _walk(root: _Field, documents: list[Document]) -> Iterator[tuple[_Field, list[Any], Numbers]]:
+    """Each field at any depth, with its values and the position of the document that owns each. A field may recur."""
+    pending: list[tuple[_Field, list[Any], Numbers]] = [(root, documents, np.arange(len(documents), dtype=np.intc))]
+    while pending:
+        field, values, owners = pending.pop()
+        classes = set(map(type, values))
+        if classes.isdisjoint((list, dict)):
+            continue
+        if len(values) > 1 and sum(map(length_hint, values)) > MOST_VALUES_AT_ONCE:
+            half = len(values) // 2
+            pending += [(field, values[:half], owners[:half]), (field, values[half:], owners[half:])]
+            continue
+        if list in classes:
+            arrays, of_arrays = _of_class(list, values, owners) if len(classes) > 1 else (values, owners)
+            pending.append((field, list(chain.from_iterable(arrays)), of_arrays.repeat(list(map(len, arrays)))))
+        if dict in classes:
+            objects, of_objects = _of_class(dict, values, owners) if len(classes) > 1 else (values, owners)
+            for name, (column, places) in columns(objects).items():
+                pending.append((field[name], column, of_objects if places is None else of_objects[places]))
+                yield pending[-1]
+
+
+def _of_class(class_: type, values: list[Any], owners: Numbers) -> tuple[list[Any], Numbers]:
+    wanted = [type(value) is class_ for value in values]
+    return (values, owners) if all(wanted) else (list(compress(values, wanted)), owners[wanted])
+
+
+def _packed_by_owner(references: list[Numbers], owners: int) -> list[bytes]:
+    if not references:
+        return [b""] * owners
+    table = np.concatenate(references)
+    table = table[table[:, 0].argsort(kind="stable")]
+    packed, pair_bytes = table[:, 1:].tobytes(), 2 * table.itemsize
+    starts = (table[:, 0].searchsorted(np.arange(owners + 1)) * pair_bytes).tolist()
+    return [packed[start:end] for start, end in pairwise(starts)]

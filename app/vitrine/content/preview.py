@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, replace
-from itertools import starmap
+from itertools import chain, starmap
 from typing import cast
 
 import numpy as np
@@ -245,7 +245,8 @@ async def _survey(view: View) -> _Whole:
         listed[str(document["_id"])] = document
     inventory = Inventory()
     budget = Budget(pause=pause)
-    await cooperatively(lambda: list(map(inventory.add, budget.paced(listed.values()))))
+    steps = chain.from_iterable(map(inventory.add_all, budget.batches(listed.values())))
+    await cooperatively(lambda: list(budget.paced(steps, 8)))
     return _Whole(inventory, True, max(listed) if len(listing) > len(listed) else None)
 
 

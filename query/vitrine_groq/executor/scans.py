@@ -134,15 +134,15 @@ class Scanner:
 
     def count(self, row: Frame, search: Search) -> int:
         route = self.routes.choose(search, ordered=bool(self._others))
-        if (
-            self._others
-            or route.id_filters
-            or len(route.answered) < len(self._plain)
-            or row.run.indexes.may_list_hidden_of(search.type_name)
-        ):
+        is_untested = not self._others and len(route.answered) == len(self._plain)
+        is_cut_short = route.id_filters and self._limit is not None
+        if not is_untested or is_cut_short or row.run.indexes.may_list_hidden_of(search.type_name):
             found = self._matching(route, row)
             return len(list(found if self._limit is None else islice(found, self._limit)))
-        total = sum(map(len, route.groups))
+        (ids,) = route.groups
+        for id_filter in route.id_filters:
+            ids = list(filter(id_filter.__contains__, search.budget.paced(ids, 4096)))
+        total = len(ids)
         return total if self._limit is None else min(total, self._limit)
 
     def _matching(self, route: Route, row: Frame) -> Iterable[Document]:

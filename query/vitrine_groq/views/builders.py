@@ -25,6 +25,7 @@ class Summary(Sized, Protocol):
     """Something computed from all of a dataset's documents, such as its schema.
 
     It may also have:
+    - `add_all(documents)`, which takes a batch in place of `add`, and yields after each small part of the work;
     - `copy()`, so that it need not be built again when an earlier revision is still being read;
     - `keeps_documents = False`, so that it is not charged for the copies that hiding a field makes;
     - `workers`, the number of readers that are now computing parts of it.
@@ -138,22 +139,22 @@ class SummaryBuilder(_ViewBuilder):
 
 
 def _copied(documents: list[Document | None], originals: list[Document | None], budget: Budget) -> int:
-    pairs = budget.paced(zip(documents, originals, strict=True), 16)
-    return sum([copied_size(document, original, budget) for document, original in pairs if document is not None])
+    pairs = [(new, old) for new, old in zip(documents, originals, strict=True) if new is not old and new is not None]
+    return sum([copied_size(document, original, budget) for document, original in budget.paced(pairs, 16)])
 
 
 def _replace_in_summary(cached: CachedSummary, changes: list[tuple[str, Any, Any]], growth: int) -> Steps:
     cached.copied_bytes += growth
-    for document_id, old, new in changes:
-        if old is new:
-            continue
+    summary, changes = cached.summary, [change for change in changes if change[1] is not change[2]]
+    for _, old, _ in changes:
         if old is not None:
-            cached.summary.remove(old)
-        if new is not None:
-            cached.summary.add(new)
-        if cached.ids is not None:
-            (cached.ids.discard if new is None else cached.ids.add)(document_id)
-        yield
+            summary.remove(old)
+            yield
+    news = [new for _, _, new in changes if new is not None]
+    yield from summary.add_all(news) if hasattr(summary, "add_all") else map(summary.add, news)
+    if cached.ids is not None:
+        cached.ids.difference_update([name for name, _, new in changes if new is None])
+        cached.ids.update([name for name, _, new in changes if new is not None])
 
 
 class IndexBuilder(_ViewBuilder):

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from vitrine_groq.budget import MAX_BUILT_BYTES, Budget
 from vitrine_groq.executor.batch_memory import in_halves
-from vitrine_groq.executor.frame import Frame, Run
+from vitrine_groq.executor.frame import Frame, Run, fill, pick
 from vitrine_groq.executor.program import Program, program_for
 from vitrine_groq.indexes.external import with_literals
 from vitrine_groq.indexes.postings import ValueIndex
@@ -36,7 +36,7 @@ from vitrine_groq.syntax import (
     Score,
     walk,
 )
-from vitrine_groq.values import Document, Json, Value, comparable
+from vitrine_groq.values import Document, Json, Value, attributes, comparable
 from vitrine_groq.views.dependents import dependents
 from vitrine_groq.views.hiding import HiddenFields
 from vitrine_groq.views.instants import is_crossed, thresholds
@@ -221,17 +221,7 @@ class WhereTyped(Where):
         return None
 
     def open(self, parent: ReadableView, budget: Budget) -> Derive:
-        test, types = super().open(parent, budget), self._types
-
-        def derive(documents: list[Document]) -> list[Document | None]:
-            kept: list[Document | None] = list(documents)
-            kinds = enumerate([document.get("_type") for document in documents])
-            if places := [place for place, kind in kinds if type(kind) is not str or kind in types]:
-                for place, document in zip(places, test([documents[place] for place in places]), strict=True):
-                    kept[place] = document
-            return kept
-
-        return derive
+        return _only_for(self._types, super().open(parent, budget))
 
 
 class Adding(ExpressionLayer):
@@ -259,6 +249,7 @@ class Without(Layer):
         self._hidden = HiddenFields(fields)
         self._identity = repr(sorted((name, sorted(paths)) for name, paths in fields.items()))
         self.fields = self._hidden.names
+        self._types = None if "*" in fields else frozenset(fields)
 
     @property
     def identity(self) -> str:
@@ -268,4 +259,18 @@ class Without(Layer):
         return "removed" if self._hidden.hidden_prefix(type_name, path) else "kept"
 
     def open(self, parent: ReadableView, budget: Budget) -> Derive:
-        return lambda documents: [self._hidden.remove(document, budget.tick) for document in documents]
+        def derive(documents: list[Document]) -> list[Document]:
+            return [self._hidden.remove(document, budget.tick) for document in documents]
+
+        return derive if self._types is None else _only_for(self._types, derive)
+
+
+def _only_for(types: frozenset[str], derive: Derive) -> Derive:
+    """Passes over the documents of all other types. One whose `_type` is no string is not passed over."""
+
+    def derive_some(documents: list[Document]) -> list[Document | None]:
+        kinds = enumerate(attributes(documents, "_type"))
+        places = [place for place, kind in kinds if type(kind) is not str or kind in types]
+        return fill(list(documents), places, list(derive(pick(documents, places))) if places else [])
+
+    return derive_some

@@ -82,8 +82,13 @@ def test_a_draft_over_a_visible_document_is_a_change():
 
 
 def test_documents_are_walked_once_however_many_previews_follow_and_a_write_shows(monkeypatch):
-    walked, add = [], Inventory.add
-    monkeypatch.setattr(Inventory, "add", lambda self, document: (walked.append(document["_id"]), add(self, document)))
+    walked, add_all = [], Inventory.add_all
+
+    def watched(inventory, documents):
+        walked.extend(document["_id"] for document in documents)
+        return add_all(inventory, documents)
+
+    monkeypatch.setattr(Inventory, "add_all", watched)
     source = Memory(SHOP)
     for groq_filter in (PRODUCTS, "cost > 0", None):
         preview(Scope(groq_filter=PRODUCTS), Scope(groq_filter=groq_filter, hidden_fields={"*": ["cost"]}), source)
