@@ -44,14 +44,17 @@ class PackedPostings:
 
     def _places(self, keys: list[int]) -> Iterator[slice | Integers]:
         """Where the rows are: a slice for each key, except that many keys with few rows are gathered together."""
-        starts = self.offsets.take(keys, mode="clip")  # A key that is newer than the arrays gets no rows.
-        ends = self.offsets[1:].take(keys, mode="clip")
+        keys = [key for key in keys if key + 1 < len(self.offsets)]  # The others are newer than the arrays.
         if len(keys) > _FEW_KEYS:
-            sizes = (ends - starts).astype(np.intp)
+            wanted = np.array(keys)
+            ends = self.offsets.take(wanted + 1).astype(np.intp)
+            sizes = ends - self.offsets.take(wanted)
             is_small = sizes < _FEW_ROWS
-            yield _ranges(ends[is_small].astype(np.intp), sizes[is_small])
-            starts, ends = starts[~is_small], ends[~is_small]
-        yield from (slice(start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if start < end)
+            yield _ranges(ends[is_small], sizes[is_small])
+            keys = wanted[~is_small].tolist()
+        for key in keys:
+            if (start := self.offsets.item(key)) < (end := self.offsets.item(key + 1)):
+                yield slice(start, end)
 
 
 def merged(packed: list[tuple[Integers, Integers]], edited: list["array[int]"]) -> Counts:
@@ -60,16 +63,15 @@ def merged(packed: list[tuple[Integers, Integers]], edited: list["array[int]"]) 
     parts += [(np.array(rows), np.ones(len(rows), np.uint8)) for rows in edited if rows]
     if not parts:
         return np.zeros(0, np.intp), np.zeros(0, np.float32)
-    rows, repeats = map(np.concatenate, zip(*parts, strict=True))
-    if (rows[1:] < rows[:-1]).any():
-        order = rows.argsort(kind="stable")
-        rows, repeats = rows.take(order), repeats.take(order)
-    starts, sizes = _runs(rows)
-    if len(starts) < len(rows):
-        ends = starts + sizes
-        so_far = np.append(0, repeats.cumsum(dtype=np.int64))
-        rows, repeats = rows.take(starts), so_far.take(ends) - so_far.take(starts)
-    return rows.astype(np.intp), repeats.astype(np.float32)
+    rows, repeats = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    if not np.count_nonzero(rows[1:] <= rows[:-1]):
+        return rows.astype(np.intp), repeats.astype(np.float32)
+    order = rows.argsort(kind="stable")
+    rows = rows.take(order)
+    lasts = np.append(rows[1:] != rows[:-1], True).nonzero()[0]
+    totals = repeats.take(order).cumsum(dtype=np.int64).take(lasts)
+    totals[1:] -= totals[:-1]
+    return rows.take(lasts).astype(np.intp), totals.astype(np.float32)
 
 
 class _Batch(NamedTuple):
@@ -128,7 +130,7 @@ class Packer:
     def finish(self) -> Generator[None, None, PackedPostings]:
         yield from self.flush()
         batches, self._batches = self._batches[::-1], []
-        offsets = np.zeros(USES * len(self._vocabulary.words) + 2, np.int64)  # with a spare key, so never empty
+        offsets = np.zeros(USES * len(self._vocabulary.words) + 1, np.int64)
         for batch in batches:
             offsets[1:][batch.keys] += batch.sizes
             yield

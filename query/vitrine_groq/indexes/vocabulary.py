@@ -66,7 +66,7 @@ class Vocabulary:
                         stems.words[stem] = (*stems.words.get(stem, ()), word)
                 stems.done += len(batch)
             budget.tick()
-        own = [stem for stem in term if stem in self.numbers and language.stems([stem]) == [(stem, stem)]]
+        own = [stem for stem in set(term) if stem in self.numbers and language.stems([stem]) == [(stem, stem)]]
         return list(dict.fromkeys([*own, *stems.words.get(term[0], ()), *stems.words.get(term[1], ())]))
 
     def starting_with(self, letters: str, budget: Budget) -> list[str]:

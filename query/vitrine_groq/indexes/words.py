@@ -234,14 +234,14 @@ class WordIndex:
         if known is None:
             found = merge()
             rows = len(found if isinstance(found, list) else found[0])
-            known = found, _BYTES_PER_RECENT_TERM + len(repr(term)) + _BYTES_PER_RECENT_ROW * rows
+            known = found, _BYTES_PER_RECENT_TERM + getsizeof(term) + _BYTES_PER_RECENT_ROW * rows
             if rows and known[1] <= recent.maxsize:
                 with self._lock:
                     recent[term] = known
         return known[0]
 
     def _keys(self, words: Iterable[str], use: int, budget: Budget) -> Iterator[list[int]]:
-        return filter(None, (keys_of_words(batch, use, self.vocabulary) for batch in budget.batches(words, 512)))
+        return (keys_of_words(batch, use, self.vocabulary) for batch in budget.batches(words, 512))
 
     def _start_packing(self) -> "Packer":
         from vitrine_groq.indexes.packed_postings import Packer
