@@ -36,6 +36,16 @@ TYPES = ["post", "post", "person", "person", "memo", "system.group", *ASSETS]
 texts = st.sampled_from(["red fox", "red hen", "blue fox", "green"])
 references = st.builds(lambda to: {"_type": "reference", "_ref": to}, st.sampled_from(STORED_IDS))
 parts = st.fixed_dictionaries({}, optional={"note": texts, "cost": st.integers(0, 2), "link": references})
+blocks = st.builds(
+    lambda style, text, inline: {
+        "_type": "block",
+        "style": style,
+        "children": [{"_type": "span", "text": text}, inline],
+    },
+    st.sampled_from(["h2", "normal"]),
+    texts,
+    references,
+)
 fields = st.fixed_dictionaries(
     {"_type": st.sampled_from(TYPES), "link": references, "title": texts},
     optional={
@@ -45,6 +55,7 @@ fields = st.fixed_dictionaries(
         "links": st.lists(references, max_size=3),
         "part": parts,
         "parts": st.lists(parts, max_size=3),
+        "body": st.lists(blocks, max_size=3),
         "_system": st.just({"delete": True}),
     },
 )
@@ -71,7 +82,7 @@ LISTED_TYPES = {'_type == "post"': ["post"], '_type in ["person", "cms.asset"] |
 PRIVATE_IDS = {(): [], ("e.*",): ["e.1"], ("f.1",): ["f.1"], ("*",): ["e.1", "f.1"]}
 HIDDEN_PATHS = [
     *("note", "rank", "link", "links", "title", "part", "part.note", "parts.cost", "parts.link"),
-    *("_ref", "link._ref", "links._ref"),
+    *("_ref", "link._ref", "links._ref", "body", "body.style"),
 ]
 ITEM_FILTERS = {
     "parts[cost != 1]": lambda item: item.get("cost") != 1,

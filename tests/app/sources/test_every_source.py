@@ -1,5 +1,7 @@
 """One set of behaviour for a file, a dataset in SQLite and a dataset in PostgreSQL."""
 
+import json
+
 import pytest
 
 from tests.serving import Site
@@ -75,3 +77,12 @@ def test_the_schema_follows_the_content(shelf):
         assert "nickname" in agent.text("initial_context")
         shelf.write_documents([ADA])
         assert "nickname" not in agent.text("initial_context")
+
+
+def test_a_search_finds_a_document_that_fetch_then_reads(shelf):
+    shelf.write_endpoint("default", hiddenFields={"book": ["cost"]})
+    shelf.write_documents([ADA, NOTES])
+    with shelf.in_process() as agent:
+        (found,) = json.loads(agent.text("search", {"query": "note"}))["results"]
+        assert found == {"id": "notes", "title": "Notes", "type": "book", "snippet": "- author: [Ada](ada)"}
+        assert json.loads(agent.text("fetch", {"id": found["id"]}))["text"] == found["snippet"]

@@ -54,6 +54,11 @@ def test_words_of_the_title_choose_the_document_and_the_others_the_passage():
     assert (result["section"], result["snippet"]) == ("Warranty", "Two years from the day of purchase.")
 
 
+def test_the_words_of_an_outer_heading_count_for_the_sections_under_it():
+    body = "## Gas\n\n### Prices\n\nTen.\n\n## Water\n\n### Prices\n\nFour."
+    assert search([{"_id": "a", "body": body}], "water prices")["results"][0]["snippet"] == "Four."
+
+
 def test_where_only_the_title_matches_the_passage_is_the_start_of_the_text():
     (result,) = search(DOCUMENTS, "refund")["results"]
     assert result["title"] == "Can I get a refund?" and "Yes, within 30 days." in result["snippet"]

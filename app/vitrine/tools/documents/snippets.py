@@ -60,7 +60,7 @@ class Passage:
 
 
 def best_passage(title: str, blocks: list[Block], search: str, language: str, budget: Budget) -> Passage:
-    """A piece scores for its own words, its neighbours' and its heading's. If none scores, it is the first prose."""
+    """A piece scores for its own words, its neighbours' and its headings'. If none scores, the first prose wins."""
     sections: dict[Heading | None, list[_Piece]] = {}
     for block in blocks:
         pieces = sections.setdefault(block.heading, [])
@@ -71,7 +71,8 @@ def best_passage(title: str, blocks: list[Block], search: str, language: str, bu
     score_of = _scores(sorted(texts), new, every, language, budget)
     best, best_rank = Passage(None, [], [], 0), (-1.0, False)
     for heading, pieces in sections.items():
-        above = score_of.get(heading.title, 0) if heading else 0
+        trail = pieces[0].block.trail if pieces else ()
+        above = sum(score_of.get(each.title, 0) for each in trail if not each.is_field_name)
         scores = [score_of.get(piece.text, 0) for piece in pieces]
         for index, piece in enumerate(budget.paced(pieces)):
             nearby = sum(scores[max(index - 1, 0) : index + 2]) - scores[index]
