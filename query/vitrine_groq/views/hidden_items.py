@@ -1,5 +1,6 @@
 """The layer for hidden paths that end in a filter, such as `bio[language != "de"]`. It removes the items that pass."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ from vitrine_groq import syntax
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import QueryError
 from vitrine_groq.executor.batch_memory import in_halves
-from vitrine_groq.executor.frame import BATCH, Frame
+from vitrine_groq.executor.frame import BATCH, Frame, Run
 from vitrine_groq.executor.program import Program, program_for
 from vitrine_groq.parser import parse
 from vitrine_groq.values import Document
@@ -84,9 +85,11 @@ class WithoutItems(Layer):
         return self._identity
 
     def open(self, parent: ReadableView, budget: Budget) -> Derive:
-        run = parent.run({}, budget.apart(inf), datetime.now(UTC))
+        # A run holds its program's constants by position, so two filters must never share one.
+        runs: defaultdict[Program, Run] = defaultdict(lambda: parent.run({}, budget.apart(inf), datetime.now(UTC)))
 
         def failing(program: Program, items: Sequence[Any]) -> list[Any]:
+            run = runs[program]
             evaluate = in_halves(lambda rows: program.evaluate(Frame(rows.run, rows.values, Frame(rows.run, [None]))))
             return [
                 item

@@ -50,3 +50,9 @@ def test_only_a_bare_name_under_every_type_applies_at_any_depth(hidden, top, nes
 def test_a_document_that_loses_nothing_is_not_copied():
     document = {"_id": "a", "_type": "author", "bio": [DE]}
     assert Dataset([document]).without({"*": ['bio[language != "de"]']}).get("a") is document
+
+
+@pytest.mark.parametrize("order", [["notes", "bio"], ["bio", "notes"]])
+def test_each_filter_compares_with_its_own_constants(order):
+    hidden = {"*": ['notes[text match "hello"]', 'bio[!(language in ["de", "fr"])]']}
+    assert shown(hidden, **dict.fromkeys(order, (DE, EN))) == {"notes": [DE], "bio": [DE]}
