@@ -1,15 +1,21 @@
 """Finds the caller from a request's Authorization header, or refuses with the status and headers that HTTP asks for."""
 
+from collections.abc import Callable
+
 from vitrine.auth.caller import Caller
 from vitrine.auth.callers import Callers
 from vitrine.auth.rate_limits import RateLimits, TooMany
 from vitrine.database.revisions import Revisions
 from vitrine.mcp.service import Refusal
-from vitrine.runtime.errors import Unavailable
+from vitrine.runtime.errors import Forbidden, Unavailable
 
 
 class BearerAuthentication:
-    def __init__(self, callers: Callers, limits: RateLimits) -> None:
+    def __init__(
+        self, callers: Callers, limits: RateLimits, note_refusal: Callable[[Caller, str, Forbidden], None]
+    ) -> None:
+        """`note_refusal` is told of a known caller who is turned away from an endpoint."""
+        self._note_refusal = note_refusal
         self._callers = callers
         self._limits = limits
 
@@ -36,7 +42,9 @@ class BearerAuthentication:
         except Unavailable as problem:
             raise Refusal(503, str(problem)) from None
         if endpoint is not None and caller.from_oauth and not caller.has(endpoint):
-            raise self._challenge(403, "The token lacks this endpoint's scope.", endpoint, error="insufficient_scope")
+            reason = Forbidden("The token lacks this endpoint's scope.")
+            self._note_refusal(caller, endpoint, reason)
+            raise self._challenge(403, str(reason), endpoint, error="insufficient_scope")
         return caller
 
     def _challenge(self, status: int, message: str, endpoint: str | None, **parameters: str) -> Refusal:

@@ -113,7 +113,7 @@ class Gateway:
     def bearer(self) -> "BearerAuthentication":
         from vitrine.auth.authentication import BearerAuthentication
 
-        return BearerAuthentication(self.callers, self.rate_limits)
+        return BearerAuthentication(self.callers, self.rate_limits, self.audit.refused)
 
     async def start(self) -> None:
         """Begins the background work of a server. Commands that answer once do without it."""

@@ -107,6 +107,8 @@ class YamlFile:
             cause = str(fault)
             if cause == NOT_A_MAPPING and isinstance(node, yaml.ScalarNode) and node.start_mark.line >= line:
                 line, cause = node.start_mark.line + 1, "lacks a colon, and a space, after its key"
+            if within := re.search(r"\(line (\d+), column \d+\)", cause):
+                line = self._line_in_groq(fault.keys, int(within[1]))
             if fault.keys and fault.keys[-1] in GROQ_KEYS and self._comment_after(node):
                 cause += f"\nYAML ends a value at ' #': {QUOTE_IT}"
             raise Misconfigured(self._origin, line, cause, fault.keys) from None
@@ -170,6 +172,11 @@ class YamlFile:
         except UserError as problem:
             raise BadSetting(str(problem), *keys) from None
         return Unquoted(text) if not node.style and expanded == text else expanded
+
+    def _line_in_groq(self, keys: Sequence[str | int], groq_line: int) -> int:
+        """The file's line for a line of the GROQ at these keys, or in their `query`. Only a `|` keeps lines apart."""
+        line, node = self._find([*keys, "query"])
+        return line + groq_line if isinstance(node, yaml.ScalarNode) and node.style == "|" else line
 
     def _comment_after(self, node: yaml.Node | None) -> str:
         if not isinstance(node, yaml.ScalarNode) or node.style:

@@ -12,10 +12,10 @@ from itertools import islice
 
 import yaml
 
-MAX_PARSED_CHARACTERS = 2_000_000  # over all the attempts
+MAX_PARSED_CHARACTERS = 600_000  # over all the attempts
 QUOTE_IT = "put the value in 'single quotes', or under a `|` on lines of its own"
 
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|(?<!\w)'(?:[^']|'')*'""")
+_QUOTED = re.compile(r"""(?<!\\)"(?:[^"\\]|\\.)*"|(?<!\w)'(?:[^']|'')*'""")
 _CLOSERS = {"[": "]", "{": "}"}
 
 
@@ -50,13 +50,15 @@ def _parses_past(text: str, line: int) -> bool:
             pass
     except yaml.MarkedYAMLError as error:
         return _line_reached(text, error) > line
+    except yaml.reader.ReaderError:  # a control character, further on
+        pass
     return True
 
 
 def _open_bracket(text: str) -> int | None:
     """Where a list or mapping over several lines begins, if the parser gives up within it and nothing closes it."""
     starts = []
-    with suppress(yaml.MarkedYAMLError):
+    with suppress(yaml.YAMLError):
         for token in yaml.scan(text, yaml.CBaseLoader):
             if isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken) and token.start_mark:
                 starts.append(token.start_mark.index)

@@ -54,8 +54,26 @@ def test_a_slip_is_blamed_on_its_own_line(number, line, cause, line_end):
     assert cause in fault.value.cause or "did you mean params?" in fault.value.cause
 
 
-@pytest.mark.parametrize("after", ["\n\n", "exports: true\ntools: [groq_query]\n"])
+@pytest.mark.parametrize(
+    "after",
+    ["exports: true\ntools: []\n" + "# far\n" * 9000 + "\a", "\n\n", "exports: true\ntools: [groq_query]\n"],
+    ids=["control character", "end", "more keys"],
+)
 def test_a_list_over_several_lines_that_is_not_closed_is_blamed_where_it_opens(after):
     with pytest.raises(Misconfigured) as fault:
         YamlFile("title: 茶😀茶😀茶😀\nsources: [a,\n  b,\n" + after, "shop.yaml")
     assert fault.value.line == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("groqFilter: |\n  defined(title)\n  && tag == 'a\n", 4),
+        ("savedQueries:\n  find:\n    description: Finds\n    query: |\n      *[0]{\n        'a' b}\n", 7),
+        ("savedQueries:\n  find:\n    description: Finds\n    query: '*[0'\n", 5),
+    ],
+)
+def test_a_slip_within_groq_is_blamed_on_its_line_of_the_file(text, line):
+    with pytest.raises(Misconfigured) as fault:
+        YamlFile("sources: [shop]\n" + text, "shop.yaml").read(EndpointSettings)
+    assert fault.value.line == line

@@ -13,8 +13,9 @@ from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.app.auth.oauth.issuer import LoopbackIssuer
+from tests.app.console.editing import Editor
 from tests.databases import free_port
-from tests.serving import TOKEN, Site
+from tests.serving import ADMIN_TOKEN, TOKEN, Site
 from vitrine.auth.oauth.issuer_keys import KEY_SECONDS, RETRY_SECONDS
 
 PUBLIC = "https://mcp.example.com"
@@ -143,6 +144,8 @@ def test_scopes_grant_endpoints(agent, issuer):
     assert 'error="insufficient_scope"' in response.headers["www-authenticate"]
     assert 'scope="endpoint:second"' in response.headers["www-authenticate"]
     assert status(agent, issuer.token(aud=PUBLIC, scope="endpoint:*"), "second") == 200
+    listed = Editor(agent.http, ADMIN_TOKEN).open("/activity").text("troubles")
+    assert "Refused The token lacks this endpoint's scope. second" in listed
 
 
 def test_a_scope_prefix_is_asked_for_and_need_not_come_back(tmp_path, issuer):
