@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from html import escape
 
+from vitrine.richtext.liquid import without_unshown_text
 from vitrine.richtext.markdown_scanner import MarkdownScanner
 
 HIGHLIGHT_START = r"(?:\{%-?|\{\{[<%])\s*highlight\b"
@@ -31,6 +32,7 @@ _MAY_BE_UNCLOSED = (*_NEVER_CLOSED, "p", "li", "dt", "dd", "tr", "td", "th", "th
 
 
 def without_templates(text: str, *, is_mdx: bool = False, indented_code: bool = True) -> str:
+    text = without_unshown_text(text, indented_code=indented_code)
     rules = _MDX_RULES if is_mdx else _TEMPLATE_RULES
     page = _Page(text, {rule.__name__: pattern for rule, pattern in rules.items()}, indented_code=indented_code)
     parts, end = [], 0
