@@ -1,6 +1,7 @@
 """A source that is a folder of Markdown, MDX, JSON and YAML files. Each call sees every save that came before it."""
 
 import asyncio
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from vitrine.sources.files.folders import FolderFault, FolderReader
 from vitrine.sources.files.sanity_exports import is_content_folder
 from vitrine.sources.local import LocalSource
 from vitrine_groq import Document
+
+log = logging.getLogger(__name__)
 
 
 class FolderSettings(SourceSettings):
@@ -43,6 +46,7 @@ class FolderSource(LocalSource):
         self._held: Perspectives | None = None
         self._documents: dict[str, Document] = {}
         self._is_catching_up = False
+        self._logged_fault: str | None = None
 
     async def up_to_date(self, revisions: Revisions) -> Perspectives | None:
         return self._held if not self._is_catching_up and self._reader.is_current(quickly=True) else None
@@ -54,9 +58,7 @@ class FolderSource(LocalSource):
                 return await self._apply(await asyncio.to_thread(self._read))
             return self._held
         except FolderFault as fault:
-            error = Unavailable(fault.cause)
-            error.detail = f"in {self._settings.folder.absolute()}"
-            raise error from None
+            raise self._unavailable(fault) from None
         finally:
             self._is_catching_up = False
 
@@ -65,7 +67,18 @@ class FolderSource(LocalSource):
         self._reader.close()
 
     def _read(self) -> dict[str, Document]:
-        return {str(document["_id"]): document for document in self._reader.read()}
+        documents = {str(document["_id"]): document for document in self._reader.read()}
+        self._logged_fault = None
+        return documents
+
+    def _unavailable(self, fault: FolderFault) -> Unavailable:
+        """Agents are not told which file it is, since it may be a draft or a page that their endpoint hides."""
+        error = Unavailable("A content file is broken or is being saved. The gateway's log says which.")
+        error.detail = str(fault)
+        if error.detail != self._logged_fault:
+            self._logged_fault = error.detail
+            log.error("%s", fault)
+        return error
 
     async def _apply(self, documents: dict[str, Document]) -> Perspectives:
         held, self._held = self._held, None  # Half of a change must never be served.

@@ -70,13 +70,16 @@ def test_only_changed_files_are_parsed_again(agent, content, monkeypatch):
     assert (agent.query(TITLES), parsed) == (["B", "New"], ["post/a.md"])
 
 
-def test_calls_fail_while_a_file_is_broken_or_half_written(agent, content, monkeypatch):
+def test_calls_fail_while_a_file_is_broken_or_half_written_and_only_the_log_names_it(
+    agent, content, monkeypatch, caplog
+):
     monkeypatch.setattr(folders, "WRITER_SECONDS", 0.02)
     with (content / "post/a.md").open("w") as file:
-        assert "post/a.md: is still being written" in str(agent.call("groq_query", {"query": "*"}))
+        failures = [str(agent.call("groq_query", {"query": "*"}))]
         file.write(page("title: A\nlead: Tea: a guide"))
-    failure = str(agent.call("groq_query", {"query": "*"}))
-    assert "post/a.md:3: " in failure and str(content) not in failure
+    failures += [str(agent.call("groq_query", {"query": "*"})) for _ in range(2)]
+    assert all("is broken or is being saved" in failure and "a.md" not in failure for failure in failures)
+    assert "post/a.md: is still being written" in caplog.text and caplog.text.count("post/a.md:3: ") == 1
     (content / "post/a.md").write_text(page("title: Mended"))
     assert agent.query(TITLES) == ["B", "Mended"]
 

@@ -34,11 +34,10 @@ _HTML_INDEXES = ("index.html", "_index.html")
 
 
 class FolderFault(UserError):
-    """`cause` names the file by its path within the folder, which is all that an agent may be told."""
+    """For the operator alone. `cause` starts with the file's path within the folder."""
 
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(f"{folder}{os.sep}{cause}")
-        self.cause = cause
 
 
 class _SaveUnderWay(Exception):
