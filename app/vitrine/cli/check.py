@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import orjson
 import typer
 
-from vitrine.cli.options import Config, File
+from vitrine.cli.options import Config, File, PublicNames, checked_public_names
 from vitrine.cli.warnings import warn_of_missing_endpoints
 from vitrine.runtime.errors import UserError, for_operator
 from vitrine_groq import QueryError
@@ -31,6 +31,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Fail if anything is exposed that this snapshot lacks.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as one JSON object.")] = False,
+    public_name: PublicNames = None,
     config: Config = None,
 ) -> None:
     """Validate the settings, every source and every endpoint, and show what each endpoint exposes."""
@@ -42,7 +43,8 @@ def command(
         raise typer.BadParameter("give --snapshot or --expect, not both")
     report = _Report(as_json)
     try:
-        expected, setup = expect and read_snapshot(expect), find_setup(config, file)
+        expected = expect and read_snapshot(expect)
+        setup = find_setup(config, file, checked_public_names(public_name, file))
         if (snapshot or expect) and setup.template and not file:
             raise UserError("there is no vitrine.yaml here, so this would check the demo. Give --config, or a FILE")
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vitrine.cli.addresses import TOKEN_VARIABLE, is_cms_address, source_at
-from vitrine.cli.options import Config
+from vitrine.cli.options import Config, PublicNames, checked_public_names
 from vitrine.database.state_folder import STATE_FOLDER, keep_out_of_git
 from vitrine.runtime.errors import UserError
 from vitrine.runtime.progress import progress
@@ -62,9 +62,11 @@ def command(
         str | None,
         typer.Argument(help="A content file or folder, or a CMS's address. [default: a copy of the demo's content]"),
     ] = None,
+    public_name: PublicNames = None,
     config: Config = None,
 ) -> None:
     """Write a vitrine.yaml and a first endpoint, and make their tokens. It never overwrites a file."""
+    public_names = checked_public_names(public_name, source)
     config = config or Path("vitrine.yaml")
     endpoint = config.parent / "endpoints" / f"{ENDPOINT}.yaml"
     for path in (config, endpoint, endpoint.with_suffix(".yml")):
@@ -72,6 +74,8 @@ def command(
     with ExitStack() as undo:
         source = source or str(_copy_demo(config.parent, undo))
         keys = "\n".join(f"    {key}: {_scalar(value)}" for key, value in _source_keys(source, config.parent).items())
+        if public_names:
+            keys += f"\n    publicNames: [{', '.join(map(_quoted, public_names))}]"
         _create(config, SETTINGS.format(source=SOURCE, keys=keys), undo)
         report = asyncio.run(_set_up(config, endpoint, undo))
         undo.pop_all()

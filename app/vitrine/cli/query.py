@@ -11,7 +11,7 @@ import orjson
 import typer
 
 from vitrine.cli.addresses import is_cms_address
-from vitrine.cli.options import Config, EndpointName, File
+from vitrine.cli.options import Config, EndpointName, File, PublicNames, checked_public_names
 from vitrine.content.view import Scope, View
 from vitrine.runtime.errors import UserError
 from vitrine.settings.perspective import check_perspective
@@ -29,6 +29,7 @@ def command(
     ] = None,
     all_assets: Annotated[bool, typer.Option("--all-assets", help="With a FILE: show unused assets too.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Print the plan in place of the result.")] = False,
+    public_name: PublicNames = None,
     config: Config = None,
 ) -> None:
     """Run a GROQ query on a FILE, or as an endpoint would, and print the result as JSON. Warnings go to stderr."""
@@ -37,9 +38,10 @@ def command(
         raise UserError("give a FILE or --endpoint, not both")
     if not file and (private_ids or all_assets):
         raise UserError("--private-ids and --all-assets need a FILE; an endpoint has privateIds and assets")
+    public_names = checked_public_names(public_name, file)
     scope = _file_scope(perspective, private_ids or [], all_assets) if file else None
     if file and scope and not is_cms_address(file):
-        result = _on_file(Path(file), scope, groq, params, explain)
+        result = _on_file(Path(file), public_names, scope, groq, params, explain)
     else:
         result = asyncio.run(_on_source(config, file, scope, endpoint, perspective, groq, params, explain))
     text = str(result).encode() if explain else orjson.dumps(result, option=orjson.OPT_INDENT_2)
@@ -64,14 +66,16 @@ def _file_scope(perspective: str | None, private_ids: list[str], all_assets: boo
     return Scope(perspective, private_ids=private_ids, assets="all" if all_assets else "referenced")
 
 
-def _on_file(file: Path, scope: Scope, groq: str, params: dict[str, Json], explain: bool) -> Json:
+def _on_file(
+    file: Path, public_names: list[str], scope: Scope, groq: str, params: dict[str, Json], explain: bool
+) -> Json:
     from vitrine.content.boundary import private_id_condition, restricted
     from vitrine.content.local_view import SUMMARY_SECONDS, LocalView
     from vitrine.content.perspectives import Perspectives
     from vitrine.content.withheld import describe_private, example_pattern, private_documents_query
     from vitrine.sources.files import read_documents
 
-    perspectives = Perspectives(read_documents(file))
+    perspectives = Perspectives(read_documents(file, public_names=public_names))
     whole, scope, now = perspectives.dataset(scope.perspective), perspectives.simplified(scope), datetime.now(UTC)
     dataset = restricted(whole, scope, now, perspectives.private_types)
     if private_id_condition(scope) and (private := cast(list[Document], whole.query(private_documents_query(scope)))):

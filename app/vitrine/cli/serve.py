@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vitrine.cli.options import Config, File
+from vitrine.cli.options import Config, File, PublicNames, checked_public_names
 from vitrine.cli.warnings import warn_of_private_ids
 from vitrine.runtime.errors import UserError, for_operator
 
@@ -37,6 +37,7 @@ def command(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes a free one.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, max=128, help="Processes, each with its own copy of the content.")] = 1,
+    public_name: PublicNames = None,
     config: Config = None,
 ) -> None:
     """Serve the endpoints over HTTP. With a FILE, serve that; with no settings at all, the demo."""
@@ -48,9 +49,10 @@ def command(
     from vitrine.http.protocol import HttpProtocol
     from vitrine.observability.logs import JSON_LOGS
 
-    setup = find_setup(config, file)
+    public_names = checked_public_names(public_name, file)
+    setup = find_setup(config, file, public_names)
     listener = _listen(host, port)
-    check_file(file)
+    check_file(file, public_names)
     if is_cms_address(file):
         asyncio.run(_first_sync(setup))  # so that a wrong address or token is reported at start-up
     setup = setup.with_editable_endpoints()

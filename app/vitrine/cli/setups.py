@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,13 +58,13 @@ class Setup:
             await gateway.close()
 
 
-def find_setup(config: Path | None, file: str | None = None) -> Setup:
+def find_setup(config: Path | None, file: str | None = None, public_names: Sequence[str] = ()) -> Setup:
     """`file` is a path, or a CMS's address."""
     if file is not None:
         if is_cms_address(file):
             return _one_source(source_at(file), folder_name(file), config)
         name = Path(os.path.abspath(file)).name  # noqa: PTH100 - `.` has no name, and a link keeps its own
-        return _one_source(source_at_path(Path(file)), name, config)
+        return _one_source(source_at_path(Path(file), public_names), name, config)
     if config is not None or Path("vitrine.yaml").exists():
         watcher = SettingsWatcher(config or Path("vitrine.yaml"))
         return Setup(watcher.settings, watcher=watcher)
@@ -74,9 +74,11 @@ def find_setup(config: Path | None, file: str | None = None) -> Setup:
     return Setup(demo.model_copy(update=here), DEMO / "endpoints")
 
 
-def check_file(file: str | None) -> None:
+def check_file(file: str | None, public_names: Sequence[str]) -> None:
     """Reads a FILE's first document, so that a wrong path or format is reported at start-up, not by the first call."""
-    if file and not is_cms_address(file) and next(read_documents(Path(file)), None) is None and Path(file).is_dir():
+    if not file or is_cms_address(file):
+        return
+    if next(read_documents(Path(file), public_names=public_names), None) is None and Path(file).is_dir():
         raise UserError(f"{file}: has no Markdown, MDX, JSON or YAML file that is content")
 
 

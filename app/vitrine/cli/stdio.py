@@ -2,20 +2,22 @@
 
 from pathlib import Path
 
-from vitrine.cli.options import Config, EndpointName, File
+from vitrine.cli.options import Config, EndpointName, File, PublicNames, checked_public_names
 from vitrine.runtime.errors import UserError
 
 
-def command(file: File = None, endpoint: EndpointName = None, config: Config = None) -> None:
+def command(
+    file: File = None, endpoint: EndpointName = None, public_name: PublicNames = None, config: Config = None
+) -> None:
     """Serve one endpoint, or a FILE, to the MCP client that started this process."""
     import asyncio
 
     if file and endpoint:
         raise UserError("give a FILE or --endpoint, not both")
-    asyncio.run(_serve(config, file, endpoint))
+    asyncio.run(_serve(config, file, endpoint, checked_public_names(public_name, file)))
 
 
-async def _serve(config: Path | None, file: str | None, endpoint: str | None) -> None:
+async def _serve(config: Path | None, file: str | None, endpoint: str | None, public_names: list[str]) -> None:
     from logging.config import dictConfig
 
     from vitrine.auth.authorization import EndpointRequest
@@ -27,8 +29,8 @@ async def _serve(config: Path | None, file: str | None, endpoint: str | None) ->
     from vitrine.service.endpoint_service import EndpointService
 
     dictConfig(JSON_LOGS)
-    check_file(file)
-    async with find_setup(config, file).gateway() as gateway:
+    check_file(file, public_names)
+    async with find_setup(config, file, public_names).gateway() as gateway:
         name = (await local_grant(gateway, endpoint, {})).endpoint.name
 
         async def authenticate(_: object) -> Caller:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -31,9 +32,13 @@ class FolderSettings(SourceSettings):
     language: SearchLanguage = "english"
 
 
-def source_at_path(path: Path) -> FileSettings | FolderSettings:
+def source_at_path(path: Path, public_names: Sequence[str] = ()) -> FileSettings | FolderSettings:
     """For a command's FILE."""
-    return FolderSettings(folder=path) if is_content_folder(path) else FileSettings(file=path)
+    return (
+        FolderSettings(folder=path)
+        if is_content_folder(path)
+        else FileSettings(file=path, publicNames=tuple(public_names))
+    )
 
 
 class FolderSource(LocalSource):

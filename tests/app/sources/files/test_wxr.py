@@ -66,6 +66,7 @@ def test_a_sites_own_types_terms_and_fields_are_served_once_named(caplog):
         ('"A 2" pipe" for "model 3"', ["“A 2″ pipe” for “model 3”"]),
         ("<!-- wp:paragraph --><p>One\n\nline</p><!-- /wp:paragraph -->", ["One line"]),
         ("A [sic] [1] [[gallery]] <code>[x y=1]</code>", ["A [sic] [1] [gallery] [x y=1]"]),
+        ('It works [p = 0.05][form to = "UNSEEN"]', ["It works [p = 0.05]"]),
         ('A[members level="2"]UNSEEN[/members][form to="UNSEEN"]', ["A"]),
         ('A[members for="[gold]"]UNSEEN<!--more-->UNSEEN[/members]', ["A"]),
         (
@@ -83,6 +84,31 @@ def test_a_sites_own_types_terms_and_fields_are_served_once_named(caplog):
 def test_stored_text_becomes_what_a_visitor_reads(content, expected):
     assert lines(content) == expected
     assert "UNSEEN" not in json.dumps(read(export(item(1, content))))
+
+
+def test_a_warning_names_the_shortcodes_and_blocks_that_are_left_out(caplog):
+    assert lines('A[price id=1]<!-- wp:quote {"userRoles":[]} -->B<!-- /wp:quote -->') == ["A"]
+    assert "the shortcodes 'price'" in caplog.text and "of the kinds 'quote'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("sign", "plugin"),
+    [
+        (item(2, post_type="memberpressrule"), "memberpress"),
+        (item(2, meta={"_wc_memberships_force_public": "no"}), "woocommerce-memberships"),
+        (item(2, "[swpm_login_form]", post_type="page"), "simple-membership"),
+        (item(2, "<!-- wp:pmpro/checkout-page /-->", post_type="page"), "paid-memberships-pro"),
+    ],
+    ids=["type", "field", "shortcode", "block"],
+)
+def test_a_site_with_a_membership_plugin_is_refused_until_that_is_named(sign, plugin):
+    with pytest.raises(UserError, match=f"^export.xml:8: .* --public-name {plugin},"):
+        read(export(item(1), sign))
+    assert "post:1" in read(export(item(1), sign), public_names=[plugin])
+
+
+def test_writing_about_a_membership_plugin_is_no_sign_of_it():
+    assert lines("MemberPress has [[mepr-login-form]] and <code>[mepr-account-form]</code>")
 
 
 def test_patterns_galleries_and_footnotes_come_from_elsewhere_in_the_file():
@@ -137,3 +163,11 @@ def test_a_file_source_and_an_import_from_a_pipe(tmp_path):
         assert agent.query('*[_type == "event"].title') == ["Tea"]
     done = vitrine("import", "-", "--dataset", "old", "--public-name", "event", input=text, cwd=tmp_path)
     assert "Imported 2 documents" in done.stdout
+
+
+def test_commands_that_take_a_file_take_its_public_names(tmp_path):
+    (tmp_path / "export.xml").write_text(export(item(1, post_type="event")))
+    named = ("export.xml", "--public-name", "event")
+    assert json.loads(vitrine("query", "*[_type == 'event'].title", *named, cwd=tmp_path).stdout) == ["Tea"]
+    vitrine("init", *named, cwd=tmp_path)
+    assert '"event"' in (tmp_path / "endpoints/default.yaml").read_text()

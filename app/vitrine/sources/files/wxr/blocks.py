@@ -23,8 +23,13 @@ def has_blocks(content: str) -> bool:
     return "<!-- wp:" in content
 
 
-def render_blocks(content: str, pattern: Callable[[str], str], footnotes: str = "") -> tuple[str, str]:
-    """The HTML, and the part of it that WordPress makes an excerpt from. `pattern` gives a synced pattern's HTML."""
+def render_blocks(
+    content: str, pattern: Callable[[str], str], restricted: set[str], footnotes: str = ""
+) -> tuple[str, str]:
+    """The HTML, and the part of it that WordPress makes an excerpt from.
+
+    `pattern` gives a synced pattern's HTML. The names of blocks that are kept from visitors are added to `restricted`.
+    """
     shown: list[str] = []
     for_excerpt: list[str] = []
     states = [(True, True)]  # for each open block: whether it is shown, and whether in an excerpt too
@@ -42,9 +47,12 @@ def render_blocks(content: str, pattern: Callable[[str], str], footnotes: str = 
             del states[max(1, len(states) - 1) :]
             continue
         if _PAYWALL.search(name):
+            restricted.add(name)
             break
         name = name.removeprefix("core/")
         is_shown = states[-1][0] and not _RESTRICTED.search(" ".join([name, *_SETTING_NAME.findall(settings)]))
+        if states[-1][0] and not is_shown:
+            restricted.add(name)
         if name == "block" and is_shown and (found := _PATTERN_ID.search(settings)):
             shown.append(pattern(found[1]))
         elif name == "footnotes" and is_shown:

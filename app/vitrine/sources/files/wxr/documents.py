@@ -42,9 +42,8 @@ def read_wxr(file: IO[bytes], name: str, public_names: Collection[str]) -> Itera
     with TemporaryFile() as spool:
         converter = _Converter(Export(read_elements(file, name), name, spool, public_names), public_names)
         yield from converter.documents()
-    if withheld := converter.withheld():
-        advice = "List any that visitors do see under publicNames, or give them to `import --public-name`."
-        log.warning("%s: left out, as an export does not say if they are public: %s. %s", name, withheld, advice)
+    for warning in converter.warnings():
+        log.warning("%s: %s", name, warning)
 
 
 class _Converter:
@@ -53,6 +52,7 @@ class _Converter:
         self._public_names = public_names
         self._shortcodes = Shortcodes(public_names, self._gallery)
         self._withheld_fields: set[str] = set()
+        self._restricted_blocks: set[str] = set()
 
     def documents(self) -> Iterator[Record]:
         export = self._export
@@ -71,17 +71,27 @@ class _Converter:
             elif kind != PATTERN:
                 yield item.line, post_document(PostType(kind), self._post(item), draft=draft, site_url=export.site_url)
 
-    def withheld(self) -> str:
-        groups = {
+    def warnings(self) -> Iterator[str]:
+        """Names all that has been left out."""
+        withheld = {
             "the post types or taxonomies": self._export.withheld,
             "the custom fields": self._withheld_fields,
             "the text in the shortcodes": set(self._shortcodes.withheld),
         }
-        return "; ".join(
-            f"{label} {', '.join(map(repr, sorted(names)[:20]))}{' and more' * (len(names) > 20)}"
-            for label, names in groups.items()
-            if names
-        )
+        if names := _listed(withheld):
+            yield (
+                f"left out, as an export does not say if they are public: {names}. "
+                "For each that visitors do see, add --public-name NAME, or list it under the source's publicNames."
+            )
+        unknown = {
+            "the shortcodes": self._shortcodes.unexpanded,
+            "some blocks that may be for members, of the kinds": self._restricted_blocks,
+        }
+        if names := _listed(unknown):
+            yield (
+                f"left out, as only the site knows what they show to visitors: {names}. "
+                "To have them, read the site itself: vitrine serve wordpress+https://HOST"
+            )
 
     def _post(self, item: Element) -> Row:
         kind, post_id = item["wp:post_type"], item["wp:post_id"]
@@ -160,7 +170,7 @@ class _Converter:
             used.append(post_id)
             return self._blocks(item["content:encoded"], used, within=(*within, post_id))[0]
 
-        return render_blocks(content, pattern, footnotes)
+        return render_blocks(content, pattern, self._restricted_blocks, footnotes)
 
     def _gallery(self, ids: list[str], post_id: str) -> str:
         """A gallery shows the files that it lists, even those uploaded to a draft, but none that is itself private."""
@@ -175,6 +185,14 @@ class _Converter:
             f"<figcaption>{each['excerpt:encoded']}</figcaption></figure>"
             for each in images
         )
+
+
+def _listed(groups: dict[str, set[str]]) -> str:
+    return "; ".join(
+        f"{label} {', '.join(map(repr, sorted(names)[:20]))}{' and more' * (len(names) > 20)}"
+        for label, names in groups.items()
+        if names
+    )
 
 
 def _common(item: Element) -> dict[str, Any]:

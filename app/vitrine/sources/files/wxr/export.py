@@ -11,6 +11,7 @@ from typing import IO
 from vitrine.runtime.errors import UserError
 from vitrine.sources.cms_documents import Key
 from vitrine.sources.files.wxr.elements import Element
+from vitrine.sources.files.wxr.memberships import is_for_members, membership_plugins
 from vitrine.sources.wordpress_documents import ATTACHMENT, is_content_kind
 
 PATTERN = "wp_block"
@@ -19,14 +20,6 @@ PATTERN = "wp_block"
 _PUBLIC_KINDS = ("post", "page", ATTACHMENT, "category", "post_tag", "product", "product_cat", "product_tag")
 _INTERNAL_KINDS = ("revision", "custom_css", "customize_changeset", "oembed_cache", "user_request", "post_format")
 _GONE = ("trash", "auto-draft", "archive", "archived")
-# The custom fields with which membership plugins close a post, and the values that leave it open.
-_MEMBERS_FIELDS = re.compile(
-    r"_members_access_role|_wpmem_block|_is_paid|rcp_(?:subscription|access|user)_level|_jetpack_newsletter_access"
-    r"|groups-read|s2_level|um_content_restriction|_?restrict\w*"
-)
-_OPEN_VALUES = re.compile(
-    r'(?is)|0|no|false|all|none|everybody|a:0:\{\}|.*"_um_custom_access_settings";(?:[bi]:0|N);.*'
-)
 # For each element that lists a term: its taxonomy, and the children with its slug, name, description and parent.
 _TERM_ELEMENTS = {
     "wp:category": ("category", "category_nicename", "cat_name", "category_description", "category_parent"),
@@ -101,7 +94,10 @@ class Export:
 
     def _add_item(self, item: Element) -> None:
         kind, post_id = item["wp:post_type"], item["wp:post_id"]
-        if item["wp:status"] in _GONE or not (kind == PATTERN or self._is_served(kind)):
+        if item["wp:status"] in _GONE:
+            return
+        self._refuse_membership_plugins(item)
+        if not (kind == PATTERN or self._is_served(kind)):
             return
         if not post_id or post_id in self._offsets:
             cause = "repeats the wp:post_id of an earlier one" if post_id else "has no wp:post_id"
@@ -109,7 +105,7 @@ class Export:
         self._offsets[post_id] = self._spool.tell()
         pickle.dump(item, self._spool)
         self.post_types.add(kind)
-        if item["wp:status"] == "publish" and not item.values.get("wp:post_password") and not _is_for_members(item):
+        if item["wp:status"] == "publish" and not item.values.get("wp:post_password") and not is_for_members(item):
             self.public_ids.add(post_id)
             if kind != PATTERN and (author := self.authors.get(item["dc:creator"])):
                 author.has_published = True
@@ -118,6 +114,15 @@ class Export:
         for taxonomy, slug, name in item.terms:
             if (taxonomy, slug) not in self.terms and self._is_served(taxonomy):
                 self.terms[taxonomy, slug] = Term(f"slug-{slug}", item.line, name)
+
+    def _refuse_membership_plugins(self, item: Element) -> None:
+        for plugin in membership_plugins(item):
+            if plugin not in self._public_kinds:
+                raise UserError(
+                    f"{self._name}:{item.line}: shows signs of the plugin {plugin}, and an export does not say which "
+                    "posts that keeps for members. Read the site itself: vitrine serve wordpress+https://HOST. If the "
+                    f"plugin's settings close no post, add --public-name {plugin}, or list it under publicNames."
+                )
 
     def _add_term(self, element: Element) -> None:
         taxonomy, *children = _TERM_ELEMENTS[element.name]
@@ -131,11 +136,6 @@ class Export:
         login = element["wp:author_login"]
         key = integer(element["wp:author_id"]) or int(hashlib.sha256(login.encode()).hexdigest()[:10], 16)
         self.authors.setdefault(login, Author(key, element.line, element["wp:author_display_name"]))
-
-
-def _is_for_members(item: Element) -> bool:
-    rules = (value for key, values in item.meta.items() if _MEMBERS_FIELDS.fullmatch(key) for value in values)
-    return not all(map(_OPEN_VALUES.fullmatch, rules))
 
 
 def integer(text: str) -> int:

@@ -8,6 +8,7 @@ from html import escape, unescape
 
 _TAG = re.compile(r"""\[(/?)(\w[\w-]*+)((?:[\s/](?:="[^"\n]{0,1000}"|[^\[\]])*+)?)\]""")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s'"]+))""")
+_SURE_ATTRIBUTE = re.compile(r"""\w=\S|=\s*["']""")  # which [p = 0.05] lacks
 _CODE_TAG = re.compile(r"<(/?)(?:code|pre)\b")
 _CAPTIONED = re.compile(r"\s*((?:<a\b[^>]*>\s*)?<img\b[^>]*>(?:\s*</a>)?)?(.*)", re.DOTALL)
 # The rows, columns and text boxes of page builders, which only lay out what they enclose.
@@ -25,13 +26,14 @@ class Shortcodes:
     def __init__(self, public_names: Collection[str], gallery: Callable[[list[str], str], str]) -> None:
         """`gallery` gives the HTML of the images with these ids, or if there are none, of those of this post."""
         self.withheld: Counter[str] = Counter()  # how often each shortcode's text has been left out
+        self.unexpanded: set[str] = set()  # those with no text of their own, whose output only a plugin can make
         self._public_names = public_names
         self._gallery = gallery
 
     def expand(self, html: str, post_id: str, *, for_excerpt: bool = False) -> str:
         """An unknown shortcode's text is left out, since `[members]...[/members]` looks like any other.
 
-        Brackets with no end tag and no attribute, such as [sic], are text.
+        Brackets with no end tag and no attribute, such as [sic] or [p = 0.05], are text.
         """
         tags = list(_TAG.finditer(html))
         ends = defaultdict(list)
@@ -49,7 +51,8 @@ class Shortcodes:
             after = tag.end() if end is None else html.index("]", end) + 1
             code = bisect(code_tags, tag.start(), key=re.Match.start)
             in_code = code > 0 and not code_tags[code - 1][1]
-            if not (is_end or end or name in _OWN or name in self._public_names or ("=" in settings and not in_code)):
+            has_attribute = not in_code and _SURE_ATTRIBUTE.search(settings)
+            if not (is_end or end or has_attribute or name in _OWN or name in self._public_names):
                 continue
             before = html[position : tag.start()]
             if before.endswith("[") and html.startswith("]", after):  # [[gallery]] is how to write [gallery]
@@ -80,6 +83,8 @@ class Shortcodes:
             return f'<pre class="language-{language}">{escape(unescape(text))}</pre>'
         if text.strip():
             self.withheld[name] += 1
+        else:
+            self.unexpanded.add(name)
         return ""
 
 
