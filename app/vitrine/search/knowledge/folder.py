@@ -19,7 +19,7 @@ from vitrine.search.knowledge.publishing import PublishingRules
 from vitrine.search.knowledge.sections import sections
 from vitrine_groq import Document
 
-_FORMAT = 5  # raise it when a conversion changes, so that the next `index` converts every file again
+_FORMAT = 6  # raise it when a conversion changes, so that the next `index` converts every file again
 
 
 @dataclass
