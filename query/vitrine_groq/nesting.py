@@ -5,7 +5,7 @@ from math import inf
 from operator import length_hint
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.values import Value
+from vitrine_groq.values import Path, Value
 
 VALUE_BYTES = 24
 _CHUNK = 8192
@@ -30,6 +30,9 @@ def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: 
             pending += [level[: len(level) // 2], level[len(level) // 2 :]]
             continue
         size += length + value_bytes * len(level)
+        if Path in map(type, level):  # It refers to its class, and so to the whole interpreter.
+            size += sum([len(value.pattern) for value in level if type(value) is Path])
+            level = [value for value in level if type(value) is not Path]
         # This gives the objects' values and the arrays' elements, several times faster than a loop would.
         if size <= limit and (children := get_referents(*level)):
             pending.append(children)
