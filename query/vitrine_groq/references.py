@@ -8,7 +8,7 @@ from vitrine_groq.budget import Budget
 from vitrine_groq.values import Value, attributes
 
 _VALUES_PER_TICK = 256
-_MOST_SEARCHED_IDS = 3
+_MOST_SEARCHED_IDS, _MOST_SEARCHED_LEVELS, _MOST_SEARCHED_VALUES = 3, 32, 65_536  # The search cannot pause.
 _DOCUMENTS_SEARCHED_TOGETHER = 8
 
 
@@ -54,10 +54,12 @@ def referring(documents: list[Value], ids: set[str], tick: Callable[[], None]) -
         if len(ids) > _MOST_SEARCHED_IDS:
             return True
         tick()
-        while values := get_referents(*values):  # all the values that are one level further down
-            if any(map(values.__contains__, ids)):
-                return True
-        return False
+        for _ in range(_MOST_SEARCHED_LEVELS):
+            if not (values := get_referents(*values)):  # all the values that are one level further down
+                return False
+            if len(values) > _MOST_SEARCHED_VALUES or any(map(values.__contains__, ids)):
+                break
+        return True
 
     verdicts: list[bool] = []
     for start in range(0, len(documents), _DOCUMENTS_SEARCHED_TOGETHER):

@@ -2,9 +2,11 @@
 
 python -m tests.benchmarks.engine [--corpus films articles] [--only PREFIX ...] [--growth]
 
-Times are the processor's. Every timed run parses, plans and compiles its query, as groq-js's does. A first run is on a
-dataset that has just been loaded, and a repeated run has the indexes that the query wants. groq-js always has its code
-optimised by earlier runs. The queries named `held-back/` were not timed while the engine was tuned.
+Times are the processor's. A first run is on a dataset that has just been loaded, and a repeated run has the indexes
+that the query wants. Both parse, plan and compile the query, as groq-js does; only `cached` uses the cache of compiled
+queries. groq-js always has its code optimised by earlier runs.
+
+The queries named `held-back/` were not timed while the engine was tuned.
 """
 
 import argparse
@@ -53,16 +55,16 @@ def corpus_named(name, prefixes=("",), films=50_000):
 
 def timed(work):
     """Its result, and the milliseconds that it took."""
-    program.cache.clear()
     started = thread_time()
     result = work()
     return result, (thread_time() - started) * 1000
 
 
-def typical(work):
+def typical(work, before=program.cache.clear):
     """The median of up to 200 runs or 100 ms, and of at least three."""
     times = []
     while len(times) < 3 or (len(times) < 200 and sum(times) < 100):
+        before()
         times.append(timed(work)[1])
     return median(times)
 
@@ -80,17 +82,20 @@ def endpoint(root, number=0):
 
 
 def time_queries(corpus):
-    """By name: the times of a first run, a repeated one and a repeated one through an endpoint, with their results."""
+    """By name: the times of each kind of run, with their results."""
     root = load(corpus.path)
     documents = list(root.documents())
     Dataset(documents[:50]).query(
         '*[_id match "a*"] | score(_id match text::query("a"))'
     )  # imports what is imported late
+    gc.freeze()
     figures = {}
     for name, text in corpus.queries.items():
         firsts = []
         for _ in range(FRESH_DATASETS):
             fresh = Dataset(documents)
+            gc.collect()  # which is a cost of loading
+            program.cache.clear()
             firsts.append(timed(lambda text=text, fresh=fresh: fresh.query(text)))
         figures[name] = {"first": (firsts[0][0], median(time for _, time in firsts))}
         for column, view in ("repeated", lambda: root), ("endpoint", lambda: endpoint(root)):
@@ -100,6 +105,7 @@ def time_queries(corpus):
 
             ask()
             figures[name][column] = ask(), typical(ask)
+        figures[name]["cached"] = root.query(text), typical(lambda text=text: root.query(text), lambda: None)
     return figures
 
 
@@ -192,7 +198,7 @@ def verdict(label, figure, target="", met=True):
 def queries(corpus, cap):
     """Prints the table of queries, and gives whether each target is met."""
     reference, figures = groq_js(corpus, cap), apart(time_queries, corpus)
-    columns = ["first", "repeated", "endpoint"]
+    columns = ["first", "repeated", "endpoint", "cached"]
     headings = "".join(f"{column:>10}" for column in columns)
     print(f"{'ms, then times as fast as groq-js':36}{'groq-js':>10}{headings}{headings}")
     ratios, wrong = {column: {} for column in columns}, []
@@ -210,6 +216,7 @@ def queries(corpus, cap):
     met += speeds("first runs", ratios["first"], 1, 3)
     met += speeds("repeated runs", ratios["repeated"], 5, corpus.repeated_target)
     speeds("repeated runs through an endpoint", ratios["endpoint"], 0, 0)
+    speeds("repeated runs of a query that is already compiled", ratios["cached"], 0, 0)
     return met
 
 

@@ -94,13 +94,14 @@ def _flat_map(node: FlatMap, compile: Compiler) -> Evaluator:
         if (length := sum(map(len, parts))) > MOST_ELEMENTS_TOGETHER:
             return [_flattened(some, budget) for some in _split(values, map(len, arrays))]
         budget.spend(ELEMENT_BYTES * length)
-        flat, starts = list(chain.from_iterable(parts)), list(accumulate(map(len, parts), initial=0))
-        return [flat[starts[first] : starts[last]] for first, last in _spans(map(len, arrays))]
+        return [reduce(iadd, parts[start:end], []) for start, end in _spans(map(len, arrays))]
 
     return over_arrays(node.base, joined, compile)
 
 
 def _as_arrays(values: list[Value]) -> list[Sequence[Value]]:
+    if set(map(type, values)) == {list}:
+        return values
     return [value if type(value) is list else (value,) for value in values]
 
 
@@ -133,6 +134,7 @@ def _spans(lengths: Iterable[int]) -> Iterator[tuple[int, int]]:
 def over_arrays(source: Node, traverse: Traverse, compile: Compiler) -> Evaluator:
     """`traverse` for the rows where `source` is an array, and null for the others."""
     base = compile(source.base if type(source) is ArrayCoerce else source)
+    may_be_anything = type(source) not in (Filter, Map, FlatMap, Slice)
 
     def traversed(frame: Frame, arrays: list[list[Value]]) -> list[Value]:
         if len(arrays) > 1 and sum(map(len, arrays)) > MOST_ELEMENTS_TOGETHER:
@@ -143,7 +145,7 @@ def over_arrays(source: Node, traverse: Traverse, compile: Compiler) -> Evaluato
         values = base(frame)
         if len(values) == 1:
             return traverse(frame, values) if type(values[0]) is list else [None]
-        if set(map(type, values)) != {list}:
+        if may_be_anything and set(map(type, values)) != {list}:
             values = [value if type(value) is list else None for value in values]
         rows = list(compress(range(len(values)), values))  # An empty array stays as it is.
         if len(rows) == len(values):

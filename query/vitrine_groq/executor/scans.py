@@ -152,9 +152,8 @@ class Scanner:
             found = chain.from_iterable(self._walked(route, run))
         elif len(ids := next(iter(route.groups))) <= FEW_IDS:
             found = self._tested(route, run, ids)
-        elif route.is_whole and (documents := run.indexes.documents(route.type_name)) is not None:
-            parts = (documents[start : start + BATCH] for start in range(0, len(documents), BATCH))
-            found = chain.from_iterable(map(partial(self._passing, route, run), parts))
+        elif route.is_whole and (listed := run.indexes.documents(route.type_name)) is not None:
+            found = chain.from_iterable(map(partial(self._passing, route, run), listed))
         else:
             batches = growing_batches(ids, self._limit and max(self._limit, FEW_IDS), run.unmetered().budget)
             found = chain.from_iterable(map(partial(self._tested, route, run), batches))

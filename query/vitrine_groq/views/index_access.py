@@ -13,13 +13,13 @@ Views share indexes, so an index may have been built from documents and fields t
 A storage that keeps its own indexes gives a Finder in their place, which `indexes/external.py` holds to the same rules.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import compress, count
 from math import inf
-from sys import getsizeof
 from typing import Any, cast
 
-from vitrine_groq.budget import Budget
+from vitrine_groq.budget import ELEMENT_BYTES, Budget
 from vitrine_groq.errors import LimitError
 from vitrine_groq.executor.frame import BATCH
 from vitrine_groq.indexes.interface import AnyIndex, IndexSpec
@@ -38,10 +38,10 @@ _RUNS = count()
 FEWEST_LISTED = 1000
 
 
-class _Documents(list[Document]):
-    @property
-    def size(self) -> int:
-        return getsizeof(self)
+@dataclass
+class _Listing:
+    size: int
+    batches: list[list[Document]] | None = None
 
 
 class IndexAccess:
@@ -76,26 +76,32 @@ class IndexAccess:
             self._held[type_name] = ids
         return ids
 
-    def documents(self, type_name: str | None) -> list[Document] | None:
-        """In order, the view's documents of a type, or all. None where they are few, or are copies that take memory.
+    def documents(self, type_name: str | None) -> Iterable[list[Document]] | None:
+        """In batches and in order, the view's documents of a type, or all. None where they are few, or are copies.
 
-        The list is kept until the next write, since going through it is twice as fast as fetching each document.
+        Once read to the end, the batches are kept until the next write. That saves a lookup for each document.
         """
         view, budget = self._view, self._budget
         if view.changed_fields or len(ids := self.ids(type_name)) < FEWEST_LISTED:
             return None
+        listing = view.cached(
+            (_Listing, type_name), lambda: _Listing(ELEMENT_BYTES * len(ids)), budget, ignores_writes=False
+        )
 
-        def fetched() -> _Documents:
-            batches = map(view.reader(budget), budget.batches(ids, BATCH))
-            return _Documents(document for batch in batches for document in batch if document is not None)
+        def fetched() -> Iterator[list[Document]]:
+            batches: list[Any] = []
+            for batch in map(view.reader(budget), budget.batches(ids, BATCH)):
+                batches.append([each for each in batch if each is not None] if self.may_list_hidden else batch)
+                yield batches[-1]
+            listing.batches = batches
 
-        return view.cached((_Documents, type_name), fetched, budget, ignores_writes=False)
+        return listing.batches or fetched()
 
     def prepare(self) -> None:
         """Builds what nearly every scan starts from: the index of types, and each type's list of documents."""
         for type_name, _ in [(None, ()), *self._of(self._view, _BY_TYPE, inf).items()]:
             if type_name is None or type(type_name) is str:
-                self.documents(type_name)
+                list(self.documents(type_name) or ())
 
     def ids_among(self, values: list[Value], type_name: str | None) -> list[str]:
         """In order, those of the values that `ids` would give."""

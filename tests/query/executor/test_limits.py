@@ -152,3 +152,16 @@ def test_the_batches_of_a_large_array_are_retained_only_while_it_is_in_use(monke
     budget = Budget()
     DATASET.query('*[0...50]{"n": count(*{n, "outer": ^.n}[n != outer] + [])}', budget=budget)
     assert sum(len(batch) for _, batch in budget.retained) < 20 * 2000
+
+
+def test_a_path_in_a_result_weighs_only_its_text():
+    assert DATASET.query('[path("a.*"), {"path": path("b")}]', budget=small()) == ["a.*", {"path": "b"}]
+
+
+@pytest.mark.parametrize("route", ["scans", "indexes"], indirect=True)
+def test_references_are_found_however_deep_or_wide_the_document():
+    deep = {"_ref": "x"}
+    for _ in range(50):
+        deep = {"inner": [deep]}
+    documents = [{"_id": "deep", **deep}, {"_id": "wide", "items": [0] * 70_000 + [{"_ref": "x"}]}, {"_id": "x"}]
+    assert Dataset(documents).query('*[references("x")]._id') == ["deep", "wide"]

@@ -5,6 +5,7 @@ import pytest
 from vitrine_groq import Budget, Dataset
 from vitrine_groq.storage.cache import MAX_QUEUED_BUILDS
 from vitrine_groq.storage.demand import MOST_SCANS
+from vitrine_groq.storage.memory import MemoryStorage
 from vitrine_groq.views.builders import IndexBuilder
 
 pytestmark = pytest.mark.parametrize("route", ["on demand"], indirect=True)
@@ -56,6 +57,20 @@ def test_where_nothing_builds_between_calls_only_a_few_queries_go_without(datase
 def test_a_sub_query_for_many_rows_builds_at_once(dataset, built):
     assert dataset.query('*[0...5]{"n": count(*[n < ^.n])}.n') == [0, 1, 2, 3, 4]
     assert len(built) == 1
+
+
+def test_a_types_documents_are_listed_only_by_a_scan_that_reads_them_all(monkeypatch):
+    root = Dataset([{"_id": f"d{n:04}", "_type": "a", "n": n} for n in range(2000)]).apply([], ["d0000"])
+    fetched, fetch = [], MemoryStorage.fetch
+    root.query('count(*[_type == "a"])')
+    monkeypatch.setattr(MemoryStorage, "fetch", lambda storage, ids: fetched.extend(ids) or fetch(storage, ids))
+
+    assert next(root.rows('*[_type == "a"].n')) == 1
+    assert len(fetched) < 1000
+    assert root.query('math::max(*[_type == "a"].n)') == 1999
+    fetched.clear()
+    assert root.query('math::min(*[_type == "a"].n)') == 1
+    assert fetched == []
 
 
 def test_queries_leave_only_a_few_builds_behind(dataset, built):
