@@ -70,3 +70,8 @@ def test_a_ruled_table_repeats_its_merged_cells(turn):
 def test_a_table_without_rules_keeps_values_in_their_columns():
     table = read(*(text_at(*cell) for cell in CELLS[:-1]), text_at(10, 460, "South"), text_at(*CELLS[-1]))
     assert table.splitlines()[2:] == ["| North | 5 | 4 |", "| South |  | 12 |"]
+
+
+def test_a_gap_of_one_font_size_separates_columns():
+    cells = [(10, 700, "Plan"), (44, 700, "Seats"), (84, 700, "Fee"), (10, 688, "Free"), (84, 688, "0")]
+    assert read(*(text_at(*cell) for cell in cells)).splitlines()[2:] == ["| Free |  | 0 |"]

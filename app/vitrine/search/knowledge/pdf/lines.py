@@ -12,7 +12,7 @@ from vitrine.search.knowledge.pdf.page import Letter
 _SAME_LINE = 0.65
 _WORD_GAP = 0.2
 _SMALLEST_SCRIPT = 0.45  # Smaller text stands beside a large initial or a title.
-_COLUMN_GAP = 1.2
+_COLUMN_GAP = 0.95  # Many tables leave exactly one font size between their cells.
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN_WORD = re.compile(rf"(?<![\w-])({_WORD.pattern})[-‐\xad]\n({_WORD.pattern})")
 _STARTS_OF_COMPOUNDS = ("well", "self", "non", "half", "long", "short", "high", "low", "full", "third", "e", "x")
