@@ -95,9 +95,11 @@ class SettingsWatcher:
         keys = ", ".join(key if "." in key else to_camel(key) for key in waiting)
         fault = f"{self.path.name} changes {keys}, which needs a restart."
         if any(key in ACCESS_KEYS for key in waiting):
-            secrets = {token.secret for token in loaded.tokens}
-            changes["sources"] = running.sources
-            changes["tokens"] = tuple(token for token in running.tokens if token.secret in secrets)
-            fault += " Until then sources and tokens stay as they were, except that a removed token stops working."
+            # Neither version of what changed is safe: the old one may be what the operator means to withdraw.
+            changes["sources"] = {
+                name: source for name, source in running.sources.items() if source == loaded.sources.get(name)
+            }
+            changes["tokens"] = tuple(token for token in running.tokens if token in loaded.tokens)
+            fault += " Until then, only the sources and tokens that it leaves unchanged work."
         self.settings = running.model_copy(update=changes)
         self.status, self.fault = ("restart_needed", fault) if waiting else ("current", None)

@@ -226,8 +226,17 @@ def test_a_source_that_was_meant_for_other_endpoints_is_not_served_by_the_old_on
     with running(site) as agent:
         edit(site, endpoints="stricter", sources=OTHER, tokens=[*ADMIN_ONLY, NEW_TOKEN])
         wait_until(lambda: not opens(agent), "the removed token to end")
-        assert agent.at(token=ADMIN_TOKEN).query("*._id") == ["first"]
+        assert agent.at(token=ADMIN_TOKEN).post("ping").status_code == 503
         assert not opens(agent.at(token=NEW_TOKEN["secret"]))
+
+
+@pytest.mark.parametrize("less", [{"role": "agent"}, {"endpoints": ["other"]}, {"claims": {"tenant": "other"}}])
+def test_a_token_does_not_keep_its_old_rights_while_a_restart_is_awaited(site, less):
+    edit(site, tokens=[*ADMIN_ONLY, NEW_TOKEN | {"role": "admin"}])
+    with running(site) as agent:
+        edit(site, database="sqlite:///moved.db", tokens=[*ADMIN_ONLY, NEW_TOKEN | {"role": "admin"} | less])
+        wait_until(lambda: not opens(agent.at(token=NEW_TOKEN["secret"])), "the changed token to end")
+        assert agent.at(token=ADMIN_TOKEN).query("*._id") == ["first"]
 
 
 def test_a_cms_is_synced_from_when_it_is_added_until_it_is_removed(site, cms, monkeypatch):  # noqa: F811
