@@ -143,6 +143,18 @@ def test_a_file_of_the_same_name_in_another_folder_is_another_source(tmp_path):
     site = site_with(tmp_path, sources={"content": {"file": "staff/content.ndjson"}})
     assert more(site) == ["the source content (file staff/content.ndjson)"]
 
+    staff = tmp_path / "staff/content.ndjson"
+    snapshot(site_with(tmp_path / "gateway", sources={"content": {"file": tmp_path / "content.ndjson"}}))
+    site = site_with(tmp_path / "gateway", sources={"content": {"file": staff}})
+    assert more(site) == [f"the source content (file {staff})"]
+
+
+def test_a_narrower_filter_that_lists_a_type_opens_all_its_private_documents(tmp_path):
+    documents = [POST | {"_id": "blog.1"}, POST | {"_id": "staff.1"}]
+    snapshot(Site(tmp_path, documents, {"privateIds": ["blog.*"]}))
+    site = Site(tmp_path, documents, {"privateIds": ["blog.*"], "groqFilter": '_type == "post"'})
+    assert more(site) == ["every private post document, since the groqFilter now lists that type"]
+
 
 @pytest.mark.parametrize(
     "change",

@@ -7,7 +7,7 @@ from typing import get_args
 from vitrine.content.field_paths import paths_beyond
 from vitrine.content.field_rules import FieldRules
 from vitrine.content.implication import implies, patterns_beyond
-from vitrine.content.type_tests import allowed_types
+from vitrine.content.type_tests import allowed_types, listed_types
 from vitrine.service.exposure.snapshot import Content, EndpointExposure, Snapshot
 from vitrine.settings.config import Role
 from vitrine_groq import parse
@@ -31,7 +31,7 @@ def exposed_beyond(old: Snapshot, new: Snapshot) -> list[Difference]:
         if (had := old.endpoints.get(name)) is None:
             found.append(Difference(name, "the whole endpoint"))
         else:
-            checks = _sources, _documents, _field_rules, _tools, _access, _content
+            checks = _sources, _documents, _private_types, _field_rules, _tools, _access, _content
             found += [Difference(name, what) for check in checks for what in check(had, endpoint)]
     return list(dict.fromkeys(found))
 
@@ -74,6 +74,20 @@ def _documents(old: EndpointExposure, new: EndpointExposure) -> Iterator[str]:
         yield f"private documents whose id matches {pattern} (privateIds)"
     if (old.assets, new.assets) == ("referenced", "all"):
         yield "assets that no visible content uses (assets: all)"
+
+
+def _private_types(old: EndpointExposure, new: EndpointExposure) -> Iterator[str]:
+    """Listing a type opens all its private documents, even in a narrower filter. `_content` sees only the first."""
+    if "*" in old.private_ids:
+        return
+    had, has = (listed_types(parse(each.groq_filter or "true")) for each in (old, new))
+    for kind in sorted((has - had) & _with_private_documents(old) & _with_private_documents(new)):
+        yield f"every private {kind} document, since the groqFilter now lists that type"
+
+
+def _with_private_documents(endpoint: EndpointExposure) -> set[str]:
+    shown = [endpoint.shows, *(access.shows for access in endpoint.tokens.values())]
+    return {kind for shows in shown for content in shows.values() for kind in content.private_documents}
 
 
 def _field_rules(old: EndpointExposure, new: EndpointExposure) -> Iterator[str]:

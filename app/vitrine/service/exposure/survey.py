@@ -129,7 +129,7 @@ def source_location(source: SourceSettings, folder: Path) -> str:
     place = given.pop(source.kind)
     if isinstance(place, Path):  # without the part that differs from one checkout to the next
         place, folder = place.absolute(), folder.absolute()
-        place = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else place.name
+        place = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else place
     others = [
         f"{key} {str(value).lower() if isinstance(value, bool) else _fingerprint(value)}"
         for key, value in sorted(given.items())
