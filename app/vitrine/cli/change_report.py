@@ -1,4 +1,4 @@
-"""Prints the console's preview of a change to an endpoint, for `vitrine endpoint apply`."""
+"""Prints the console's preview of a change to an endpoint, for `vitrine endpoint apply` and `rollback`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -26,6 +26,9 @@ HEADER = re.compile(r"# endpoint (\S+), version (\w+)\n")
 NO_HISTORY = "a folder of endpoints keeps no history of edits; use version control, or `endpoints: database`"
 
 Seen = Annotated[str | None, typer.Option(metavar="VERSION", help="Refuse unless this is the present version.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Print what would be newly exposed and hidden, and save nothing.")
+]
 Author = Annotated[str, typer.Option(envvar=["VITRINE_AUTHOR", "USER"], help="Who the history names.")]
 
 command = typer.Typer(no_args_is_help=True, help="Read and change endpoints, in the folder or the database.")
@@ -73,14 +76,11 @@ def apply(
     seen: Seen = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite whichever version is there.")] = False,
     new_only: Annotated[bool, typer.Option("--new-only", help="Leave endpoints that exist as they are.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print what would be newly exposed and hidden, and save nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     author: Author = "operator",
     config: Config = None,
 ) -> None:
     """Create or change endpoints. A change needs the version that you saw: from `show`'s first line, or --seen."""
-    from vitrine.cli.change_report import print_change
     from vitrine.settings.yaml_files import read_text
 
     async def run(gateway: "Gateway") -> None:
@@ -95,7 +95,6 @@ def apply(
         for file, text in texts.items():
             name, header = file.stem, HEADER.match(text)
             text = text[header.end() :] if header else text
-            before = await _as_served(gateway, name)
             present = await _present(gateway, name) if has_store else None
             if present and (new_only or present.text == text):
                 typer.echo(f"{name} is unchanged, at version {present.version}.")
@@ -104,14 +103,10 @@ def apply(
                 continue
             base = seen or (header[2] if header and header[1] == name else None)
             base = _version_of(present) if force else base
-            if dry_run:
-                if not await print_change(gateway, before, endpoints[file]):
-                    typer.echo(f"{name} would show the same as it does now.")
-                typer.echo(f"{name} is not saved, since this is a dry run.")
-                continue
-            if base == _version_of(present):  # otherwise the write is refused
-                await print_change(gateway, before, endpoints[file])
-            await _write(gateway, name, text, base, author)
+            if dry_run or base == _version_of(present):  # otherwise the write is refused
+                await _preview(gateway, endpoints[file], dry_run)
+            if not dry_run:
+                await _write(gateway, name, text, base, author)
 
     _with_gateway(config, run, writes=not dry_run)
 
@@ -141,6 +136,7 @@ def rollback(
     name: str,
     version: Annotated[str | None, typer.Argument(help="[default: the one before the present]")] = None,
     seen: Seen = None,
+    dry_run: DryRun = False,
     author: Author = "operator",
     config: Config = None,
 ) -> None:
@@ -156,13 +152,17 @@ def rollback(
         if wanted is None:
             raise UserError(f"{name} has no earlier version")
         saved, base = _version(changes, wanted), seen or _version_of(present)
-        await _validate(gateway, name, saved.text or "", f"{name}@{wanted}")  # its sources may have gone since
+        endpoint = await _validate(gateway, name, saved.text or "", f"{name}@{wanted}")  # its sources may have gone
+        if dry_run or base == _version_of(present):  # otherwise the write is refused
+            await _preview(gateway, endpoint, dry_run)
+        if dry_run:
+            return
         if present and saved not in own:  # a deleted endpoint takes its name back
             await _write(gateway, name, None, base, author)
             base = None
         await _write(gateway, name, saved.text, base, author, restores=None if saved in own else wanted)
 
-    _with_gateway(config, run)
+    _with_gateway(config, run, writes=not dry_run)
 
 
 @command.command()
@@ -202,6 +202,16 @@ async def _validate(gateway: "Gateway", name: str, text: str, origin: str) -> "E
     endpoint = gateway.endpoints.validate(name, text, origin)
     await check_names(endpoint, gateway.sources, gateway.database.revisions(), seconds=None)
     return endpoint
+
+
+async def _preview(gateway: "Gateway", endpoint: "Endpoint", dry_run: bool) -> None:
+    from vitrine.cli.change_report import print_change
+
+    differs = await print_change(gateway, await _as_served(gateway, endpoint.name), endpoint)
+    if dry_run:
+        if not differs:
+            typer.echo(f"{endpoint.name} would show the same as it does now.")
+        typer.echo(f"{endpoint.name} is not saved, since this is a dry run.")
 
 
 async def _as_served(gateway: "Gateway", name: str) -> "Endpoint | None":

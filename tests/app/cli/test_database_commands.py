@@ -32,7 +32,11 @@ def test_show_edit_apply_history_rollback_delete(site):
         run(site, "endpoint", "apply", site.file, "--author", "bob")
         assert agent.query("*._id") == ["sencha"]
         assert run(site, "endpoint", "list").splitlines()[1].split() == ["default", "2", "content", "Teas"]
-        assert run(site, "endpoint", "rollback", "default") == "default is at version 3.\n"
+        preview = "default newly exposes:\n    1 documents (1 ware).\n"
+        assert run(site, "endpoint", "rollback", "default", "--dry-run").startswith(preview)
+        assert agent.query("*._id") == ["sencha"]
+        told = run(site, "endpoint", "rollback", "default")
+        assert told.startswith(preview) and told.endswith("\ndefault is at version 3.\n")
         assert agent.query("*._id") == ["cup", "sencha"]
         run(site, "endpoint", "delete", "default")
         assert agent.post("tools/list").status_code == 403
