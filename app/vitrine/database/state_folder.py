@@ -1,4 +1,4 @@
-"""The folder beside vitrine.yaml that holds the default database."""
+"""The folder for what must not be committed: the default database, and the lock of a folder of endpoints."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -73,6 +73,8 @@ def test_git_would_commit_no_secret(cms, monkeypatch):  # noqa: F811
     monkeypatch.setenv("VITRINE_SOURCE_TOKEN", "the-secret-of-the-cms")
     printed = run("init", "memory://here")
     assert served(printed, 'count(*[_type == "post"])') == 3
+    run("endpoint", "apply", write("default.yaml", {"sources": ["content"]}), "--force")
+    Path("default.yaml").unlink()
     git = needs.program("git")
     subprocess.run([git, "init", "-q"], check=True)
     files = subprocess.check_output([git, "ls-files", "--others", "--exclude-standard"], text=True).split()

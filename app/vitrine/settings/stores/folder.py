@@ -11,6 +11,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 
 from vitrine.database.database import Revisions
+from vitrine.database.state_folder import STATE_FOLDER, keep_out_of_git
 from vitrine.runtime.errors import Conflict, Unavailable, UserError
 from vitrine.runtime.file_watching import WatchedFile
 from vitrine.settings.history import Change, History
@@ -42,7 +43,8 @@ class FolderStore:
         self, name: str, text: str | None, *, seen: str | None, author: str, restores: str | None = None
     ) -> None:
         try:
-            with FileLock(self._folder / ".lock"):
+            keep_out_of_git(self._folder / STATE_FOLDER)
+            with FileLock(self._folder / STATE_FOLDER / "lock"):
                 present = self._read(name)
                 if (present and present.version) != seen:
                     raise Conflict(f"The endpoint {name} has changed since you read it.")
