@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Literal
 
 from vitrine.content.source import Source, SyncStatus
@@ -43,8 +44,11 @@ class SourceState:
 @dataclass
 class _Check:
     task: asyncio.Task[SourceState]
-    began: float
     meanwhile: SourceState  # what to report until the task ends
+    ended: float = inf
+
+    def __post_init__(self) -> None:
+        self.task.add_done_callback(lambda _: setattr(self, "ended", time.monotonic()))
 
 
 class SourceMonitor:
@@ -57,7 +61,10 @@ class SourceMonitor:
     async def states(
         self, sources: Mapping[str, Source], settings: Mapping[str, SourceSettings], wait: float, max_age: float
     ) -> list[SourceState]:
-        """A check that takes over `wait` seconds goes on in the background. One within `max_age` is not repeated."""
+        """A check that takes over `wait` seconds goes on in the background.
+
+        The next starts no sooner than `max_age` after its end, so that callers cannot keep a slow one always running.
+        """
         checks = [self._check(source, name, settings[name], max_age) for name, source in sources.items()]
         if running := [check.task for check in checks if not check.task.done()]:
             await asyncio.wait(running, timeout=wait)
@@ -72,11 +79,11 @@ class SourceMonitor:
         if last := self._checks.get(source):
             state = _outcome(last)
             max_age = max(max_age, source.seconds_between_checks if state.status == "ok" else 0)
-            if not last.task.done() or time.monotonic() - last.began < max_age:
+            if time.monotonic() < last.ended + max_age:
                 return last
             if state.fault:  # or a backend that hangs would look well during each check
                 meanwhile = state
-        self._checks[source] = _Check(asyncio.create_task(self._read(source, unknown)), time.monotonic(), meanwhile)
+        self._checks[source] = _Check(asyncio.create_task(self._read(source, unknown)), meanwhile)
         return self._checks[source]
 
     async def _read(self, source: Source, state: SourceState) -> SourceState:

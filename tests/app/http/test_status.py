@@ -1,9 +1,14 @@
 """What the front page, /readyz, /status and the metrics say of the sources."""
 
+import asyncio
+import threading
+from types import SimpleNamespace
+
 import pytest
 
 from tests.databases import wait_until
 from tests.serving import ADMIN_TOKEN, TOKEN, Site
+from vitrine.sources.file import FileSource
 
 DOCUMENTS = [{"_id": "a", "_type": "post"}, {"_id": "b", "_type": "post"}, {"_id": "drafts.c", "_type": "post"}]
 ADMIN = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
@@ -46,6 +51,27 @@ def test_a_bad_source_leaves_the_replica_ready_and_is_not_named(agent, tmp_path)
     assert (reply.status_code, reply.json()) == (200, {"ready": True, "degraded": True})
     (tmp_path / "payroll.ndjson").symlink_to("content.ndjson")
     wait_until(lambda: agent.http.get("/readyz").json() == {"ready": True}, "the mended source")
+
+
+def test_anonymous_callers_neither_wait_for_a_slow_source_nor_keep_it_busy(agent, monkeypatch):
+    clock, reads = SimpleNamespace(monotonic=lambda: len(ended) * 60), []
+    ended, may_end = [], threading.Event()
+
+    async def count_for_a_minute(source, revisions):
+        reads.append(source)
+        await asyncio.to_thread(may_end.wait, 60)
+        ended.append(source)
+        return 0
+
+    monkeypatch.setattr("vitrine.http.status.READY_CHECK_SECONDS", 90)
+    monkeypatch.setattr("vitrine.http.status.READY_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("vitrine.service.source_states.time", clock)
+    monkeypatch.setattr(FileSource, "count_published", count_for_a_minute)
+    assert agent.http.get("/readyz").json() == {"ready": True}
+    may_end.set()
+    wait_until(lambda: len(ended) == 2, "both checks")
+    assert [agent.http.get("/readyz").status_code for _ in range(3)] == [200] * 3
+    assert len(reads) == 2
 
 
 def test_the_front_page_says_where_to_go(agent):
