@@ -76,7 +76,7 @@ def test_text_keeps_its_meaning(middle, expected):
 def test_a_note_mark_does_not_join_the_number_before_it():
     mark = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:footnoteReference w:id="4"/></w:r>'
     note = f'<w:footnote w:id="4">{paragraph("Before tax.", run("staff", "<w:vanish/>"))}</w:footnote>'
-    assert read(paragraph("$20", mark), footnotes=note) == "$20\\[1\\]\n\n1. Before tax."
+    assert read(paragraph("$20", mark), footnotes=note) == "$20\\[1\\]\n\n---\n\n1. Before tax."
 
 
 def test_cells_stay_in_their_columns():
