@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cmp_to_key, partial
-from itertools import compress, islice, repeat
+from itertools import compress, repeat
 from math import inf
 from operator import eq, gt, length_hint, lt
 from types import NoneType
@@ -12,7 +12,7 @@ from vitrine_groq.executor.arrays import each_element, over_arrays
 from vitrine_groq.executor.dispatch import Compiler, compiles
 from vitrine_groq.executor.frame import BATCH, Evaluator, Frame
 from vitrine_groq.planner.plan import Top
-from vitrine_groq.sorting import paced_clear, paced_sort
+from vitrine_groq.sorting import paced_clear, paced_sort, sorted_positions
 from vitrine_groq.syntax import Order, SortKey
 from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, Value, sort_key
 
@@ -47,15 +47,12 @@ def sort(frame: Frame, items: list[Value], keys: list[Key], limit: int | None = 
     budget = frame.run.budget
     if limit is not None and len(items) > 4 * limit:
         items = _top_candidates(frame, items, keys, limit)
-    order: list[int] = []
+    order: Sequence[int] = range(len(items))
     for evaluate, descending in reversed(keys):  # Stable sorts, from the last key to the first.
-        column, earlier = _column(frame, items, evaluate), order
-        order = paced_sort(earlier or range(len(items)), budget, column.__getitem__, reverse=descending)
+        column = _column(frame, items, evaluate)
+        order = sorted_positions(order, budget, column, reverse=descending)
         paced_clear(column, budget)
-        paced_clear(earlier, budget)
-    ordered = _picked(items, islice(order, limit and min(limit, len(order))), budget)
-    paced_clear(order, budget)
-    return ordered
+    return _picked(items, order[:limit], budget)
 
 
 def _column(frame: Frame, items: list[Value], evaluate: Evaluator) -> list[Value]:

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from vitrine_groq import Budget, Dataset, LimitError
-from vitrine_groq.sorting import MOST_AT_ONCE, paced_sort
+from vitrine_groq.sorting import MOST_AT_ONCE, paced_sort, sorted_positions
 
 DATASET = Dataset([{"_id": f"d{number}", "n": number} for number in range(2000)])
 RUNAWAY = "count(*[count(*[count(*[n + ^.n == ^.^.n]) > 0]) > 1e6])"
@@ -105,6 +105,15 @@ def test_a_long_sort_is_the_same_stable_sort(reverse):
     assert paced_sort(numbers, Budget(), lambda n: n % 500, reverse=reverse) == sorted(
         numbers, key=lambda n: n % 500, reverse=reverse
     )
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("distinct", [1, 3, 10**6])
+def test_many_positions_are_sorted_stably_however_many_keys_tie(distinct, reverse):
+    keys = [number * 7919 % 100_003 % distinct for number in range(3 * MOST_AT_ONCE + 5)]
+    positions = range(len(keys))
+    expected = sorted(positions, key=keys.__getitem__, reverse=reverse)
+    assert list(sorted_positions(positions, Budget(), keys, reverse=reverse)) == expected
 
 
 @pytest.mark.parametrize("expression", ["$text + _id", "upper($text + _id)", 'array::join([$text, _id], "")'])
