@@ -9,6 +9,7 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 import psycopg
+import pytest
 from typer.testing import CliRunner
 
 from tests import needs
@@ -20,6 +21,13 @@ from vitrine.cli.main import create_cli
 PAGE = (Path(__file__).parents[2] / "docs/backup.md").read_text()
 # `vitrine check` would fail on this endpoint wherever the semantic extra is not installed.
 WITHOUT_SEMANTIC_SEARCH = "DELETE FROM endpoint_versions WHERE name = 'similar';"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("my home")
+    monkeypatch.setenv("HOME", str(folder))
+    return folder
 
 
 def follow(folder, *headings, **variables):
@@ -42,13 +50,15 @@ def assert_serves_and_follows_writes(site, token):
         assert bot.query("*._id") == ["sencha"]
 
 
-def test_sqlite(tmp_path):
+def test_sqlite(tmp_path, home):
     needs.program("sqlite3")
     file = tmp_path / ".vitrine/vitrine.db"
     file.parent.mkdir()
     site = load_release(tmp_path, f"sqlite:///{file}", WITHOUT_SEMANTIC_SEARCH)
+    with pytest.raises(subprocess.CalledProcessError):  # with no backup, it must leave the database as it is
+        follow(tmp_path, "Restore", "SQLite")
     follow(tmp_path, "Back up", "SQLite")
-    assert (tmp_path / "backup.db").stat().st_mode & 0o077 == 0
+    assert (home / "vitrine-backup.db").stat().st_mode & 0o077 == 0
     follow(tmp_path, "Upgrade")
     assert_serves_and_follows_writes(site, site.token)
 
@@ -60,8 +70,9 @@ def test_sqlite(tmp_path):
         assert agent.at("shop", site.token).query("count(*)") == 2
         follow(tmp_path, "Back up", "SQLite")
     moved = Site(tmp_path / "moved", **SETTINGS)
-    (tmp_path / "backup.db").rename(moved.folder / "backup.db")
     follow(moved.folder, "Restore", "SQLite")
+    assert (moved.folder / ".vitrine/.gitignore").read_text() == "*\n"
+    assert (moved.folder / ".vitrine/vitrine.db").stat().st_mode & 0o077 == 0
     assert "bot" in follow(moved.folder, "Before you start the gateways")
     assert_serves_and_follows_writes(moved, site.token)
 
