@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 import psycopg
 import pytest
+from typer.testing import CliRunner
 
 from tests import needs
 from tests.app.cli.test_database_commands import run
 from tests.app.jobs.exporting import Exporter, sql
-from tests.serving import Site, vitrine
+from tests.serving import Site
 from vitrine.auth.stored_tokens import PREFIX
-from vitrine.search.semantic import embeddings, model
+from vitrine.cli.main import create_cli
+from vitrine.search.semantic import embeddings, language_share, model
 
 SETTINGS = {
     "endpoints": "database",
@@ -88,7 +90,8 @@ def test_documents_tokens_endpoints_and_their_history_are_kept(site):
 
 @pytest.mark.parametrize("more_sql", ["""INSERT INTO documents VALUES ('shop', 'odd', '{"_type": 7}');"""])
 def test_a_bad_row_is_kept_until_it_is_mended(site):
-    assert "The row 'odd' of the dataset shop has a _type" in vitrine("check", "--config", site.config).stdout
+    checked = CliRunner().invoke(create_cli("check"), ["check", "--config", str(site.config)])
+    assert "The row 'odd' of the dataset shop has a _type" in checked.stdout
     assert sql(site, "SELECT CAST(document AS text) FROM documents WHERE id = 'odd'") == [('{"_type": 7}',)]
     sql(site, "UPDATE documents SET document = '{}' WHERE id = 'odd'")
     with site.gateway.in_process() as agent:
@@ -135,6 +138,7 @@ def test_embeddings_are_not_made_again(site, monkeypatch):
 
     monkeypatch.setattr(model, "OnnxModel", lambda name: StandIn())
     monkeypatch.setattr(embeddings, "WAIT_SECONDS", 60)
+    monkeypatch.setattr(language_share, "MAX_OTHER_SHARE", 1)  # or one Japanese word makes these few titles not English
     with site.gateway.in_process() as agent:
         assert agent.at("similar").query('* | score(text::semanticSimilarity("tea"))._id')[0] == "sencha"
     assert embedded == ["tea"]
