@@ -10,8 +10,12 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def are_mandatory():
+    return bool(os.environ.get("VITRINE_TESTS_MANDATORY"))
+
+
 def missing(reason):
-    if os.environ.get("VITRINE_TESTS_MANDATORY"):
+    if are_mandatory():
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason, allow_module_level=True)
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests import needs
 from tests.serving import Site
 from vitrine.auth.authorization import EndpointRequest
 from vitrine.auth.caller import Caller
@@ -278,7 +279,7 @@ async def answers(documents, endpoint, url, tool_calls):
         return [await service.call_tool(ToolCall(*call)) for call in tool_calls]
 
 
-@settings(max_examples=300)
+@settings(max_examples=300 if needs.are_mandatory() else 100)  # CI can wait for more
 @given(
     datasets,
     st.sampled_from(["published", "drafts", "raw", "spring"]),
