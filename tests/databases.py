@@ -32,12 +32,12 @@ def wait_until(condition, what, seconds=90):
 class Postgres:
     """A throw-away cluster on a free loopback port. As a context manager it is started, and then removed."""
 
-    def __init__(self, *, durable=False):
+    def __init__(self, *, durable=False, **settings):
         # Debian keeps the server's programs off the PATH.
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         initdb = debian[-1] if debian and not shutil.which("initdb") else Path(needs.program("initdb"))
         self.programs = initdb.resolve().parent
-        self._durable = durable
+        self._durable, self._settings = durable, settings
         self._names = itertools.count()
         self._process = None
         self.port = free_port()
@@ -59,7 +59,7 @@ class Postgres:
 
     def start(self):
         settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""}
-        settings |= {"max_connections": 200, "fsync": "on" if self._durable else "off"}
+        settings |= {"max_connections": 200, "fsync": "on" if self._durable else "off"} | self._settings
         command = [self.programs / "postgres", "-D", "data", *(f"--{key}={value}" for key, value in settings.items())]
         with (self._folder / "log").open("a") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)

@@ -78,6 +78,10 @@ class Budget:
     def seconds_used(self) -> float:
         return monotonic() - self._started
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - monotonic()
+
     def postpone(self, seconds: float) -> None:
         """Takes time that was spent waiting off the clock."""
         self._started += seconds
@@ -207,6 +211,10 @@ class _Apart(Budget):
         self._report = self._clock._hold_apart if reported else None
         if reported:
             self._clock._held_apart = 0  # what the one before held
+
+    @property
+    def seconds_left(self) -> float:
+        return self._clock.seconds_left
 
     def tick(self) -> None:
         self._clock.tick()

@@ -19,7 +19,7 @@ from vitrine_groq.text.similarity import Similarity
 from vitrine_groq.threads import preload
 from vitrine_groq.values import Document, Json
 from vitrine_groq.views.builders import AnySummary
-from vitrine_groq.views.differences import differences
+from vitrine_groq.views.differences import differences, possible_referrers
 from vitrine_groq.views.hidden_items import WithoutItems
 from vitrine_groq.views.hiding import split_hidden_path
 from vitrine_groq.views.interface import Layer
@@ -184,6 +184,10 @@ class Dataset:
         `written` has the ids that differ between the two roots, whose storage must keep its own indexes.
         """
         return differences(earlier._view.prepared(budget), self._view.prepared(budget), written, budget)
+
+    def possible_referrers(self, ids: Iterable[str], budget: Budget) -> Iterator[str]:
+        """Ids among which are those of all documents that have one of these in a `_ref`, at any depth."""
+        return possible_referrers(self._view, ids, budget)
 
     def reading(self) -> AbstractContextManager[None]:
         """While this is held, this revision's summaries and indexes stay as they are. Later ones update copies."""

@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from vitrine.cli.addresses import is_cms_address
+from vitrine.cli.index import index_if_needed
 from vitrine.cli.options import Config
 from vitrine.cli.warnings import warn_unless_served
 from vitrine.runtime.errors import UserError
@@ -86,6 +87,7 @@ def command(
             database, dataset, chain(first, documents), replace=replace, allow_shrink=allow_shrink, local=local
         )
     _report(dataset, outcome)
+    index_if_needed(database, dataset, settings)
     warn_unless_served("dataset", dataset, settings)
 
 

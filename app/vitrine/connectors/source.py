@@ -42,7 +42,9 @@ class CmsSource(DatasetSource):
     def __init__(self, settings: CmsSettings, limits: Limits, database: Database) -> None:
         self.settings = settings
         self.dataset = mirror_name(settings)
-        super().__init__(DatasetSettings(dataset=self.dataset, language=settings.language), limits, database)
+        super().__init__(
+            DatasetSettings(dataset=self.dataset, inMemory=True, language=settings.language), limits, database
+        )
         self._starting_until = time.monotonic() + STARTING_SECONDS
         self._stored_schema = _StoredSchema()
         self._declared = self._stored_schema.get

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import takewhile
 
 from vitrine.content.type_tests import OWN_TYPE, allowed_types, listed_types
 from vitrine.content.view import Scope
@@ -37,6 +38,12 @@ def is_private(document_id: str) -> bool:
 def shown_id(stored_id: str, perspective: str) -> str:
     """The id under which a perspective would show a stored document."""
     return stored_id if perspective == "raw" else published_id(stored_id)
+
+
+def id_prefixes(perspective: str) -> list[str]:
+    """What the stored id of a perspective's document may have before its `_id`. The first that is stored decides."""
+    layers = [] if perspective == "raw" else takewhile("published".__ne__, perspective.split(","))
+    return [*("drafts." if layer == "drafts" else f"versions.{layer}." for layer in layers), ""]
 
 
 def shown(stored: Mapping[str, Document], perspective: str, document_id: str) -> Document | None:

@@ -38,6 +38,10 @@ class Database:
 
         return create_engine(self._url)
 
+    @property
+    def is_postgresql(self) -> bool:
+        return self._url.startswith("postgres")
+
     def migrate(self) -> None:
         """Safe when replicas start together. Where the schema is up to date, it only reads."""
         if self._migrated:

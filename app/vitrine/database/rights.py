@@ -12,6 +12,7 @@ _LIMITED = {
     "revisions": "SELECT",
     "changes": "SELECT",
     "pending_changes": None,
+    "replaced_documents": "SELECT",
     "mirrors": "SELECT",
     "mirror_entries": None,
     "endpoint_versions": "SELECT, INSERT",  # history cannot be rewritten
@@ -27,6 +28,7 @@ def grant_gateway_rights(connection: sa.Connection, role: str) -> None:
     for name in [VERSION_TABLE, *tables.metadata.tables]:
         if rights := _LIMITED.get(name, "SELECT, INSERT, UPDATE, DELETE"):
             connection.exec_driver_sql(f"GRANT {rights} ON {name} TO {grantee}")
+    connection.exec_driver_sql(f"GRANT EXECUTE ON FUNCTION vitrine_analyze_indexes TO {grantee}")
     for table in tables.metadata.tables.values():
         if table.name not in _LIMITED and (serial := table.autoincrement_column) is not None:
             sequence = connection.scalar(sa.select(sa.func.pg_get_serial_sequence(table.name, serial.name)))

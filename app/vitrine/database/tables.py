@@ -79,6 +79,86 @@ pending_changes = sa.Table(  # empty outside a transaction
     sa.Column("ids", JsonText),
 )
 
+# Datasets that stay in PostgreSQL. sources/postgresql/ reads and writes these, and catalog.py there has the terms.
+
+dataset_indexes = sa.Table(
+    "dataset_indexes",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("dataset", Identifier, nullable=False),
+    sa.Column("version", sa.Text, nullable=False),  # of the code that makes its entries
+    sa.Column("revision", sa.BigInteger, nullable=False),  # it has every write up to this one; 0 until it is built
+    sa.Column("state", sa.BigInteger, nullable=False),  # a random number that changes whenever the index does
+    sa.Column("pass_revision", sa.BigInteger),  # at which a pass over the whole dataset began, if one is under way
+    sa.Column("pass_after", Identifier),  # the last id that the pass has done
+    sa.Column("catalog", sa.Text, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),
+    sa.Index("dataset_indexes_by_name", "dataset", "version", unique=True),
+)
+
+index_documents = sa.Table(
+    "index_documents",
+    metadata,
+    sa.Column("index_id", sa.Integer, primary_key=True),
+    sa.Column("id", Identifier, primary_key=True),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("group_number", sa.Integer, nullable=False),
+    sa.Column("digest", sa.LargeBinary, nullable=False),  # of the text that was indexed
+    sa.Index("index_documents_by_number", "index_id", "number", "group_number", "id", unique=True),
+    sa.Index("index_documents_by_group", "index_id", "group_number", "id", "number", unique=True),
+)
+
+index_values = sa.Table(
+    "index_values",
+    metadata,
+    sa.Column("key", sa.LargeBinary, primary_key=True),  # the index, the field and the value: see keys.py
+    sa.Column("number", sa.Integer, primary_key=True),  # of the document
+    sa.Index("index_values_by_number", "number", "key"),
+)
+
+index_postings = sa.Table(
+    "index_postings",
+    metadata,
+    sa.Column("index_id", sa.Integer, primary_key=True),
+    sa.Column("word", sa.BigInteger, primary_key=True),  # its hash
+    sa.Column("field", sa.Integer, primary_key=True),
+    sa.Column("block", sa.Integer, primary_key=True),
+    sa.Column("postings", sa.LargeBinary, nullable=False),  # see postings.py
+    sa.Index("index_postings_by_block", "index_id", "block"),
+)
+
+index_words = sa.Table(
+    "index_words",
+    metadata,
+    sa.Column("index_id", sa.Integer, primary_key=True),
+    sa.Column("start", Identifier, primary_key=True),  # its first letters, without accents
+    sa.Column("word", sa.BigInteger, primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("number", sa.BigInteger),  # grows as words are added; null for digits, which need no stemming
+    sa.Index("index_words_by_number", "index_id", "number"),
+)
+
+replaced_documents = sa.Table(  # written by the triggers of 0008_postgresql.sql
+    "replaced_documents",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("dataset", Identifier, nullable=False),
+    sa.Column("revision", sa.BigInteger),  # that replaced it
+    sa.Column("id", Identifier, nullable=False),
+    sa.Column("document", sa.Text),  # null where the id was new
+    sa.Index("replaced_documents_by_revision", "dataset", "revision", "number"),
+)
+
+view_schemas = sa.Table(
+    "view_schemas",
+    metadata,
+    sa.Column("dataset", Identifier, primary_key=True),
+    sa.Column("scope_digest", Identifier, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("instant", sa.Text, nullable=False),  # the now() of the View that was counted
+    sa.Column("counts", sa.LargeBinary, nullable=False),
+)
+
 # Mirrors of CMSs. Their documents are in `documents`.
 
 mirrors = sa.Table(

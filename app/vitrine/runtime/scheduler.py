@@ -189,6 +189,11 @@ def separate_budget(seconds: float) -> Budget:
     return _budget(_call(), seconds, 0)
 
 
+def current_caller() -> str | None:
+    call = _call()
+    return call.caller if call else None
+
+
 def skip_queue() -> None:
     """Lets the current call run without a slot. For jobs, which wait in a queue of their own."""
     if call := _call():

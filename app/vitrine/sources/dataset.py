@@ -1,22 +1,37 @@
-"""A source that is a dataset in the database, loaded once and then updated with only the changed documents."""
+"""A source that is a dataset in the database, loaded once and then updated with only the changed documents.
+
+A large dataset in PostgreSQL is not loaded. Calls read it there, through the package `postgresql`.
+"""
 
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, PositiveFloat
 from sqlalchemy import Connection
 
+from vitrine.content.boundary import restricted
+from vitrine.content.local_view import LocalView
 from vitrine.content.perspectives import Perspectives
 from vitrine.content.source import SyncStatus
+from vitrine.content.view import Scope
 from vitrine.database.database import Database
 from vitrine.database.revisions import CLOCK, Revisions, dataset_key, heartbeat_key
-from vitrine.runtime.errors import Unavailable
+from vitrine.runtime.errors import BadSetting, Unavailable, UserError
+from vitrine.runtime.memory_limit import TooLargeForMemory
 from vitrine.runtime.scheduler import on_behalf_of_all
 from vitrine.settings.config import Limits
+from vitrine.settings.endpoint import EndpointSettings
 from vitrine.settings.sources import DeclaredSchema, SearchLanguage, SourceSettings
 from vitrine.sources.local import LocalSource
+from vitrine.sources.postgresql.placement import Placement
 from vitrine.sources.stored_documents import BadRow, read_dataset, read_delta
+
+if TYPE_CHECKING:
+    from vitrine.sources.postgresql.reader import Reader
 
 
 class DatasetSettings(SourceSettings):
@@ -24,8 +39,15 @@ class DatasetSettings(SourceSettings):
 
     dataset: str = Field(description="A dataset in the database.")
     max_lag_seconds: PositiveFloat = Field(60, description="How old a followed mirror's heartbeat may be.")
+    in_memory: bool | None = Field(
+        None,
+        description="Whether each gateway holds it in memory. By default, unless PostgreSQL has over 100 MB of it.",
+    )
     declared_schema: DeclaredSchema = None
     language: SearchLanguage = "english"
+
+    def identity(self) -> dict[str, Any]:
+        return {name: value for name, value in super().identity().items() if name != "in_memory"}
 
 
 class DatasetSource(LocalSource):
@@ -39,13 +61,37 @@ class DatasetSource(LocalSource):
         self._held: Perspectives | None = None
         self._revision = 0
         self._read_at = 0.0
-        self._fault: tuple[int, BadRow] | None = None
+        self._fault: tuple[int, Unavailable] | None = None
+        self._needs_memory = False
+        self._placement: Placement | None = None
+        if database.is_postgresql and not settings.in_memory:
+            self._placement = Placement(
+                database, self._dataset, settings.language, is_required=settings.in_memory is False
+            )
+        elif settings.in_memory is False:
+            raise UserError(f"The dataset {self._dataset} has inMemory: false, which needs a PostgreSQL `database`.")
+
+    def check(self, endpoint: EndpointSettings) -> None:
+        if endpoint.semantic_search and self._settings.in_memory is False:
+            raise BadSetting("needs the dataset in memory, and its source has inMemory: false", "semanticSearch")
+        super().check(endpoint)
+
+    async def check_names(self, scope: Scope, revisions: Revisions) -> None:
+        if reader := await self._reader(scope, revisions):
+            async with self._open_in_postgresql(reader, scope, revisions):
+                return
+        await super().check_names(scope, revisions)
+
+    def cache_bytes(self) -> dict[str, int]:
+        return super().cache_bytes() or (self._placement.cache_bytes() if self._placement else {})
+
+    async def close(self) -> None:
+        await super().close()
+        if self._placement:
+            await self._placement.close()
 
     async def up_to_date(self, revisions: Revisions) -> Perspectives | None:
-        revision = await revisions.of(dataset_key(self._dataset))
-        if not revision:
-            raise Unavailable(f"The database has no dataset {self._dataset}. It must be imported or indexed first.")
-        await self._check_heartbeat(revisions)
+        revision = await self._present_revision(revisions)
         # Revisions are compared for equality, since a restore from backup lowers them. Documents that were read after
         # this call began are also new enough.
         return self._held if revision == self._revision or self._read_at > revisions.began else None
@@ -70,13 +116,52 @@ class DatasetSource(LocalSource):
     async def sync_status(self, revisions: Revisions) -> SyncStatus:
         return SyncStatus(await self.lag(revisions))
 
+    @asynccontextmanager
+    async def _open(self, scope: Scope, revisions: Revisions) -> AsyncIterator[LocalView]:
+        reader = await self._reader(scope, revisions) if self._placement else None
+        opening = self._open_in_postgresql(reader, scope, revisions) if reader else super()._open(scope, revisions)
+        async with opening as view:
+            yield view
+
+    async def _reader(self, scope: Scope, revisions: Revisions) -> "Reader | None":
+        """None where the call is served from memory, as semantic search always is."""
+        if self._placement is None or scope.semantic_search:
+            self._needs_memory = True
+            return None
+        reader = await self._placement.reader(await self._present_revision(revisions))
+        if reader and self._held and not self._needs_memory:  # It was in memory only until it was indexed.
+            self._held, self._revision, self._read_at = None, 0, 0
+            await self._builds.stop()
+        return reader
+
+    @asynccontextmanager
+    async def _open_in_postgresql(
+        self, reader: "Reader", scope: Scope, revisions: Revisions
+    ) -> AsyncIterator[LocalView]:
+        async with reader.open(scope.perspective, await self._present_revision(revisions), revisions.began) as storage:
+            view, now = partial(reader.view, storage), datetime.now(UTC)
+            await self._refuse_typos(storage.root, scope, view)
+            shown = await self._restricted(partial(restricted, storage.root, now=now), scope)
+            yield view(shown, scope, now, self._limits.query_seconds, self._declared)
+
+    async def _present_revision(self, revisions: Revisions) -> int:
+        revision = await revisions.of(dataset_key(self._dataset))
+        if not revision:
+            raise Unavailable(f"The database has no dataset {self._dataset}. It must be imported or indexed first.")
+        await self._check_heartbeat(revisions)
+        return revision
+
     def _load(self, connection: Connection) -> tuple[Perspectives, int]:
         revision, documents = read_dataset(connection, self._dataset)
         if self._fault and self._fault[0] == revision:
             raise self._fault[1].with_traceback(None)
         try:
-            return Perspectives(documents, self._settings.language), revision
-        except BadRow as fault:  # kept, so that each call does not read the whole dataset to find it again
+            with closing(documents):  # while its connection is open, even if the load stops early
+                return Perspectives(documents, self._settings.language), revision
+        except (
+            BadRow,
+            TooLargeForMemory,
+        ) as fault:  # kept, so that each call does not read the whole dataset to find it again
             self._fault = revision, fault
             raise
 

@@ -22,5 +22,7 @@ class KnowledgeBaseSource(DatasetSource):
     settings_model = KnowledgeBaseSettings
 
     def __init__(self, settings: KnowledgeBaseSettings, limits: Limits, database: Database) -> None:
-        stored = DatasetSettings(dataset=dataset_name(settings.knowledge_base), language=settings.language)
+        stored = DatasetSettings(
+            dataset=dataset_name(settings.knowledge_base), inMemory=True, language=settings.language
+        )
         super().__init__(stored, limits, database)

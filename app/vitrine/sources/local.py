@@ -80,16 +80,18 @@ class LocalSource(Source):
         restrict = partial(restricted, dataset, now=now, private_types=held.private_types)
         with dataset.reading():
             await self._refuse_typos(dataset, scope)
-            if scope.narrowing is None:
-                shown = restrict(scope)
-            else:
-                shown = await within_deadline(lambda budget: restrict(scope, budget=budget), self._limits.query_seconds)
+            shown = await self._restricted(restrict, scope)
             similarity = await self._similarity(restrict, scope) if scope.semantic_search else None
             try:
                 yield LocalView(shown, scope, now, self._limits.query_seconds, self._declared, similarity)
             finally:
                 if self._latest() is held:
                     self._builds.resume(scope.perspective, dataset)
+
+    async def _restricted(self, restrict: Callable[..., Dataset], scope: Scope) -> Dataset:
+        if scope.narrowing is None:
+            return restrict(scope)
+        return await within_deadline(lambda budget: restrict(scope, budget=budget), self._limits.query_seconds)
 
     async def _current(self, perspective: str, revisions: "Revisions") -> Perspectives:
         held = await self.up_to_date(revisions)
@@ -99,7 +101,7 @@ class LocalSource(Source):
         # Shielded, so that a client who gives up does not throw away a long load, or leave it running unlocked.
         return await asyncio.shield(self._update(perspective, revisions))
 
-    async def _refuse_typos(self, whole: Dataset, scope: Scope) -> None:
+    async def _refuse_typos(self, whole: Dataset, scope: Scope, view: Callable[..., LocalView] = LocalView) -> None:
         """Uses the whole source's schema, which all endpoints share and which is updated after each write."""
         if scope.absent_names is None:
             return
@@ -108,7 +110,7 @@ class LocalSource(Source):
         key = names_key(scope)
         if key not in known:
             with whole.reading():
-                schema = await LocalView(
+                schema = await view(
                     whole, Scope(scope.perspective), datetime.now(UTC), self._limits.query_seconds
                 ).schema()
                 typos = await find_typos(schema, scope)

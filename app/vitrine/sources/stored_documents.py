@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -53,7 +53,7 @@ class Delta:
     deletes: list[str]
 
 
-def read_dataset(snapshot: sa.Connection, dataset: str) -> tuple[int, Iterator[Document]]:
+def read_dataset(snapshot: sa.Connection, dataset: str) -> tuple[int, Generator[Document, None, None]]:
     """The revision (0 if there is no such dataset) and its documents. Call it before any other query on `snapshot`."""
     if snapshot.dialect.name == "postgresql":
         # TRUNCATE empties the table even for an earlier snapshot, so it is waited for before the snapshot is taken.
@@ -73,33 +73,37 @@ async def read_delta(database: Database, dataset: str, since: int) -> Delta | No
             links[previous] = revision
         else:
             present = revision
-    reached = since
-    while reached in links:
-        reached = links.pop(reached)
-    if reached != present or len(texts) > MAX_DELTA:
+    if present is None or reached_revision(links, since) != present or len(texts) > MAX_DELTA:
         return None
     written = {id: text for id, text in texts.items() if text is not None}
     if sum(map(len, written.values())) <= SMALL_DELTA_CHARACTERS:
         upserts = _parsed(dataset, written)
     else:
         upserts = await asyncio.to_thread(_parsed, dataset, written)
-    return Delta(reached, upserts, [id for id, text in texts.items() if text is None])
+    return Delta(present, upserts, [id for id, text in texts.items() if text is None])
+
+
+def reached_revision(links: dict[int, int], since: int) -> int:
+    """How far the log of changes leads without a gap. `links` has each logged revision by the one before it."""
+    while since in links:
+        since = links.pop(since)
+    return since
 
 
 def _parsed(dataset: str, texts: Mapping[str, str]) -> list[Document]:
     with loading:
-        return list(sharing_strings(_document(dataset, id, text) for id, text in texts.items()))
+        return list(sharing_strings(parse_row(dataset, id, text) for id, text in texts.items()))
 
 
-def _documents(snapshot: sa.Connection, dataset: str) -> Iterator[Document]:
+def _documents(snapshot: sa.Connection, dataset: str) -> Generator[Document, None, None]:
     columns = tables.documents.c
     query = sa.select(columns.id, sa.cast(columns.document, sa.Text)).where(columns.dataset == dataset)
     with snapshot.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
         for rows in result.partitions():
-            yield from [_document(dataset, id, text) for id, text in rows]
+            yield from [parse_row(dataset, id, text) for id, text in rows]
 
 
-def _document(dataset: str, document_id: str, text: str) -> Document:
+def parse_row(dataset: str, document_id: str, text: str) -> Document:
     try:
         document = parse_json(text.encode(), "its document")
     except UserError as error:

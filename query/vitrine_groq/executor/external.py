@@ -12,6 +12,7 @@ from vitrine_groq.executor.external_scans import ExternalScanner, charged
 from vitrine_groq.executor.frame import Evaluator, Frame
 from vitrine_groq.executor.streams import compile_stream
 from vitrine_groq.executor.unique import compile_unique
+from vitrine_groq.planner.keys import is_key
 from vitrine_groq.planner.plan import Count, Scan, Unique
 from vitrine_groq.planner.rules.distinct_values import from_this
 from vitrine_groq.planner.rules.rank_best import Ranked
@@ -32,15 +33,14 @@ class ExternalCompiler(Compiler):
                 scanner = ExternalScanner(node, self)
                 return lambda frame: list(map(list, starmap(scanner.found, scanner.starts(frame))))
             case Count(scan):
-                scanner = ExternalScanner(scan, self)
-                return releasing_memory(lambda frame: list(starmap(scanner.count, scanner.starts(frame))))
+                return releasing_memory(ExternalScanner(scan, self).counts)
             case Unique():
                 return compile_unique(node, self, ExternalScanner)
             case Ranked(Scan(limit=None, order=()) as scan) if node.limit:
                 # The `[]` changes nothing, but has the ordinary rule take its rows from the rule above.
                 return compile_best(node, scan, self) or self(replace(node, base=s.ArrayCoerce(scan)))
             case s.Call(name, (s.Map(Scan(limit=None, order=()) as scan, each),)) if name in _AGGREGATES:
-                return self._aggregate(name, scan, key) if (key := from_this(each)) else None
+                return self._aggregate(name, scan, key) if (key := from_this(each)) and is_key(key) else None
             case s.Map() | s.FlatMap() | s.Filter() | s.Slice():
                 return self._streamed(node)
         return None
@@ -49,7 +49,7 @@ class ExternalCompiler(Compiler):
         scanner, evaluate, function = ExternalScanner(scan, self), self(key), self(s.Call(name, (s.Item(),)))
 
         def aggregate(row: Frame) -> Value:
-            return function(Frame(row.run, [scanner.numbers(row, scanner.start(row), key, evaluate)]))[0]
+            return function(Frame(row.run, [scanner.numbers(row, scanner.start(row), key, evaluate, name)]))[0]
 
         return releasing_memory(lambda frame: list(map(aggregate, frame.rows())))
 

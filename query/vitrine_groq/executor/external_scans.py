@@ -11,13 +11,13 @@ from vitrine_groq.executor.arrays import each_element, growing_batches, releasin
 from vitrine_groq.executor.frame import Evaluator, Frame, Run
 from vitrine_groq.executor.ordering import Key, sort
 from vitrine_groq.executor.scans import Scanner
-from vitrine_groq.indexes.external import Conditions, Finder, Ordered, with_literals
+from vitrine_groq.indexes.external import MAX_UNORDERED_SUM, Conditions, Finder, Ordered, with_literals
 from vitrine_groq.nesting import weigh
 from vitrine_groq.planner.keys import FIXED
 from vitrine_groq.planner.lookups.base import Search
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.syntax import Node
-from vitrine_groq.values import MAX_EXACT_INTEGER, NUMBERS, RANKS, Document, Value
+from vitrine_groq.values import NUMBERS, RANKS, Document, Value
 
 FETCH_BATCH = 128
 _BYTES_PER_WEIGHT = 2  # what parsed JSON takes in memory, for each byte that `weigh` counts
@@ -43,14 +43,26 @@ class ExternalScanner(Scanner):
         ids = finder.candidates(conditions) if self._others else finder.first_of_each(conditions, key)
         return self.matching(ids, row)
 
-    def count(self, row: Frame, search: Search) -> int:
-        finder, conditions, limit = finder_of(row.run), self.conditions(search), self._scan.limit
-        sure, ids = (0, finder.candidates(conditions, limit)) if self._others else finder.count(conditions, limit)
-        missing = None if limit is None else max(limit - sure, 0)
-        total = sure + sum(1 for _ in islice(self.matching(ids, row, missing), missing))
-        return total if limit is None else min(total, limit)
+    def counts(self, frame: Frame) -> list[Value]:
+        """The count for each row of a frame. The storage is asked for them all together."""
+        if len(frame.values) > 1 and self._has_subqueries:  # Their values may be large, so hold one row's at a time.
+            return [total for row in frame.rows() for total in self.counts(row)]
+        run, limit, totals = frame.run, self._scan.limit, []
+        for starts in run.budget.batches(
+            ((row, self.conditions(search), run.given.copy()) for row, search in self.starts(frame))
+        ):
+            scans, finder = [conditions for _, conditions, _ in starts], finder_of(run)
+            known = (
+                [(0, finder.candidates(each, limit)) for each in scans] if self._others else finder.count(scans, limit)
+            )
+            for (row, _, given), (sure, ids) in zip(starts, known, strict=True):
+                run.given.update(given)
+                missing = None if limit is None else max(limit - sure, 0)
+                total = sure + sum(1 for _ in islice(self.matching(ids, row, missing), missing))
+                totals.append(total if limit is None else min(total, limit))
+        return totals
 
-    def numbers(self, row: Frame, search: Search, key: Node, evaluate: Evaluator) -> list[Value]:
+    def numbers(self, row: Frame, search: Search, key: Node, evaluate: Evaluator, function: str) -> list[Value]:
         """The key's value in each document, for a `math::` function. In id order, if the order can change a sum."""
         finder, conditions = finder_of(row.run), self.conditions(search)
 
@@ -62,10 +74,10 @@ class ExternalScanner(Scanner):
                 ]
             return values
 
-        if not self._others and (known := finder.numbers(conditions, key)) is not None:
+        if not self._others and (known := finder.numbers(conditions, key, function)) is not None:
             values, others = known[0], values_of(known[1])
-            if not others or _add_exactly(values := values + others, row.run.budget):
-                return values
+            if not others or function in ("math::min", "math::max") or _add_exactly(values + others, row.run.budget):
+                return values + others
         return values_of(finder.candidates(conditions))
 
     def matching(self, ids: Iterable[str], row: Frame, expected: int | None = None) -> Iterator[Document]:
@@ -160,4 +172,4 @@ def _add_exactly(values: list[Value], budget: Budget) -> bool:
     if not NUMBERS.issuperset(map(type, budget.paced(values, 8192))):
         return True  # It is null.
     is_whole = not any(value % 1 for value in budget.paced(values, 8192))
-    return is_whole and sum(map(abs, budget.paced(values, 8192))) < MAX_EXACT_INTEGER
+    return is_whole and sum(map(abs, budget.paced(values, 8192))) < MAX_UNORDERED_SUM

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from heapq import nlargest
 from itertools import chain, islice
-from math import isfinite
 from operator import add, itemgetter, mul
 
 from vitrine_groq import syntax as s
@@ -18,7 +17,7 @@ from vitrine_groq.planner.keys import FIXED
 from vitrine_groq.planner.plan import Once, Scan, Top
 from vitrine_groq.planner.rules.rank_best import Ranked
 from vitrine_groq.sorting import paced_sort
-from vitrine_groq.values import NUMBERS, Document, Value
+from vitrine_groq.values import NUMBERS, Document, Value, number
 
 # Gives each row's points for an expression such as `a || boost(b, 2)`, from one column of points for each term.
 Formula = Callable[[Sequence[Points]], Points]
@@ -204,5 +203,5 @@ def _add_if_earned(points: float, amount: float) -> float:
 
 
 def _finite(score: float) -> float:
-    """0 for a score that is not finite. 0.0 also becomes 0, so that it is written without a fraction."""
-    return score if score and isfinite(score) else 0
+    """0 for a score that is not finite. A whole score becomes an `int`, so that it is always written alike."""
+    return number(score) or 0

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.indexes.packed_postings import Counts
-from vitrine_groq.indexes.vocabulary import Vocabulary
 from vitrine_groq.indexes.words import RowNumbering
 from vitrine_groq.text.keywords import Keywords, Term
 from vitrine_groq.text.languages import Language
@@ -46,8 +45,8 @@ class RankedIndex(Protocol):
     def rows(self) -> Mapping[str, int]: ...
     @property
     def lengths(self) -> Sequence[int]: ...
-    @property
-    def vocabulary(self) -> Vocabulary: ...
+    def words(self) -> Iterable[str]: ...
+    def rows_of(self, ids: Iterable[str], budget: Budget) -> Iterable[int | None]: ...
     def counts(self, term: Term, language: Language, budget: Budget) -> Counts: ...
     def counts_of_words(self, words: Iterable[str], budget: Budget) -> Counts: ...
 
@@ -97,9 +96,13 @@ class Corpus:
         shown = np.zeros(len(index.ids), np.bool_)
         for ids in budget.batches(visible(index.ids), 4096):
             shown[list(map(index.rows.__getitem__, ids))] = True
-        lengths = np.array(index.lengths, np.int64) * shown
+        return cls.of_lengths(index.numbering, np.array(index.lengths, np.int64) * shown)
+
+    @classmethod
+    def of_lengths(cls, numbering: RowNumbering, lengths: NDArray[np.int64]) -> "Corpus":
+        """A hidden row has the length 0."""
         floats = np.where(lengths, lengths, _ABSENT).astype(np.float32)
-        return cls(index.numbering, floats, int(np.count_nonzero(lengths)), int(lengths.sum()))
+        return cls(numbering, floats, int(np.count_nonzero(lengths)), int(lengths.sum()))
 
     def updated(self, index: RankedIndex, ids: list[str], visible: Visible) -> "Corpus":
         shown = set(visible(ids))
@@ -152,7 +155,7 @@ class Corpus:
 
 
 def scores_of(scores: Scores, index: RankedIndex, ids: Iterable[str], budget: Budget) -> list[float]:
-    return [0 if row is None else scores.item(row) for row in map(index.rows.get, budget.paced(ids))]
+    return [0 if row is None else scores.item(row) for row in index.rows_of(ids, budget)]
 
 
 def best(scores: Scores, count: int) -> tuple[list[int], float]:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 from vitrine_groq import syntax as s
 from vitrine_groq.values import Value
 
+MAX_UNORDERED_SUM = 2**52  # Two such sums of whole numbers still add up exactly, in any order.
+
 Conditions = Sequence[s.Node]
 """Plain conditions that must all be true. Each constant in them is a Literal, which may hold any value."""
 
@@ -37,17 +39,17 @@ class Finder(Protocol):
         with None. With `whole_ties`, that is so for all that have the same key.
         """
 
-    def count(self, conditions: Conditions, limit: int | None) -> tuple[int, Iterable[str]]:
-        """How many documents are sure to meet the conditions, up to about `limit`, and the other candidates."""
+    def count(self, scans: Sequence[Conditions], limit: int | None) -> list[tuple[int, Iterable[str]]]:
+        """For each scan: how many documents are sure to match, up to about `limit`, and the other candidates."""
 
     def first_of_each(self, conditions: Conditions, key: s.Node) -> Iterable[str]:
         """Ascending candidates that include the first match for each value of the key, or element of `key[]`."""
 
-    def numbers(self, conditions: Conditions, key: s.Node) -> tuple[list[Value], Iterable[str]] | None:
-        """The key's values that are sure to count, and the other candidates. None if no index has the values.
+    def numbers(self, conditions: Conditions, key: s.Node, function: str) -> tuple[list[Value], Iterable[str]] | None:
+        """Values that a `math::` function may take in place of the sure matches' own, and the other candidates.
 
-        Anything that is not a number may be given as a string. The values may be out of order, or there may be other
-        candidates, only if all are whole numbers.
+        None if no index has the key. For a sum or a mean they are the values themselves, in id order, unless all are
+        whole and their sizes add up to less than MAX_UNORDERED_SUM.
         """
 
     def best_first(self, conditions: Conditions, terms: Sequence[s.Node | float], formula: Formula) -> Ordered | None:

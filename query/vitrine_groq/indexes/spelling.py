@@ -27,7 +27,7 @@ def correction(word: str, index: RankedIndex, corpus: Corpus, language: Language
         return None
     most_slips = 2 if len(word) >= MIN_LETTERS_FOR_TWO_SLIPS else 1
     choices = []
-    for batch in budget.batches(index.vocabulary.words, _WORDS_AT_ONCE):
+    for batch in budget.batches(index.words(), _WORDS_AT_ONCE):
         near = extract(word, batch, scorer=OSA.distance, processor=without_accents, score_cutoff=most_slips, limit=None)
         for other, slips, _ in near:
             if is_spaced_word(other) and (holders := corpus.holders(index.counts_of_words([other], budget))):

@@ -179,6 +179,12 @@ class WordIndex:
     def ids_of(self, rows: Iterable[int], budget: Budget) -> list[str]:
         return list(map(self.ids.__getitem__, budget.paced(rows, 4096)))
 
+    def words(self) -> Iterable[str]:
+        return self.vocabulary.words
+
+    def rows_of(self, ids: Iterable[str], budget: Budget) -> Iterable[int | None]:
+        return map(self.rows.get, budget.paced(ids))
+
     def choices(self, pattern: Pattern, budget: Budget) -> Iterator[list[str]]:
         """For each word of the pattern, the indexed words that fit it."""
         yield from ([word] for word in pattern.words)

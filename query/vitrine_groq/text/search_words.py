@@ -14,6 +14,9 @@ from operator import add
 
 from vitrine_groq.text.words import MAX_WORD_LENGTH, chunks, fold, words
 
+WORDS_VERSION = 1
+"""Raise it with any change to the words that this module or `words.py` finds. Stored indexes are then built again."""
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # Combining accents, Hebrew points and Arabic vowel signs. In other scripts a mark is part of the spelling.
 _OPTIONAL_MARKS = (range(0x300, 0x370), range(0x591, 0x5C8), range(0x64B, 0x660), range(0x670, 0x671))

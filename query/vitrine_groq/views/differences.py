@@ -1,11 +1,10 @@
 """Which documents may differ between two views that have the same layers, at two revisions and instants."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from vitrine_groq import syntax as s
 from vitrine_groq.budget import Budget
-from vitrine_groq.indexes.external import Conditions
 from vitrine_groq.views.layers import ExpressionLayer
 from vitrine_groq.views.referenced import OnlyReferenced
 from vitrine_groq.views.view import View
@@ -41,19 +40,27 @@ def _differences(old: View, new: View, written: set[str], budget: Budget) -> set
         if hops is None and ids:
             raise _Unknown
         for _ in range(hops or 0):
-            referring = [s.Call("references", (s.Literal(list(targets)),))]
-            targets = _candidates(new.root(), referring, budget) - ids if targets else targets
+            targets = _limited(possible_referrers(new.root(), targets, budget)) - ids if targets else targets
             ids |= targets
         for crossing in crossings:
-            ids |= _candidates(new.parent, [crossing], budget)
+            ids |= _limited(_candidates(new.parent, crossing, budget))
     elif ids and not layer.is_local:
         raise _Unknown
     return ids
 
 
-def _candidates(view: View, conditions: Conditions, budget: Budget) -> set[str]:
+def possible_referrers(view: View, ids: Iterable[str], budget: Budget) -> Iterator[str]:
+    """A Finder proposes references inside other references too, since hiding the outer `_ref` uncovers those."""
+    return _candidates(view, s.Call("references", (s.Literal(list(ids)),)), budget)
+
+
+def _candidates(view: View, condition: s.Node, budget: Budget) -> Iterator[str]:
     finder = view.indexes(budget).finder
     assert finder is not None
-    if len(ids := set(islice(finder.candidates(conditions), MAX_DIFFERENCES + 1))) > MAX_DIFFERENCES:
+    return finder.candidates([condition])
+
+
+def _limited(candidates: Iterable[str]) -> set[str]:
+    if len(ids := set(islice(candidates, MAX_DIFFERENCES + 1))) > MAX_DIFFERENCES:
         raise _Unknown
     return ids

@@ -70,6 +70,10 @@ class Collection:
         twin._backlogs, twin.documents = deepcopy(self._backlogs, copies), self.documents.copy()
         return twin
 
+    @property
+    def count(self) -> int:
+        return len(self.documents)
+
     def add(self, document: Document) -> None:
         self.documents[document["_id"]] = document
         if self._backlogs:

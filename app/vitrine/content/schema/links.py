@@ -20,6 +20,9 @@ class Directory:
         twin.types = self.types.copy()
         return twin
 
+    def new_links(self) -> "Links":
+        return Links(self)
+
     def enter(self, identifier: str, type_name: str) -> None:
         self.types[identifier] = type_name
         if self.watchers:
@@ -48,6 +51,10 @@ class Links:
         twin = Links(deepcopy(self._directory, copies))
         twin.ids, twin.reached = self.ids.copy(), self.reached.copy()
         return twin
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.ids
 
     @property
     def targets(self) -> list[str]:

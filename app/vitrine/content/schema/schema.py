@@ -27,7 +27,7 @@ class DocumentType:
 
     @property
     def count(self) -> int:
-        return len(self._collection.documents)
+        return self._collection.count
 
     @property
     def is_map(self) -> bool:
@@ -97,7 +97,7 @@ class Schema:
         found = []
         for name in sorted(collections.keys() | totals.keys()):
             collection = collections.get(name) or Collection(Directory())
-            total = max(totals.get(name, 0), len(collection.documents))
+            total = max(totals.get(name, 0), collection.count)
             found.append(DocumentType(name, total, declarations.get(name, UNDECLARED), collection, self.budget))
         return found
 

@@ -125,7 +125,7 @@ class Shape:
                 self.time_formats[name] += sign * found[time[0]]
 
     def _count_objects(self, objects: Sequence[dict[str, Any]], sign: int) -> None:
-        for name, alike in _branches(self._types, self._variants, _by_type(objects), sign).items():
+        for name, alike in branches(self._types, self._variants, by_type(objects), sign).items():
             if name not in self._variants:
                 self._variants[name] = Variant(self._directory, name, self._depth)
             self._variants[name].add(alike, sign)
@@ -157,18 +157,18 @@ class Variant:
 
     def add(self, objects: Sequence[dict[str, Any]], sign: int) -> None:
         self.count += sign * len(objects)
-        columns = _columns(objects)
+        columns = columns_of(objects)
         if identifiers := [text for text in columns.get("_ref", ()) if type(text) is str]:
-            links = self.links or Links(self._directory)
+            links = self.links or self._directory.new_links()
             links.count(identifiers, sign)
-            self.links = links if links.ids else None
-        for name, column in _branches(self._keys, self._fields, columns, sign).items():
+            self.links = None if links.is_empty else links
+        for name, column in branches(self._keys, self._fields, columns, sign).items():
             if name not in self._fields:
                 self._fields[name] = Shape(self._directory, name, self._depth + 1)
             self._fields[name].count(column, sign)
 
 
-def _by_type(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+def by_type(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     names = list(map(dict.get, objects, repeat("_type")))
     if type(names[0]) is str and names.count(names[0]) == len(names):
         return {names[0]: list(objects)}
@@ -178,7 +178,7 @@ def _by_type(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     return groups
 
 
-def _columns(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+def columns_of(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     """The values of each key. Most often all the objects have the same keys."""
     if sum(map(len, objects)) == len(objects[0]) * len(objects):
         with suppress(KeyError):
@@ -190,7 +190,7 @@ def _columns(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     return columns
 
 
-def _branches(tally: Tally, kept: dict[str, Any], groups: Mapping[str, list[Any]], sign: int) -> dict[str, list[Any]]:
+def branches(tally: Tally, kept: dict[str, Any], groups: Mapping[str, list[Any]], sign: int) -> dict[str, list[Any]]:
     """Tallies the groups, drops what is kept for names that are gone, and gives the groups still worth counting."""
     tally.count({name: len(group) for name, group in groups.items()}, sign)
     if not tally.exact:

@@ -1,0 +1,131 @@
+"""Opens the Snapshots of a dataset that stays in PostgreSQL."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from cachetools import LRUCache
+
+from vitrine.content.local_view import LocalView
+from vitrine.content.perspectives import MAX_PERSPECTIVES
+from vitrine.content.schema import Schema
+from vitrine.database.database import Database
+from vitrine.runtime.scheduler import on_behalf_of_all
+from vitrine.sources.postgresql import sql
+from vitrine.sources.postgresql.background_indexing import BackgroundIndexing
+from vitrine.sources.postgresql.catalog import VERSION, Catalog
+from vitrine.sources.postgresql.connections import Connections, Hold
+from vitrine.sources.postgresql.schemas import Schemas
+from vitrine.sources.postgresql.snapshot import Snapshot, recent_documents
+from vitrine.sources.postgresql.storage import PostgresqlStorage
+from vitrine.sources.postgresql.vocabulary import Stems
+
+SHARED_SECONDS = 2  # New calls share a snapshot for this long. An older one would hold back vacuum.
+
+
+@dataclass
+class _Opened:
+    snapshot: Snapshot
+    state: sql.Row  # the dataset's revision, and the index's id, state and revision
+    read_at: float
+    storages: LRUCache[str, PostgresqlStorage] = field(default_factory=lambda: LRUCache(MAX_PERSPECTIVES))
+
+
+class Reader:
+    def __init__(self, database: Database, dataset: str, language: str) -> None:
+        self._dataset, self._language = dataset, language
+        self._connections = Connections(database.engine)
+        self._recent, self._stems = recent_documents(), Stems()
+        self._latest: _Opened | None = None
+        self._opening = asyncio.Lock()
+        self._lingering: tuple[Hold, asyncio.TimerHandle] | None = None
+        self._schemas = Schemas(database)
+        self.indexing = BackgroundIndexing(database, dataset)
+
+    @asynccontextmanager
+    async def open(self, perspective: str, revision: int, began: float) -> AsyncIterator[PostgresqlStorage]:
+        """The dataset at the revision that a call has read, or else as it was at some time after the call `began`."""
+        async with self._opening:
+            opened = self._latest
+            is_recent = (
+                opened and opened.read_at > time.perf_counter() - SHARED_SECONDS and opened.snapshot.hold.is_open
+            )
+            if opened and is_recent and (opened.snapshot.revision == revision or opened.read_at > began):
+                opened.snapshot.hold.holders += 1
+            else:
+                self._stop_lingering()
+                opened = self._latest = await self._open()
+                self._linger(opened)
+        try:
+            if perspective not in opened.storages:
+                opened.storages[perspective] = PostgresqlStorage(
+                    opened.snapshot, perspective, self._stems, self._language
+                )
+            yield opened.storages[perspective]
+        finally:
+            opened.snapshot.hold.release()
+
+    def view(self, storage: PostgresqlStorage, *arguments: Any) -> LocalView:
+        """Takes the arguments of a LocalView."""
+        return PostgresqlView(*arguments, storage=storage, schemas=self._schemas)
+
+    def cache_bytes(self) -> dict[str, int]:
+        caches = [storage.caches for storage in self._latest.storages.values()] if self._latest else []
+        return {name: sum([each.by_name()[name].size for each in caches]) for name in ("views", "summaries")}
+
+    async def close(self) -> None:
+        self._stop_lingering()
+        await self.indexing.stop()
+        await self._schemas.stop()
+        await self._connections.close()
+
+    def _linger(self, opened: _Opened) -> None:
+        """Keeps the snapshot for the next calls, which saves each a round trip. Not while the index is behind."""
+        if opened.state[0] == opened.state[3]:
+            opened.snapshot.hold.holders += 1
+            timer = asyncio.get_running_loop().call_later(SHARED_SECONDS, self._stop_lingering)
+            self._lingering = opened.snapshot.hold, timer
+
+    def _stop_lingering(self) -> None:
+        if self._lingering:
+            (hold, timer), self._lingering = self._lingering, None
+            timer.cancel()
+            hold.release()
+
+    async def _open(self) -> _Opened:
+        """With one holder."""
+        latest, read_at = self._latest, time.perf_counter()
+        known_state = latest.state[2] if latest and latest.snapshot.catalog else -1
+        exported, [(*state, catalog)] = await self._connections.export(f"""
+            SELECT {sql.revision_of(self._dataset)}, id, state, revision,
+            CASE WHEN state <> {known_state} THEN catalog END
+            FROM (SELECT) AS one LEFT JOIN dataset_indexes
+            ON dataset = {sql.text(self._dataset)} AND version = {sql.text(VERSION)} AND revision > 0""")
+        revision, index_id, _, indexed_revision = state
+        if indexed_revision != revision:
+            self.indexing.start()
+        if latest and latest.state == tuple(state):
+            latest.read_at = read_at
+            latest.snapshot.hold.renew(exported)
+            return latest
+        snapshot = Snapshot(self._dataset, revision, exported, self._recent)
+        try:
+            if index_id is not None:
+                parsed = Catalog.loads(catalog) if catalog else cast(Catalog, latest and latest.snapshot.catalog)
+                await on_behalf_of_all(lambda budget: snapshot.use_index(index_id, indexed_revision, parsed, budget))
+        except BaseException:
+            snapshot.hold.release()
+            raise
+        return _Opened(snapshot, tuple(state), read_at)
+
+
+@dataclass(kw_only=True)
+class PostgresqlView(LocalView):
+    storage: PostgresqlStorage
+    schemas: Schemas
+
+    async def schema(self) -> Schema:
+        return Schema(await self.schemas.of(self.storage, self.scope, self._now, self._seconds), self._declared())

@@ -1,0 +1,280 @@
+"""How a dataset that stays in PostgreSQL is indexed and read: snapshots, limits, roles and defaults."""
+
+import asyncio
+import json
+
+import pytest
+
+from tests.app.sources.postgresql.archive import Archive
+from tests.serving import Site, vitrine
+from vitrine.content.inventory import Inventory
+from vitrine.content.view import Scope
+from vitrine.database.database import Database
+from vitrine.database.rights import grant_gateway_rights
+from vitrine.runtime import memory_limit
+from vitrine.runtime.errors import BadSetting, EndpointClosed, Unavailable, UserError
+from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.settings.config import Limits
+from vitrine.settings.endpoint import EndpointSettings
+from vitrine.sources.dataset import DatasetSettings, DatasetSource
+from vitrine.sources.importing import import_documents
+from vitrine.sources.postgresql import indexing, placement, reader, snapshot
+from vitrine.sources.postgresql.reader import PostgresqlView
+from vitrine_groq import Budget, LimitError, TimeLimitError
+
+pytestmark = pytest.mark.anyio
+
+POSTS = [
+    {"_id": f"post-{n:03}", "_type": "post", "rank": n, "title": f"red {n}", "text": "x" * 2000} for n in range(300)
+]
+ACTIVE = """SELECT count(*) FROM pg_stat_activity
+            WHERE datname = current_database() AND application_name = 'vitrine' AND state LIKE %s"""
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():  # noqa: ASYNC110 - it is the database that changes
+            await asyncio.sleep(0.02)
+
+
+def is_indexed(archive):
+    return archive.sql("SELECT 1 FROM dataset_indexes JOIN revisions USING (revision)")
+
+
+@pytest.fixture
+def fetched(monkeypatch):
+    """The ids of the documents that are read from the database."""
+    fetched, parse = [], snapshot.parse_row
+    monkeypatch.setattr(snapshot, "parse_row", lambda dataset, id, text: fetched.append(id) or parse(dataset, id, text))
+    return fetched
+
+
+async def test_the_index_answers_without_the_other_documents_being_read(archive, fetched):
+    archive.replace(POSTS)
+    scope = Scope(groq_filter="rank >= $claims.least", claims={"least": 100}, hidden_fields={"*": ["text"]})
+    for query, result in {
+        "*[rank == 150]._id": ["post-150"],
+        "(* | order(rank desc))[0...2].rank": [299, 298],
+        "count(*[rank < 200])": 100,
+        'count(*[title match "red"])': 200,
+        "count(*[defined(text)])": 0,
+        "math::sum(*[rank < 103].rank)": 303,
+        'array::unique(*[_type == "post"].missing)': [None],
+        '(* | score(@ match text::query("red 123")))[0]._id': "post-123",
+    }.items():
+        assert await archive.query(query, scope=scope) == result
+    assert len(fetched) < 12
+
+
+@pytest.mark.parametrize("groq_filter", [None, "rank >= 10", "rank < 10"])
+async def test_counts_sums_and_distinct_values_of_many_documents_are_those_from_memory(archive, groq_filter):
+    def post(n):
+        rare = {"kind": ["late", "later", {}, "x" * 200 + str(n)][n % 4], "tags": [n % 2, "late"]} if n > 690 else {}
+        return {"_id": f"p{n:03}", "rank": n, "price": n / 10, "kind": n % 3, "tags": ["a", n % 5]} | rare
+
+    archive.replace([*map(post, range(700)), {"_id": "z", "rank": 20, "tags": "none"}])
+    parts = ["count(*)", "*[0...9]{'n': count(*[kind == ^.kind])}", "array::unique(*.kind)", "array::unique(*.tags[])"]
+    parts += [f"math::{name}(*[kind != 1].{key})" for name in ("sum", "avg", "min") for key in ("rank", "price")]
+    for _ in "with all indexed", "and with a write that is not":
+        async with archive.both(Scope(groq_filter=groq_filter)) as views:
+            stored, loaded = [json.dumps(await view.query(f"[{', '.join(parts)}]")) for view in views]
+        assert stored == loaded
+        archive.put(post(3) | {"kind": "new", "rank": 11})
+
+
+async def test_a_call_keeps_its_snapshot_while_the_dataset_and_its_index_change(archive):
+    archive.replace(POSTS)
+    async with archive.open() as view:
+        archive.sql("DELETE FROM documents WHERE id > 'post-009'")
+        archive.index()
+        assert await archive.query("count(*[rank > 5])") == 4
+        assert await view.query("[count(*[rank > 5]), *[rank == 200][0].title]") == [294, "red 200"]
+
+
+async def test_a_call_fails_if_the_table_is_truncated_under_it(archive):
+    archive.replace(POSTS)
+    async with archive.open() as view:
+        archive.sql("TRUNCATE documents")
+        with pytest.raises(Unavailable, match="replaced during this call"):
+            await view.query("*[rank == 1]")
+    assert await archive.query("*[rank == 1]") == []
+
+
+async def test_calls_share_one_connection_between_their_statements_and_leave_none_in_use(archive, monkeypatch):
+    monkeypatch.setattr(reader, "SHARED_SECONDS", 60)
+    archive.replace(POSTS)
+    archive.put({"_id": "new"})
+    async with archive.open() as first, archive.open() as second, archive.open() as third:
+        await asyncio.gather(*(view.query("*[rank > 7][0]") for view in (first, second, third)))
+        assert archive.sql(ACTIVE, "idle in%") == [(1,)]
+    await until(lambda: archive.sql(ACTIVE, "idle in%") == [(0,)])
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "out of time"])
+async def test_a_query_that_ends_early_stops_in_the_database(postgres_url, ending):
+    async with Archive(postgres_url, querySeconds=1 if ending == "out of time" else 50) as archive:
+        archive.replace(POSTS)
+        with archive.writer.transaction():
+            archive.sql("LOCK index_values")
+            waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'index_values'::regclass"
+            query = asyncio.create_task(archive.query("count(*[rank > 5])"))
+            if ending == "cancelled":
+                await until(lambda: archive.sql(waiting) == [(1,)])
+                query.cancel()
+            with pytest.raises(asyncio.CancelledError if ending == "cancelled" else TimeLimitError):
+                await query
+            async with asyncio.timeout(20):
+                await until(lambda: archive.sql(waiting) == [(0,)])
+        assert await archive.query("count(*[rank > 5])") == 294
+
+
+async def test_a_query_that_no_index_helps_holds_only_its_result(archive):
+    archive.replace(POSTS)
+    async with archive.open() as view:
+
+        def query(text):
+            return cooperatively(lambda: view._dataset.query(text, budget=Budget(pause=pause, memory=300_000)))
+
+        assert await query("(*[rank % 2 == 1] | order(length(title) desc, -rank))[0...2].rank") == [299, 297]
+        assert len(await query("*[rank % 1 == 0]{title}")) == 300
+        with pytest.raises(LimitError):
+            await query("*[rank % 1 == 0]")
+
+
+async def test_dropped_connections_cost_no_call(archive):
+    archive.replace(POSTS)
+    await archive.query("*[rank == 1]")
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'vitrine'"
+    archive.sql(f"SELECT pg_terminate_backend(pid, 20000) {others}")
+
+    assert await archive.query("*[rank == 2].title") == ["red 2"]
+
+
+async def test_a_bad_row_fails_every_call_until_it_is_mended(archive):
+    archive.replace(POSTS)
+    archive.sql("ALTER TABLE documents DISABLE TRIGGER checked")
+    archive.sql("INSERT INTO documents VALUES ('archive', 'bad', '[]')")
+    for _ in "before it is indexed", "and after":
+        with pytest.raises(Unavailable, match="not a valid document"):
+            await archive.query("*[rank == 1]")
+        archive.index()
+    archive.sql("DELETE FROM documents WHERE id = 'bad'")
+    assert await archive.query("count(*)") == 300
+
+
+async def test_a_misspelt_hidden_field_closes_the_endpoint(archive):
+    archive.replace(POSTS)
+    with pytest.raises(EndpointClosed):
+        await archive.query("*", scope=Scope(hidden_fields={"post": ["titel"]}, absent_names=()))
+
+
+async def test_indexing_resumes_and_takes_in_what_was_written_meanwhile(archive, monkeypatch):
+    monkeypatch.setattr(indexing, "BLOCK_SIZE", 100)
+    archive.put(*POSTS)
+    assert indexing.index_step(archive.database, "archive") == indexing.Step("in a pass", 100)
+    archive.put({"_id": "post-001", "rank": 1000}, {"_id": "a", "rank": 2000})
+    assert await archive.query("*[rank > 298]._id") == ["a", "post-001", "post-299"]
+
+    assert indexing.index_step(Database(archive.url), "archive") == indexing.Step("in a pass", 100)
+    archive.index()
+
+    assert is_indexed(archive)
+    assert await archive.query("*[rank > 298]._id") == ["a", "post-001", "post-299"]
+
+
+async def test_an_index_from_other_word_splitting_is_not_used(archive, monkeypatch):
+    archive.replace(POSTS)
+    archive.sql("UPDATE dataset_indexes SET version = 'older', updated_at = 0; DELETE FROM index_postings")
+    assert await archive.query('count(*[title match "red"])') == 300
+    archive.index()
+    assert await archive.query('count(*[title match "red"])') == 300
+    assert archive.sql("SELECT count(*) FROM index_documents") == [(300,)]
+
+
+@pytest.mark.parametrize("may_index", [True, False])
+async def test_a_gateway_whose_role_cannot_write_content_follows_writes(postgres, postgres_url, may_index):
+    role = f"gateway_{postgres_url.rpartition('_')[2]}"
+    postgres.execute(f"CREATE ROLE {role} LOGIN")
+    async with Archive(postgres_url, indexes_itself=True) as archive:
+        with archive.database.transaction() as connection:
+            grant_gateway_rights(connection, role)
+        if not may_index:
+            archive.sql(f"REVOKE INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public FROM {role}")
+        archive.put(*POSTS)
+        database = Database(postgres_url.replace("postgres@", f"{role}@"))
+        async with archive.open(source=archive.replica(database)) as view:
+            assert await view.query("count(*[rank < 10])") == 10
+            assert list((await view.schema()).types) == ["post"]
+        await until(lambda: is_indexed(archive) or not may_index)
+    await database.close()
+
+
+async def test_by_default_a_large_dataset_is_in_memory_only_until_it_is_indexed(postgres_url, monkeypatch):
+    async def stays(source, scope=None):
+        async with archive.open(scope, source) as view:
+            assert await view.query("count(*)") == 300
+            return isinstance(view, PostgresqlView)
+
+    async with Archive(postgres_url, indexes_itself=True) as archive:
+        archive.put(*POSTS)
+        monkeypatch.setattr(placement, "MAX_IN_MEMORY_BYTES", 700_000)
+        small, large = archive.replica(in_memory=None), archive.replica(in_memory=None)
+        assert not await stays(small)
+        assert small._placement._reader is None
+
+        monkeypatch.setattr(placement, "MAX_IN_MEMORY_BYTES", 500_000)
+        assert not await stays(large)
+        await until(lambda: large._placement._reader.indexing.has_caught_up)
+
+        assert await stays(large) and large._held is None
+        assert await stays(archive.replica(in_memory=None))
+        assert not await stays(archive.in_memory)
+        assert not await stays(large, Scope(semantic_search=True))
+
+
+def test_what_cannot_stay_in_postgresql_is_refused(tmp_path):
+    settings = DatasetSettings(dataset="archive", inMemory=False)
+    with pytest.raises(UserError, match="needs a PostgreSQL"):
+        DatasetSource(settings, Limits(), Database(f"sqlite:///{tmp_path}/vitrine.db"))
+    with pytest.raises(BadSetting, match="needs the dataset in memory"):
+        source = DatasetSource(settings, Limits(), Database("postgresql://127.0.0.1/unused"))
+        source.check(EndpointSettings(sources=["archive"], semanticSearch=True))
+
+
+def test_content_that_does_not_fit_in_memory_is_refused_with_the_way_out(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/vitrine.db"
+    import_documents(Database(url), "archive", POSTS)
+    (limit := tmp_path / "memory.max").write_text("1000000\n")
+    monkeypatch.setattr(memory_limit, "_CONTAINER_LIMITS", [limit])
+    for source in {"file": "content.ndjson"}, {"dataset": "archive"}:
+        with Site(tmp_path, POSTS, database=url, sources={"content": source}).in_process() as agent:
+            text, failed = agent.call("groq_query", {"query": "count(*)"})
+        assert failed and "does not fit" in text and "inMemory: false" in text
+
+
+def test_an_import_is_indexed_and_then_served(tmp_path, postgres_url):
+    sources = {"content": {"dataset": "archive", "inMemory": False}}
+    site = Site(tmp_path, POSTS, {"hiddenFields": {"post": ["text"]}}, database=postgres_url, sources=sources)
+
+    imported = vitrine("import", tmp_path / "content.ndjson", "--dataset", "archive", "--config", site.config)
+
+    assert "The index of archive is up to date, with 300 documents." in imported.stdout, imported.stderr
+    with site.in_process() as agent:
+        assert agent.query("*[rank == 7][0]") == {"_id": "post-007", "_type": "post", "rank": 7, "title": "red 7"}
+        assert json.loads(agent.text("search", {"query": "red 7"}))["results"][0]["id"] == "post-007"
+    assert (
+        vitrine("index", "--dataset", "archive", "--drop", "--config", site.config).stdout
+        == "archive now has no index.\n"
+    )
+
+
+async def test_rows_are_streamed_and_previews_count_as_in_memory(archive):
+    archive.replace(POSTS)
+    async with archive.both(Scope(groq_filter="rank > 9", hidden_fields={"post": ["text"]})) as views:
+        rows = [
+            [row async for batch in view.rows("* | order(title desc)", None, 60) for row in batch] for view in views
+        ]
+        inventories = [await view.summary("inventory", Inventory) for view in views]
+        assert rows[0] == rows[1] and len(rows[0]) == 290
+        assert inventories[0].paths() == inventories[1].paths()
+        assert await views[0].ids() == await views[1].ids()
