@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from vitrine.content.schema.columns import columns
+from vitrine.content.schema.columns import split_by_key
 from vitrine_groq import Document
 
 K = TypeVar("K", bound=Hashable)
@@ -200,7 +200,7 @@ def _walk(root: _Field, documents: list[Document]) -> Iterator[tuple[_Field, lis
             pending.append((field, list(chain.from_iterable(arrays)), of_arrays.repeat(list(map(len, arrays)))))
         if dict in classes:
             objects, of_objects = _of_class(dict, values, owners) if len(classes) > 1 else (values, owners)
-            for name, (column, places) in columns(objects).items():
+            for name, (column, places) in split_by_key(objects).items():
                 pending.append((field[name], column, of_objects if places is None else of_objects[places]))
                 yield pending[-1]
 

@@ -16,8 +16,8 @@ class Column(NamedTuple):
     """Which of the objects the values are from. None if there is one from each."""
 
 
-def columns(objects: Sequence[dict[str, Any]]) -> dict[str, Column]:
-    """By key. Most often all the objects have the same keys."""
+def split_by_key(objects: Sequence[dict[str, Any]]) -> dict[str, Column]:
+    """Most often all the objects have the same keys."""
     if sum(map(len, objects)) == len(objects[0]) * len(objects):
         with suppress(KeyError):
             return {name: Column(list(map(itemgetter(name), objects)), None) for name in objects[0]}

@@ -5,9 +5,9 @@ query costs no more than the fields that it names. After that, only the document
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from copy import deepcopy
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, Generic, TypeVar
 
 from cachetools import LRUCache
@@ -16,6 +16,7 @@ from vitrine.content.schema.links import Directory
 from vitrine.content.schema.shape import Shape
 from vitrine.content.schema.tally import CountLostError, Tally
 from vitrine_groq import Budget, Document
+from vitrine_groq.values import attributes
 
 T = TypeVar("T")
 
@@ -74,9 +75,9 @@ class Collection:
     def count(self) -> int:
         return len(self.documents)
 
-    def add(self, document: Document) -> None:
-        self.documents[document["_id"]] = document
-        if self._backlogs:
+    def add(self, ids: list[str], documents: list[Document]) -> None:
+        self.documents.update(zip(ids, documents, strict=True))
+        for document in documents if self._backlogs else ():
             self._queue(document, lambda backlog: backlog.added)
 
     def remove(self, identifier: str) -> None:
@@ -101,7 +102,7 @@ class Collection:
 
     def field(self, name: str, budget: Budget) -> Shape:
         def count(shape: Shape, batch: list[Document], sign: int) -> None:
-            shape.count([document.get(name) for document in batch], sign)
+            shape.count(attributes(batch, name), sign)
 
         return self._settled(name, lambda: Shape(self._directory, name), count, budget)
 
@@ -148,11 +149,19 @@ class Inference:
         return twin
 
     def add(self, document: Document) -> None:
-        name = _type_of(document)
+        self._file(_type_of(document), [document])
+
+    def add_all(self, documents: list[Document]) -> Iterator[None]:
+        for name, alike in groupby(sorted(documents, key=_type_of), _type_of):
+            self._file(name, list(alike))
+            yield
+
+    def _file(self, name: str, documents: list[Document]) -> None:
         if name not in self.collections:
             self.collections[name] = Collection(self._directory)
-        self.collections[name].add(document)
-        self._directory.enter(document["_id"], name)
+        ids = [document["_id"] for document in documents]
+        self.collections[name].add(ids, documents)
+        self._directory.enter(ids, name)
         self._conclusions = None
 
     def remove(self, document: Document) -> None:
@@ -166,7 +175,7 @@ class Inference:
     def know_targets(self, types: Mapping[str, str]) -> None:
         """For a sample: the types, by id, of visible documents that it refers to and does not hold."""
         for identifier in types.keys() - self._directory.types.keys():
-            self._directory.enter(identifier, types[identifier])
+            self._directory.enter([identifier], types[identifier])
 
 
 def _type_of(document: Document) -> str:

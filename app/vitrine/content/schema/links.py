@@ -23,9 +23,9 @@ class Directory:
     def new_links(self) -> "Links":
         return Links(self)
 
-    def enter(self, identifier: str, type_name: str) -> None:
-        self.types[identifier] = type_name
-        if self.watchers:
+    def enter(self, identifiers: list[str], type_name: str) -> None:
+        self.types.update(dict.fromkeys(identifiers, type_name))
+        for identifier in identifiers if self.watchers else ():
             self._announce(identifier, None, type_name)
 
     def leave(self, identifier: str) -> None:

@@ -7,11 +7,10 @@ time, so that most of the looping happens inside built-in containers, which is f
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import chain, repeat
-from operator import itemgetter
 from typing import Any, Protocol
 
+from vitrine.content.schema.columns import split_by_key
 from vitrine.content.schema.links import Directory, Links
 from vitrine.content.schema.tally import Tally
 
@@ -179,15 +178,8 @@ def by_type(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
 
 
 def columns_of(objects: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
-    """The values of each key. Most often all the objects have the same keys."""
-    if sum(map(len, objects)) == len(objects[0]) * len(objects):
-        with suppress(KeyError):
-            return {name: list(map(itemgetter(name), objects)) for name in objects[0]}
-    columns: dict[str, list[Any]] = defaultdict(list)
-    for value in objects:
-        for name in value:
-            columns[name].append(value[name])
-    return columns
+    """The values of each key."""
+    return {name: column.values for name, column in split_by_key(objects).items()}
 
 
 def branches(tally: Tally, kept: dict[str, Any], groups: Mapping[str, list[Any]], sign: int) -> dict[str, list[Any]]:
