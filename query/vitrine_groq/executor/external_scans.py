@@ -16,7 +16,7 @@ from vitrine_groq.nesting import weigh
 from vitrine_groq.planner.keys import FIXED
 from vitrine_groq.planner.lookups.base import Search
 from vitrine_groq.sorting import paced_sort
-from vitrine_groq.syntax import Node
+from vitrine_groq.syntax import Node, SortKey
 from vitrine_groq.values import NUMBERS, RANKS, Document, Value
 
 FETCH_BATCH = 128
@@ -101,8 +101,8 @@ class ExternalScanner(Scanner):
             return ()
         ordered = None
         if self.routes.walk and scan.limit:
-            whole_ties = len(self._keys) > 1 or scan.from_end
-            ordered = finder.in_order(conditions, self.routes.walk, scan.limit, whole_ties=whole_ties)
+            order = [SortKey(key.value, key.descending != scan.from_end) for key in scan.order]
+            ordered = finder.in_order(conditions, order, scan.limit, whole_ties=scan.from_end)
         found = self._leading(ordered, row) if ordered else self.matching(finder.candidates(conditions), row)
         # With a limit on the route, how many documents are sorted depends on the route, so that must count no memory.
         ids = self._sorted_ids(found, row if self.routes.limit is None else Frame(row.run.unmetered(), row.values))

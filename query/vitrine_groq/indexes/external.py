@@ -32,11 +32,13 @@ class Finder(Protocol):
     def candidates(self, conditions: Conditions, expected: int | None = None) -> Iterator[str]:
         """In ascending order."""
 
-    def in_order(self, conditions: Conditions, key: s.SortKey, expected: int, *, whole_ties: bool) -> Ordered | None:
-        """By a key, and then by id. None if no index has the key.
+    def in_order(
+        self, conditions: Conditions, order: Sequence[s.SortKey], expected: int, *, whole_ties: bool
+    ) -> Ordered | None:
+        """By the keys, as far as indexes have them, and then by id. None if no index has the first.
 
         Candidates that the engine may put in another order among themselves come with equal values, and all others
-        with None. With `whole_ties`, that is so for all that have the same key.
+        with None. With `whole_ties`, that is so for all that have the same keys.
         """
 
     def count(self, scans: Sequence[Conditions], limit: int | None) -> list[tuple[int, Iterable[str]]]:

@@ -40,10 +40,12 @@ class IndexFinder:
             return _distinct(merge(self._reading.unindexed, *(self._stored_ids(each, expected) for each in prefixes)))
         return self._ids(self._selector.select(conditions), expected)
 
-    def in_order(self, conditions: Conditions, key: s.SortKey, expected: int, *, whole_ties: bool) -> Ordered | None:
+    def in_order(
+        self, conditions: Conditions, order: Sequence[s.SortKey], expected: int, *, whole_ties: bool
+    ) -> Ordered | None:
         if not self._has_index:
             return None
-        placed = in_order(self._selector, self._selector.select(conditions), key, expected + 1, whole_ties)
+        placed = in_order(self._selector, self._selector.select(conditions), order, expected + 1, whole_ties)
         return None if placed is None else Ordered(self._reading.unindexed, placed)
 
     def count(self, scans: Sequence[Conditions], limit: int | None) -> list[tuple[int, Iterable[str]]]:

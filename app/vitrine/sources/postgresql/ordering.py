@@ -1,7 +1,8 @@
 """Candidates in the order of a key."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from vitrine.sources.postgresql import keys, sql
@@ -12,30 +13,63 @@ from vitrine.sources.postgresql.selection import Selection, Selector, merged, pa
 from vitrine_groq.planner.lookups.base import ID
 from vitrine_groq.syntax import SortKey
 
+MAX_UNORDERED_TIES = 32  # When more documents share a key's value, the database orders them by the next key.
+
 _UNORDERED = b""  # stands for null, arrays and objects, which order() takes as equal and as greater than all else
 
 
+Placed = Iterator[tuple[str, Any]]
+
+
 def in_order(
-    selector: Selector, selection: Selection, key: SortKey, expected: int, whole_ties: bool
-) -> Iterator[tuple[str, Any]] | None:
+    selector: Selector, selection: Selection, order: Sequence[SortKey], expected: int, whole_ties: bool
+) -> Placed | None:
     """As `Finder.in_order` describes."""
-    reading = selector.reading
+    key, *later = order
     if key.value == ID:
         return ((id, None) for id, _ in selector.entries(selection, expected, descending=key.descending))
+    fields: dict[Group, Field] = {}
+    for group in selection:
+        if not isinstance(field := operand(key.value, group, selector.reading), Field):
+            return None
+        fields[group] = field
+    placed = _by_key(selector, selection, fields, key.descending, expected)
+    if not later:
+        return ((id, value if whole_ties or keys.may_be_cut(value) else None) for id, value in placed)
+
+    def with_large_ties_ordered() -> Placed:
+        for value, tied in groupby(placed, itemgetter(1)):
+            first = list(islice(tied, MAX_UNORDERED_TIES + 1))
+            inner = None
+            if len(first) > MAX_UNORDERED_TIES and not keys.may_be_cut(value):
+                equal = {group: all_of([_having(value, fields[group]), each]) for group, each in selection.items()}
+                inner = in_order(selector, equal, later, expected, whole_ties)
+            if inner is None:
+                yield from chain(first, tied)  # noqa: B031 - it goes on from where `first` ended
+            else:
+                yield from ((id, None if tie is None else (value, tie)) for id, tie in inner)
+
+    return with_large_ties_ordered()
+
+
+def _by_key(
+    selector: Selector, selection: Selection, fields: dict[Group, Field], descending: bool, expected: int
+) -> Placed:
     valued: dict[Group, tuple[Field, Predicate]] = {}
     unordered: dict[Group, Predicate] = {}
     for group, predicate in selection.items():
-        if not isinstance(field := operand(key.value, group, reading), Field):
-            return None
-        has_order = field.span(b"", keys.ARRAY)
-        if (both := all_of([has_order, predicate])).clauses is not None:
+        field = fields[group]
+        if (both := all_of([field.span(b"", keys.ARRAY), predicate])).clauses is not None:
             valued[group] = field, both
         if not field.is_in_all_of(group) and not _needs_order(predicate, field):
-            unordered[group] = all_of([negated(has_order), predicate])
-    first = _by_value(selector, valued, key.descending, expected)
+            unordered[group] = all_of([_having(_UNORDERED, field), predicate])
+    first = _by_value(selector, valued, descending, expected)
     last = ((id, _UNORDERED) for id, _ in selector.entries(unordered, expected))
-    placed = chain(last, first) if key.descending else chain(first, last)
-    return ((id, value if whole_ties or keys.may_be_cut(value) else None) for id, value in placed)
+    return chain(last, first) if descending else chain(first, last)
+
+
+def _having(value: bytes, field: Field) -> Predicate:
+    return negated(field.span(b"", keys.ARRAY)) if value == _UNORDERED else field.span(value, value + b"\0")
 
 
 def _needs_order(predicate: Predicate, field: Field) -> bool:

@@ -55,6 +55,7 @@ async def test_the_index_answers_without_the_other_documents_being_read(archive,
     for query, result in {
         "*[rank == 150]._id": ["post-150"],
         "(* | order(rank desc))[0...2].rank": [299, 298],
+        "(* | order(featured desc, rank desc))[0].rank": 299,
         "count(*[rank < 200])": 100,
         'count(*[title match "red"])': 200,
         "count(*[defined(text)])": 0,
@@ -67,13 +68,18 @@ async def test_the_index_answers_without_the_other_documents_being_read(archive,
 
 
 @pytest.mark.parametrize("groq_filter", [None, "rank >= 10", "rank < 10"])
-async def test_counts_sums_and_distinct_values_of_many_documents_are_those_from_memory(archive, groq_filter):
+async def test_counts_sums_orders_and_distinct_values_of_many_documents_are_those_from_memory(archive, groq_filter):
     def post(n):
         rare = {"kind": ["late", "later", {}, "x" * 200 + str(n)][n % 4], "tags": [n % 2, "late"]} if n > 690 else {}
         return {"_id": f"p{n:03}", "rank": n, "price": n / 10, "kind": n % 3, "tags": ["a", n % 5]} | rare
 
     archive.replace([*map(post, range(700)), {"_id": "z", "rank": 20, "tags": "none"}])
     parts = ["count(*)", "*[0...9]{'n': count(*[kind == ^.kind])}", "array::unique(*.kind)", "array::unique(*.tags[])"]
+    parts += [
+        f"(* | order(kind {way}, none, price desc))[{part}]._id"
+        for way in ("asc", "desc")
+        for part in ("0...300", "-3..-1")
+    ]
     parts += [f"math::{name}(*[kind != 1].{key})" for name in ("sum", "avg", "min") for key in ("rank", "price")]
     for _ in "with all indexed", "and with a write that is not":
         async with archive.both(Scope(groq_filter=groq_filter)) as views:
