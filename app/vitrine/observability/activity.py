@@ -1,7 +1,9 @@
 """What the audit log says of agents' calls. Times are seconds since the epoch."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import orjson
@@ -12,6 +14,8 @@ from vitrine.database.tables import audit_records as records
 from vitrine.observability.audit import Outcome
 
 MAX_CHOICES = 200
+INTERVAL_SAMPLE, TOTAL_SAMPLE = 2000, 20_000  # about how many calls a median or a percentile is taken from
+_SLOTS, _SCATTER = 65_536, 40_503  # Fibonacci hashing
 SEARCH_TOOLS = ("search", "knowledge_base_search")
 READ_TOOLS = ("fetch", "knowledge_base_read")
 
@@ -31,7 +35,7 @@ class Calls:
     caller: str = ""
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
-        conditions = [records.c.at >= _milliseconds(self.since), ~records.c.in_console]
+        conditions = [records.c.at >= sa.bindparam("since", _milliseconds(self.since)), ~records.c.in_console]
         for name, after, until in self.without:
             if until >= self.since:
                 during = records.c.at.between(_milliseconds(after), _milliseconds(until))
@@ -87,32 +91,40 @@ class CallGroup:
         return _as_call(self.tool, self.arguments, self.scope)
 
 
-async def timeline(database: Database, calls: Calls, *, step: int, steps: int) -> list[Interval]:
-    """`steps` intervals of `step` seconds each, the quiet ones included. One step gives the totals."""
-    number = (records.c.at - _milliseconds(calls.since)) // (step * 1000)
-    within = (
-        sa.select(number.label("number"), records.c.outcome, records.c.microseconds)
-        .where(*calls.conditions(), records.c.at < _milliseconds(calls.since + step * steps))
-        .subquery()
-    )
-    is_timed = within.c.outcome != "refused"
-    share = sa.func.cume_dist().over(partition_by=(within.c.number, is_timed), order_by=within.c.microseconds)
-    ranked = sa.select(within, sa.case((is_timed, share)).label("share")).subquery()
-    figures = sa.select(
-        ranked.c.number,
-        sa.func.count(),
-        *(
-            sa.func.count().filter(ranked.c.outcome.in_(each))
-            for each in (["error", "refused"], ["warning"], ["empty"])
-        ),
-        *(sa.func.min(ranked.c.microseconds).filter(ranked.c.share >= share) for share in (0.5, 0.95)),
-    ).group_by(ranked.c.number)
+async def timeline(database: Database, calls: Calls, *, step: int, steps: int) -> tuple[list[Interval], Interval]:
+    """`steps` intervals of `step` seconds each, the quiet ones included, and then one for the whole time.
 
-    intervals = [Interval(calls.since + number * step) for number in range(steps)]
-    for at, total, errors, warnings, empty, *times in await database.fetch(figures, {}):
-        median, p95 = (each and each / 1000 for each in times)
-        intervals[at] = Interval(intervals[at].start, total, errors, warnings, empty, median, p95)
-    return intervals
+    Counts are exact. Times come from a sample where there are many calls. Each interval has its own query, so the
+    database reads a range of its index and sorts nothing.
+    """
+    within = [*calls.conditions(), records.c.at < sa.bindparam("until")]
+    kinds = (["error", "refused"], ["warning"], ["empty"], ["refused"])
+    outcomes = [sa.func.count().filter(sa.or_(*(records.c.outcome == each for each in kind))) for kind in kinds]
+    counting = sa.select(sa.func.count(), *outcomes).where(*within)
+    # Ids are scattered first, since every nth call could be the same step of an agent's routine.
+    is_sampled = records.c.id * _SCATTER % _SLOTS < sa.bindparam("slots")
+    timing = sa.select(records.c.microseconds).where(is_sampled, *within, records.c.outcome != "refused")
+
+    def read(connection: sa.Connection) -> tuple[list[Interval], Interval]:
+        def interval(span: dict[str, int], counts: Sequence[int], sample_size: int) -> Interval:
+            total, errors, warnings, empty, refused = counts
+            times = []
+            if timed := total - refused:
+                slots = math.ceil(_SLOTS * sample_size / timed)
+                times = sorted(connection.scalars(timing, span | {"slots": slots}))
+            median, p95 = (times[math.ceil(len(times) * share) - 1] / 1000 if times else None for share in (0.5, 0.95))
+            return Interval(span["since"] / 1000, total, errors, warnings, empty, median, p95)
+
+        edges = [_milliseconds(calls.since + number * step) for number in range(steps + 1)]
+        spans = [{"since": since, "until": until} for since, until in pairwise(edges)]
+        counts = [connection.execute(counting, span).one() for span in spans]
+        totals = [sum(column) for column in zip(*counts, strict=True)]
+        return (
+            [interval(span, each, INTERVAL_SAMPLE) for span, each in zip(spans, counts, strict=True)],
+            interval({"since": edges[0], "until": edges[-1]}, totals, TOTAL_SAMPLE),
+        )
+
+    return await database.read(read)
 
 
 async def call_groups(database: Database, calls: Calls, *, start: int, limit: int) -> tuple[list[CallGroup], int]:

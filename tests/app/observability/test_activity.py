@@ -32,20 +32,31 @@ async def test_a_timeline_counts_and_times_each_interval(database):
     first = [record(59.9, ms=ms) for ms in range(1, 101)]
     third = [record(120, "error", 4), record(121, "warning", 5), record(122, "empty", 6)]
     await store(database, [record(-1), *first, *third, record(180), record(70, endpoint="other")])
-    assert await timeline(database, SHOP, step=60, steps=3) == [
+    intervals, total = await timeline(database, SHOP, step=60, steps=3)
+    assert total == Interval(START, 103, 1, 1, 1, 49, 95)
+    assert intervals == [
         Interval(START, 100, 0, 0, 0, 50, 95),
         Interval(START + 60),
         Interval(START + 120, 3, 1, 1, 1, 5, 6),
     ]
-    [everything] = await timeline(database, Calls(["*"], START), step=180, steps=1)
+    _, everything = await timeline(database, Calls(["*"], START), step=180, steps=1)
     assert everything.calls == 104
+
+
+async def test_a_busy_interval_is_counted_exactly_and_timed_by_a_fair_sample(database, monkeypatch):
+    monkeypatch.setattr("vitrine.observability.activity.INTERVAL_SAMPLE", 100)
+    routine = [record(1, ms=ms) for _ in range(200) for ms in (900, 2, 2, 2, 2, 2, 2, 2, 1, 1)]
+    await store(database, [*routine, record(61, ms=7)])
+    intervals, _ = await timeline(database, SHOP, step=60, steps=2)
+    assert intervals == [Interval(START, 2000, 0, 0, 0, 2, 900), Interval(START + 60, 1, 0, 0, 0, 7, 7)]
 
 
 async def test_a_refusal_is_an_error_that_takes_no_time_and_the_playground_is_left_out(database):
     await store(
         database, [record(1, "refused", 0), record(2, ms=8), record(61, "refused", 0), record(3, in_console=True)]
     )
-    assert await timeline(database, SHOP, step=60, steps=2) == [
+    intervals, _ = await timeline(database, SHOP, step=60, steps=2)
+    assert intervals == [
         Interval(START, 2, 1, 0, 0, 8, 8),
         Interval(START + 60, 1, 1),
     ]

@@ -58,14 +58,13 @@ async def activity(
     period = period if period in PERIODS else "day"
     _, step, steps = PERIODS[period]
     database, calls = page.gateway.database, await readable_calls(page, (time.time() // step + 1 - steps) * step)
-    listed = replace(calls, outcomes=[each for each in OUTCOMES if each == outcome] or MISSES, tool=tool, caller=caller)
+    listed = replace(calls, outcomes=[each for each in OUTCOMES if each == outcome] or MISSES)
     await page.gateway.audit.flush()
-    intervals, (total,), (groups, group_count), tools, callers = await asyncio.gather(
+    (intervals, total), (groups, group_count), tools, callers = await asyncio.gather(
         timeline(database, calls, step=step, steps=steps),
-        timeline(database, calls, step=step * steps, steps=1),
-        call_groups(database, listed, start=start, limit=PAGE_ROWS),
-        commonest(database, calls, "tool"),
-        commonest(database, calls, "caller"),
+        call_groups(database, replace(listed, tool=tool, caller=caller), start=start, limit=PAGE_ROWS),
+        commonest(database, listed, "tool"),
+        commonest(database, listed, "caller"),
     )
     return page.show(
         "activity.html",
