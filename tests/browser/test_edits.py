@@ -105,6 +105,25 @@ def test_a_widening_whose_preview_failed_is_shown_before_it_is_saved(page, serve
     assert "toaster" in server.agent.query("*._id")
 
 
+@pytest.mark.parametrize("tab", ["", "/yaml"])
+def test_after_a_conflict_both_editors_changes_are_kept(page, site, tab):
+    page.goto(FORM + tab)
+    if tab:
+        page.locator("#text").fill(saved_text(site) + "title: Mine\n")
+    else:
+        page.get_by_label("Title", exact=True).fill("Mine")
+    site.write_endpoint("default", hiddenFields={"product": ["cost"]})
+    page.keyboard.press("End")
+    page.keyboard.type(" too" if not tab else "# too")
+    expect(page.locator("#status")).to_contain_text("Changed by someone else")
+    button(page, "Combine my changes with theirs").press("Enter")
+    expect(page.locator("#preview-title")).to_be_focused()
+    assert asks_before_leaving(page)
+    button(page, "Save").click()
+    expect(page.locator("#saved")).to_be_visible()
+    assert ("title: Mine" in saved_text(site), "too" in saved_text(site), "- cost" in saved_text(site)) == (True,) * 3
+
+
 def test_by_keyboard_a_type_is_unticked_saved_and_included_again(page, site):
     site.write_endpoint("default", groqFilter='_type in ["asset", "product"] && tenant != "globex"')
     page.goto(FORM)
@@ -169,7 +188,7 @@ def test_a_double_click_creates_and_deletes_once_and_keeps_a_tokens_secret(page,
     page.get_by_label("Type its name").fill(name)
     button(page, "Delete").dblclick()
     page.get_by_role("link", name="Deleted endpoints").click()
-    expect_in_sight(button(page, f"Restore {name}"))
+    expect_in_sight(page.get_by_role("link", name=f"Restore {name}"))
 
 
 def test_the_playground_remembers_pages_and_links_to_the_export(page, site):

@@ -110,11 +110,14 @@ def test_the_link_that_the_demo_prints_signs_in_and_leaves_no_token_behind(brows
             expect(page.locator("#visible")).to_contain_text("documents")
 
 
-def test_an_admin_restores_a_deleted_endpoint(browser, tmp_path):
+def test_an_admin_sees_what_a_deleted_endpoint_would_expose_and_restores_it(browser, tmp_path):
     site = shop(tmp_path)
     vitrine("endpoint", "delete", "default", "--config", site.config)
     with site.serve() as server, signed_in(browser, server, ADMIN_TOKEN) as page:
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.get_by_role("button", name="Restore default").click()
+        page.get_by_role("link", name="Restore default").click()
+        expect(page.locator("#exposes")).to_contain_text("Kettle")
+        assert server.agent.post("tools/list").status_code == 403
+        page.get_by_role("button", name="Restore").click()
+        page.wait_for_url("**/endpoints/default")
         expect(page.locator("#visible")).to_have_text("4 of 4 documents")
         assert server.agent.query("count(*)") == 4

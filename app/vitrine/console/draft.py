@@ -12,18 +12,22 @@ from vitrine.settings.stores.base import Definition
 from vitrine.settings.yaml_files import Misconfigured
 
 MAX_DIFF_LINES = 2000
+MAX_BASE = 50_000  # characters; every post carries the base, and must stay within the limit on forms
 
 
 class Draft:
-    def __init__(self, page: Page, stored: Definition, text: str, fault: UserError | None = None) -> None:
-        """`fault` is for a change that could not even be written as text."""
+    def __init__(
+        self, page: Page, stored: Definition, text: str, fault: UserError | None = None, *, is_merged: bool = False
+    ) -> None:
+        """`fault` is for a change that could not even be written as text. A merged text holds the stored changes."""
         self._page = page
         self.stored = stored
         self.text = text
+        self.is_merged = is_merged
         self.is_changed = text != stored.text or fault is not None
         self.fingerprint = fingerprint((stored.version, text))
         # A text that is already the stored one undoes nobody's work, whichever version it was made from.
-        self.seen = page.field("seen") if page.is_post and self.is_changed else stored.version
+        self.seen = page.field("seen") if page.is_post and self.is_changed and not is_merged else stored.version
         self.fault = fault
         self.before = page.endpoint  # None while the stored text is broken, and so serves nothing
         self.after: Endpoint | None = None
@@ -33,6 +37,8 @@ class Draft:
             except (Misconfigured, Forbidden) as problem:
                 self.fault = problem
         self.conflict = self.seen != stored.version
+        base = str(page.form.get("base", "")) if self.conflict else stored.text
+        self.base = base if len(base) <= MAX_BASE else ""  # the text of the version seen, to merge from
 
     @property
     def faulty_key(self) -> str | int | None:

@@ -17,6 +17,7 @@ from vitrine.console.rendering import fingerprint
 from vitrine.mcp.disconnect import CancelOnDisconnect
 from vitrine.runtime.errors import UserError
 from vitrine.service.change_preview import ChangePreview, compare_endpoints
+from vitrine.settings.endpoint import Endpoint
 
 PREVIEW_FIRST = 428  # Precondition Required
 
@@ -33,11 +34,11 @@ async def review(
     await draft.check_names()
     saving, claims = "save" in page.form, claim_fields(page, draft.after, draft.before)
     is_reviewed = page.form.get("reviewed") == draft.fingerprint or not draft.is_changed
-    effect = None if saving and is_reviewed else await _preview(page, draft, claims)
+    effect = None if saving and is_reviewed else await preview_change(page, draft.before, draft.after, claims)
     needs_review = saving and effect is not None and _may_expose(draft, effect)
     if saving and not needs_review and await draft.save():
         return page.go_to(f"/endpoints/{page.name}{tab}?saved={fingerprint(draft.text)}")
-    effect = effect or await _preview(page, draft, claims)
+    effect = effect or await preview_change(page, draft.before, draft.after, claims)
     values |= await more(effect) if more else {}
     return page.show(
         template,
@@ -52,12 +53,14 @@ async def review(
     )
 
 
-async def _preview(page: Page, draft: Draft, claims: dict[str, str]) -> ChangePreview:
-    if draft.after is None:
+async def preview_change(
+    page: Page, before: Endpoint | None, after: Endpoint | None, claims: dict[str, str]
+) -> ChangePreview:
+    if after is None:
         return ChangePreview()
     with CancelOnDisconnect(page.request.receive):  # the page hangs up on a preview at the next keystroke
         caller = replace(page.caller, claims=claim_values(claims))
-        return await compare_endpoints(page.gateway, page.revisions, caller, draft.before, draft.after)
+        return await compare_endpoints(page.gateway, page.revisions, caller, before, after)
     raise UserError("The browser left before the preview was ready.")
 
 

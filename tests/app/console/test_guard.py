@@ -19,7 +19,7 @@ AUDIENCES = {PublicPage: "anyone", EditorPage: "editor", AdminPage: "admin"}
 
 def requests(audiences=("editor", "admin"), name="default"):
     return [
-        (method, route.path.removeprefix("/console").format(name=name, version=1))
+        (method, route.path.removeprefix("/console").format(name=name, deleted_name=name, version=1))
         for route in ROUTES
         for method in route.methods
         if AUDIENCES[route.endpoint.__annotations__["page"]] in audiences

@@ -34,7 +34,7 @@ def test_create_save_roll_back_delete_and_restore_each_take_effect_once(admin):
     assert sent_twice(admin, f"{here}/history/1", admin.form(f"{here}/history/1") | {"save": ""}).status == 303
     delete = admin.open(f"{here}/yaml").forms["delete"] | {"confirmation": "fresh"}
     assert sent_twice(admin, f"{here}/delete", delete).status == 303
-    assert sent_twice(admin, "/restore", admin.open("").forms["restore-fresh-3"] | {"name": "fresh"}).status == 303
+    assert sent_twice(admin, "/restore", admin.open("/deleted/fresh/3").forms["restore"]).status == 303
     assert admin.form(here)["seen"] == ["5"]
 
 

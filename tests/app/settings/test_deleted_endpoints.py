@@ -78,7 +78,8 @@ def test_the_console_keeps_the_two_apart_and_restores_the_old_one(site):
 
         delete(site)
         assert new.post("/restore", name="shop", version="1").status == 404
-        assert old.post("/restore", name="shop", **old.open("").forms["restore-shop-1"]).status == 303
+        assert new.open("/deleted/shop/1").status == 404
+        assert old.post("/restore", **old.open("/deleted/shop/1").forms["restore"]).status == 303
         assert "merger" in old.open("/endpoints/shop/yaml").source
         assert "acquisition" in shown_to(old)
         assert not [word for word in ("holidays", "Opening hours") if word in shown_to(old)]

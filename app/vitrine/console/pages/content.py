@@ -13,6 +13,7 @@ from vitrine.console.access import EditorPage
 from vitrine.console.draft import Draft
 from vitrine.console.endpoint_form import EVERY_TYPE, EndpointForm, ticked_fields
 from vitrine.console.guard import console_router
+from vitrine.console.merge import merged, outdated_base
 from vitrine.console.page import Page
 from vitrine.console.pages.endpoints import dataset_among
 from vitrine.console.review import review
@@ -54,12 +55,15 @@ async def edit(page: EditorPage) -> Response:
                 "This endpoint's YAML has been broken since you opened it. Mend it in another tab, and try again."
             )
         return page.go_to(f"/endpoints/{page.name}/yaml")
-    form = saved.as_posted(page) if page.is_post else saved
+    form, combined = saved.as_posted(page) if page.is_post else saved, _merged_form(page, stored)
+    is_merged = False
+    if combined and "merge" in page.form:
+        form, is_merged = combined, True
     if "include" in page.form:
         form = replace(form, groq_filter=form.groq_filter.including(page.field("include")))
     # An editor's form may name any source, and the choices would show its types and fields.
     dataset = dataset_among(page, sorted(form.sources if page.is_admin else saved.sources))
-    draft = _draft(page, stored, saved, form)
+    draft = _draft(page, stored, saved, form, is_merged)
 
     async def choices(change: ChangePreview) -> dict[str, Any]:
         offered = change.preview.contents if change.preview else await _contents(page, dataset, form.perspective)
@@ -79,15 +83,26 @@ async def edit(page: EditorPage) -> Response:
         "",
         choices,
         form=form,
+        can_merge=combined is not None,
         everywhere=[path for path in form.hidden_in(EVERY_TYPE) if "[" not in path],
         has_dataset=dataset is not None or saved.needs_dataset,
         perspectives={saved.perspective: f"The release {saved.perspective}"} | PERSPECTIVES,
     )
 
 
-def _draft(page: Page, stored: Definition, saved: EndpointForm, form: EndpointForm) -> Draft:
+def _merged_form(page: Page, stored: Definition) -> EndpointForm | None:
+    """The posted form with what someone else has saved meanwhile, if there is any and the two can be combined."""
+    base = outdated_base(page, stored)
+    if base and (opened := EndpointForm.of(base)):
+        with suppress(BadSetting):
+            text = merged(base, opened.as_posted(page).written_over(base, opened), stored.text)
+            return EndpointForm.of(text) if text else None
+    return None
+
+
+def _draft(page: Page, stored: Definition, saved: EndpointForm, form: EndpointForm, is_merged: bool) -> Draft:
     try:
-        return Draft(page, stored, form.written_over(stored.text, saved))
+        return Draft(page, stored, form.written_over(stored.text, saved), is_merged=is_merged)
     except BadSetting as fault:
         return Draft(page, stored, stored.text, Misconfigured(f"{page.name}.yaml", 1, str(fault), fault.keys))
 

@@ -7,8 +7,10 @@ from fastapi import Form, Response
 
 from vitrine.console import endpoint_text
 from vitrine.console.access import AdminPage, EditorPage
+from vitrine.console.claims import claim_fields
 from vitrine.console.guard import console_router
 from vitrine.console.page import NotFound, Page
+from vitrine.console.review import preview_change
 from vitrine.console.type_filter import TypeFilter
 from vitrine.runtime.errors import Conflict, Forbidden, Unavailable, UserError
 from vitrine.service.name_check import check_names
@@ -68,12 +70,31 @@ async def delete(page: AdminPage, seen: Annotated[str, Form()], confirmation: An
     return page.go_to("?deleted")
 
 
+@router.get("/deleted/{deleted_name}/{version}")
+@router.post("/deleted/{deleted_name}/{version}")
+async def preview_restoration(page: AdminPage, deleted_name: str, version: str) -> Response:
+    """The only page with a Restore button. A post brings claims to preview with."""
+    deleted, endpoint, fault = await _deleted(page, deleted_name, version), None, None
+    try:
+        endpoint = page.gateway.endpoints.validate(deleted_name, deleted.last_saved.text or "", f"{deleted_name}.yaml")
+        await check_names(endpoint, page.gateway.sources, page.revisions)
+    except Misconfigured as problem:
+        endpoint, fault = None, problem
+    claims = claim_fields(page, endpoint)
+    return page.show(
+        "restore.html",
+        name=deleted_name,
+        deleted=deleted,
+        draft={"after": endpoint, "fault": fault},
+        change_preview=await preview_change(page, None, endpoint, claims),
+        claims=claims,
+        saving=False,
+    )
+
+
 @router.post("/restore")
 async def restore(page: AdminPage, name: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
-    saved = {(name, deleted.last_saved.version): deleted.last_saved for name, deleted in await _restorable(page)}
-    if (name, version) not in saved:
-        raise NotFound("There is no such deleted endpoint. It may have been restored already.")
-    store, text = page.gateway.endpoints.store, saved[name, version].text
+    store, text = page.gateway.endpoints.store, (await _deleted(page, name, version)).last_saved.text
     try:  # not validated: one whose sources have gone comes back closed, for an admin to mend
         await store.write(name, text, seen=None, author=page.caller.name, restores=version)
     except Conflict:
@@ -86,6 +107,13 @@ def _make(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise Unavailable(f"The folder {folder} cannot be made: {error.strerror}.") from error
+
+
+async def _deleted(page: Page, name: str, version: str) -> DeletedEndpoint:
+    for each, deleted in await _restorable(page):
+        if (each, deleted.last_saved.version) == (name, version):
+            return deleted
+    raise NotFound("There is no such deleted endpoint. It may have been restored already.")
 
 
 async def _restorable(page: Page) -> list[tuple[str, DeletedEndpoint]]:

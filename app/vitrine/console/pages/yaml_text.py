@@ -5,6 +5,7 @@ from fastapi import Response
 from vitrine.console.access import EditorPage
 from vitrine.console.draft import Draft
 from vitrine.console.guard import console_router
+from vitrine.console.merge import merged, outdated_base
 from vitrine.console.review import review
 
 router = console_router()
@@ -14,5 +15,10 @@ router = console_router()
 @router.post("/endpoints/{name}/yaml")
 async def edit(page: EditorPage) -> Response:
     stored = await page.read_endpoint()
-    draft = Draft(page, stored, page.field("text") if page.is_post else stored.text)
-    return await review(page, draft, "yaml.html", "/yaml")
+    text, base = page.field("text") if page.is_post else stored.text, outdated_base(page, stored)
+    combined = merged(base, text, stored.text) if base else None
+    if combined and "merge" in page.form:
+        draft = Draft(page, stored, combined, is_merged=True)
+    else:
+        draft = Draft(page, stored, text)
+    return await review(page, draft, "yaml.html", "/yaml", can_merge=combined is not None)

@@ -32,11 +32,12 @@ export function editor(form) {
     save.disabled = false;
   }
 
-  async function preview() {
+  async function preview(button) {
     stopPreview();
     try {
-      await ask();
+      await ask(button);
       settle();
+      if (button) (byId("conflict") ?? byId("preview-title")).focus();
       if (document.activeElement.ariaInvalid) byId("fault").scrollIntoView({ block: "nearest" });
     } catch (error) {
       if (error.name === "AbortError") return;
@@ -61,6 +62,7 @@ export function editor(form) {
   form.addEventListener("submit", (event) => {
     if (event.submitter === save) return stopPreview();
     event.preventDefault();
+    if (event.submitter?.name === "merge") return preview(event.submitter);
     if (event.submitter?.name !== "include") return preview();
     all("[name=type]").find((box) => box.value === event.submitter.value && !box.checked)?.click();
     byId("preview-title").focus();
@@ -77,7 +79,8 @@ export function editor(form) {
   addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
   // Back may bring this page out of the browser's cache, as it was. That is right only if it holds unsaved edits.
   addEventListener("pageshow", ({ persisted }) => persisted && (isUnsaved() ? preview() : location.reload()));
-  byId("text")?.addEventListener("scroll", ({ target }) => (byId("line-numbers").scrollTop = target.scrollTop));
+  const scrollNumbers = ({ target }) => target.id === "text" && (byId("line-numbers").scrollTop = target.scrollTop);
+  form.addEventListener("scroll", scrollNumbers, { capture: true });
   markFault();
   settle();
 }
