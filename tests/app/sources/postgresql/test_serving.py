@@ -5,9 +5,10 @@ import json
 
 import pytest
 
+from tests.app.jobs.exporting import exporter
 from tests.app.sources.postgresql.archive import Archive
 from tests.serving import Site, vitrine
-from vitrine.content.inventory import Inventory
+from vitrine.content.preview import preview
 from vitrine.content.view import Scope
 from vitrine.database.database import Database
 from vitrine.database.rights import grant_gateway_rights
@@ -258,14 +259,18 @@ def test_content_that_does_not_fit_in_memory_is_refused_with_the_way_out(tmp_pat
         assert failed and "does not fit" in text and "inMemory: false" in text
 
 
-def test_an_import_is_indexed_and_then_served(tmp_path, postgres_url):
+def test_an_import_is_indexed_and_then_served_and_exported(tmp_path, postgres_url):
     sources = {"content": {"dataset": "archive", "inMemory": False}}
-    site = Site(tmp_path, POSTS, {"hiddenFields": {"post": ["text"]}}, database=postgres_url, sources=sources)
+    site = Site(
+        tmp_path, POSTS, {"hiddenFields": {"post": ["text"]}, "exports": True}, database=postgres_url, sources=sources
+    )
 
     imported = vitrine("import", tmp_path / "content.ndjson", "--dataset", "archive", "--config", site.config)
 
     assert "The index of archive is up to date, with 300 documents." in imported.stdout, imported.stderr
-    with site.in_process() as agent:
+    with exporter(site) as jobs:
+        agent, by_title = jobs.agent, sorted(POSTS, key=lambda post: post["title"])
+        assert jobs.rows(jobs.export("* | order(title){rank}")) == [{"rank": post["rank"]} for post in by_title]
         assert agent.query("*[rank == 7][0]") == {"_id": "post-007", "_type": "post", "rank": 7, "title": "red 7"}
         assert json.loads(agent.text("search", {"query": "red 7"}))["results"][0]["id"] == "post-007"
     assert (
@@ -274,13 +279,11 @@ def test_an_import_is_indexed_and_then_served(tmp_path, postgres_url):
     )
 
 
-async def test_rows_are_streamed_and_previews_count_as_in_memory(archive):
+async def test_a_preview_of_a_change_is_that_from_memory(archive):
     archive.replace(POSTS)
-    async with archive.both(Scope(groq_filter="rank > 9", hidden_fields={"post": ["text"]})) as views:
-        rows = [
-            [row async for batch in view.rows("* | order(title desc)", None, 60) for row in batch] for view in views
-        ]
-        inventories = [await view.summary("inventory", Inventory) for view in views]
-        assert rows[0] == rows[1] and len(rows[0]) == 290
-        assert inventories[0].paths() == inventories[1].paths()
-        assert await views[0].ids() == await views[1].ids()
+    before, after = Scope(groq_filter="rank > 9", hidden_fields={"post": ["text"]}), Scope(groq_filter="rank < 200")
+    stored, loaded = [
+        await preview(source, before, after, archive.database.revisions(), 60)
+        for source in (archive.source, archive.in_memory)
+    ]
+    assert stored == loaded and stored.exposed.counts == {"post": 10}
