@@ -16,6 +16,7 @@ from vitrine_groq import syntax as s
 from vitrine_groq.executor.program import Program
 from vitrine_groq.functions.general import reference_targets
 from vitrine_groq.planner.keys import field_paths, is_plain, needs_this
+from vitrine_groq.planner.lookups.base import TYPE
 from vitrine_groq.planner.plan import MIRRORED, Given, Once, Scan
 from vitrine_groq.values import Path, Value
 
@@ -161,6 +162,9 @@ class _TypeTest:
         return all(field is not None and field.is_absent for field in fields)
 
     def value_in(self, group: Group) -> Value:
+        match self._node:
+            case s.Comparison("==", key, s.Literal(str(name))) if key == TYPE:  # Nearly every query has this one.
+                return name == group.name.type
         self._program = self._program or Program(self._node, self._reading.budget)
         return self._reading.evaluate(self._program, [{"_type": group.name.type}])[0]
 

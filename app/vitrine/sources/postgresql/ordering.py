@@ -9,7 +9,7 @@ from vitrine.sources.postgresql import keys, sql
 from vitrine.sources.postgresql.catalog import Group
 from vitrine.sources.postgresql.comparisons import Field, operand
 from vitrine.sources.postgresql.predicates import Predicate, all_of, negated
-from vitrine.sources.postgresql.selection import Selection, Selector, merged, page_sizes
+from vitrine.sources.postgresql.selection import Selection, Selector, page_sizes
 from vitrine_groq.planner.lookups.base import ID
 from vitrine_groq.syntax import SortKey
 
@@ -91,9 +91,10 @@ def _by_value(
                 id, key = sql.text(reading.dropped_prefix(group) + last[0]), sql.binary(field.prefix + last[1])
                 rest = f"AND v.key {beyond}= {key} AND (v.key {beyond} {key} OR d.id > {id})"
             parts.append(f"""
-                SELECT {reading.id_column(group)} AS id, substring(v.key FROM {keys.PREFIX_BYTES + 1}) AS value
+                SELECT {reading.id_column(group)} AS id, substring(v.key FROM {keys.PREFIX_BYTES + 1}) AS value,
+                d.id AS stored_id
                 {selector.with_values(group, field, predicate)} {rest} ORDER BY v.key {direction}, d.id LIMIT {size}""")
-        rows = reading.rows(merged(parts, f"value {direction}, id", size))
+        rows = selector.page(parts, f"value {direction}, id", size)
         yield from rows
         if len(rows) < size:
             return

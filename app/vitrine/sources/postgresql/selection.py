@@ -21,6 +21,7 @@ from vitrine_groq.views.referenced import OnlyReferenced
 
 MAX_TARGETS = 5000  # of a join, that are listed in its statement
 MAX_SPARSENESS = 16  # A filter that keeps fewer than one in so many documents is better at leading a plan.
+MAX_READ_AHEAD = 24
 FIRST_PAGE, MAX_PAGE = 2048, 32_768
 
 Selection = Mapping[Group, Predicate]
@@ -130,15 +131,23 @@ class Selector:
             parts = []
             for group, predicate in selection.items():
                 rest = "" if after is None else f"AND d.id {beyond} {sql.text(reading.dropped_prefix(group) + after)}"
-                columns = f"{reading.id_column(group)} AS id, d.number"
+                columns = f"{reading.id_column(group)} AS id, d.number, d.id AS stored_id"
                 parts.append(
                     f"SELECT {columns} {self.documents(group, predicate)} {rest} ORDER BY d.id {direction} LIMIT {size}"
                 )
-            rows = reading.rows(merged(parts, f"id {direction}", size))
+            rows = self.page(parts, f"id {direction}", size)
             yield from rows
             if len(rows) < size:
                 return
             after = rows[-1][0]
+
+    def page(self, parts: list[str], order: str, size: int) -> list[sql.Row]:
+        """The first rows of some queries, each of which gives its own in order, with a `stored_id` that is left off."""
+        reading, union = self.reading, " UNION ALL ".join([f"({part})" for part in parts])
+        statement = parts[0] if len(parts) == 1 else f"SELECT * FROM ({union}) AS parts ORDER BY {order} LIMIT {size}"
+        if size <= MAX_READ_AHEAD:
+            return [row[:-1] for row in reading.snapshot.rows_reading_ahead(statement, order, reading.budget)]
+        return [row[:-1] for row in reading.rows(statement)]
 
     def mask(self, selection: Selection) -> Mask:
         mask = np.zeros(len(self.reading.catalog.blocks) * BLOCK_SIZE, np.bool_)
@@ -234,11 +243,3 @@ def page_sizes(expected: int | None) -> Iterator[int]:
     while True:
         yield size
         size = min(8 * size, MAX_PAGE)
-
-
-def merged(parts: list[str], order: str, limit: int) -> str:
-    if len(parts) == 1:
-        return parts[0]
-    return (
-        f"SELECT * FROM ({' UNION ALL '.join([f'({part})' for part in parts])}) AS parts ORDER BY {order} LIMIT {limit}"
-    )

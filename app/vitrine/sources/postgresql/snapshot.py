@@ -97,6 +97,16 @@ class Snapshot:
             raise Unavailable("The content was replaced during this call. Try again.")
         return rows
 
+    def rows_reading_ahead(self, statement: str, order: str, budget: Budget) -> list[sql.Row]:
+        """For a few rows that end in a `stored_id`. Their documents come too, which saves the next round trip."""
+        named = f"dataset = {sql.text(self.dataset)} AND id = page.stored_id"
+        document = f"SELECT document::text FROM documents WHERE {named}"
+        rows = self.rows(f"SELECT *, ({document}) FROM ({statement}) AS page ORDER BY {order}", budget)
+        for *_, id, text in rows:
+            if text is not None and (self.revision, id) not in self._recent:
+                self._remembered(id, text)
+        return [row[:-1] for row in rows]
+
     def rows(self, statement: str, budget: Budget) -> list[sql.Row]:
         return self.results([statement], budget)[0]
 
@@ -118,13 +128,13 @@ class Snapshot:
 
     def _fetch(self, ids: list[str]) -> dict[str, Document | None]:
         texts: dict[str, str] = dict(self.rows_of_documents("id, document::text", f"id = ANY ({sql.texts(ids)})"))
-        documents: dict[str, Document | None] = {}
-        for id in ids:
-            text = texts.get(id)
-            document = documents[id] = None if text is None else parse_row(self.dataset, id, text)
-            if (size := 100 + len(id) + len(text or "")) < CACHED_CHARACTERS:
-                self._recent[self.revision, id] = document, size
-        return documents
+        return {id: self._remembered(id, texts.get(id)) for id in ids}
+
+    def _remembered(self, id: str, text: str | None) -> Document | None:
+        document = None if text is None else parse_row(self.dataset, id, text)
+        if (size := 100 + len(id) + len(text or "")) < CACHED_CHARACTERS:
+            self._recent[self.revision, id] = document, size
+        return document
 
     def _pass_over(self, written: list[str], budget: Budget) -> None:
         self.unindexed = Unindexed(set(written))

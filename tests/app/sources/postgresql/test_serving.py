@@ -65,7 +65,7 @@ async def test_the_index_answers_without_the_other_documents_being_read(archive,
         '(* | score(@ match text::query("red 123")))[0]._id': "post-123",
     }.items():
         assert await archive.query(query, scope=scope) == result
-    assert len(fetched) < 12
+    assert len(fetched) < len(POSTS) / 10
 
 
 @pytest.mark.parametrize("groq_filter", [None, "rank >= 10", "rank < 10"])
