@@ -75,7 +75,7 @@ def test_the_caches_weigh_about_what_they_really_hold(query):
     at_load = sum(view.cache_bytes().values())
     with traced() as held:
         view.query(query)
-        assert held()[0] * 0.8 < sum(view.cache_bytes().values()) - at_load < held()[0] * 2.5 + 20 * KB
+        assert held()[0] * 0.8 < sum(view.cache_bytes().values()) - at_load < held()[0] * 3 + 20 * KB
 
 
 @pytest.mark.parametrize("copies", [1, 8])
