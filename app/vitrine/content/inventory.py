@@ -123,10 +123,11 @@ class Inventory:
         return {field_set: total for field_set, total in zip(self._field_sets, counts, strict=False) if total}
 
     def counts(self, mask: Mask) -> Counter[str]:
+        """By type, in alphabetical order, so that every process lists types with equal counts alike."""
         counts: Counter[str] = Counter()
         for field_set, total in self.field_sets(mask).items():
             counts[field_set.type] += total
-        return counts
+        return Counter(dict(sorted(counts.items())))
 
     def paths(self) -> dict[str, set[FieldPath]]:
         by_type: defaultdict[str, set[FieldPath]] = defaultdict(set)

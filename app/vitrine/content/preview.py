@@ -86,7 +86,7 @@ class _Whole:
     last_id: str | None = None  # where a remote listing stopped short
 
     def contents(self) -> Contents:
-        counts = dict(sorted(self.inventory.counts(self.inventory.everything()).items()))
+        counts = dict(self.inventory.counts(self.inventory.everything()))
         return Contents(counts, self.inventory.paths(), self.sampled, self.last_id is not None)
 
 
