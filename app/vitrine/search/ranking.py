@@ -19,6 +19,7 @@ from vitrine_groq.text.similarity import NotReady
 # `name` comes first, because a person's `title` is their job.
 TITLE_FIELDS = ("name", "title", "headline", "question", "heading", "label", "originalFilename")
 CANDIDATES = 50
+UNTITLED_WEIGHT = 0.75  # A document with no title is most often a record about another, such as a workflow's.
 
 _IN_TEXT = "@ match text::query($words)"
 # The title is ranked by itself too, so that a long text does not dilute it.
@@ -43,13 +44,14 @@ async def best_documents(view: View, query: str, *, type: str | None = None, lim
     async def ranked(*signals: str) -> list[Document]:
         groq = f"{among} | score({', '.join(signals)}) [_score > 0] [0...{max(limit, CANDIDATES)}]"
         hits = cast(list[Document], await view.query(groq, {"words": words, "query": query, "type": type}))
+        hits.sort(key=_score, reverse=True)
         if len(hits) <= 2:
             return hits[:limit]
         # Feedback counts as much as the words do. Beside meaning, score() gives those at most 1.
-        weight = 1 if _BY_MEANING in signals else hits[0]["_score"]
+        weight = 1 if _BY_MEANING in signals else _score(hits[0])
         shared = await _feedback_scores(view, hits)
         # The first hit stays first: a search for one known document must not lose it to others that are like it.
-        others = sorted(hits[1:], key=lambda hit: hit["_score"] + weight * shared.get(hit["_id"], 0), reverse=True)
+        others = sorted(hits[1:], key=lambda hit: _score(hit) + weight * shared.get(hit["_id"], 0), reverse=True)
         return [hits[0], *others][:limit]
 
     if not view.semantic_search:
@@ -58,6 +60,10 @@ async def best_documents(view: View, query: str, *, type: str | None = None, lim
         return Ranking(await ranked(_BY_KEYWORD, _BY_MEANING), [], corrections)
     except NotReady as reason:
         return Ranking(await ranked(_BY_KEYWORD), [f"Ranked by keyword alone. {reason.state}"], corrections)
+
+
+def _score(hit: Document) -> float:
+    return cast(float, hit["_score"]) * (1 if any(map(hit.get, TITLE_FIELDS)) else UNTITLED_WEIGHT)
 
 
 async def _feedback_scores(view: View, hits: list[Document]) -> dict[str, float]:

@@ -16,8 +16,8 @@ from vitrine.settings.spelling import nearest, shortened
 from vitrine.tools.documents.entries import entry_document
 from vitrine.tools.documents.live_candidates import candidates
 from vitrine.tools.documents.markdown import blocks_of
-from vitrine.tools.documents.snippets import Passage, best_passage
-from vitrine.tools.documents.titles import identity_of, targets_of, title_of
+from vitrine.tools.documents.snippets import Passage, best_passage, share_of_words
+from vitrine.tools.documents.titles import Targets, identity_of, referred_titles, targets_of, title_of
 from vitrine.tools.text import encode, leading_items, quoted
 from vitrine.tools.tool import Answer, Context, Tool, strings_schema
 from vitrine_groq import Budget, Dataset, Document
@@ -25,8 +25,9 @@ from vitrine_groq import Budget, Dataset, Document
 MAX_RESULTS = 20
 MAX_QUERY_CHARACTERS = 1000
 BYTES_PER_RESULT = 600  # on average
-SNIPPET_BYTES = (800, 400, 200)  # for the first result, the second, and each of the others
+SNIPPET_BYTES = (550, 300, 200)  # for the first result, the second, and each of the others
 LEAST_SNIPPET_BYTES = 60
+MOST_WORDS = 0.5  # of those in the search
 
 
 class SearchArguments(BaseModel):
@@ -40,6 +41,14 @@ class _Hit:
     document: Document
     search: str  # the words that found it, with their spelling corrected
     language: str
+
+
+@dataclass
+class _Result:
+    identity: dict[str, Any]
+    details: dict[str, Any]  # the fields that go with a snippet
+    passage: Passage
+    share: float  # of the search's words, in its title, heading and passage
 
 
 async def run(context: Context, arguments: SearchArguments) -> Answer:
@@ -58,13 +67,10 @@ async def run(context: Context, arguments: SearchArguments) -> Answer:
     targets = await targets_of(context.view, [hit.document for hit in hits]) if context.view else {}
 
     def write(budget: Budget) -> Answer:
-        passages = [
-            best_passage(
-                title_of(hit.document), blocks_of(hit.document, targets, budget), hit.search, hit.language, budget
-            )
-            for hit in hits
-        ]
-        return _answer(hits, passages, list(dict.fromkeys(notes)), arguments.limit, context.result_bytes)
+        results = [_result(hit, targets, budget) for hit in hits]
+        if results and (names := referred_titles(hits[0].document, targets)):
+            results[0].details["references"] = names
+        return _answer(results, list(dict.fromkeys(notes)), arguments.limit, context.result_bytes)
 
     return await within_deadline(write, context.query_seconds)
 
@@ -108,28 +114,51 @@ async def _nothing_found(context: Context, type_name: str) -> str:
     return "Nothing has these words. Try others" + (", or leave `type` out." if type_name else ".")
 
 
-def _answer(hits: list[_Hit], passages: list[Passage], notes: list[str], limit: int, result_bytes: int) -> Answer:
-    """The snippets share the room that the rest leaves, and the first results get the most."""
+def _result(hit: _Hit, targets: Targets, budget: Budget) -> _Result:
+    title = title_of(hit.document)
+    passage = best_passage(title, blocks_of(hit.document, targets, budget), hit.search, hit.language, budget)
+    section = {"section": shortened(passage.heading.title)} if passage.heading else {}
+    shown = "\n".join([title, *section.values(), passage.snippet(SNIPPET_BYTES[0])])
+    identity = identity_of(hit.document) | {"type": hit.document.get("_type")}
+    return _Result(identity, section, passage, share_of_words(hit.search, shown, hit.language, budget))
+
+
+def _snippet_bytes(results: list[_Result]) -> list[int]:
+    """Once a result shows half of the search's words, later ones that show fewer get no snippet.
+
+    They are still listed, since many are relevant. One that shows more words than all before it gets the first's room.
+    """
+    sizes, most = [], 0.0
+    for place, result in enumerate(results):
+        if most >= MOST_WORDS and result.share < most:
+            sizes.append(0)
+        else:
+            sizes.append(SNIPPET_BYTES[0 if result.share > most else min(place, len(SNIPPET_BYTES) - 1)])
+        most = max(most, result.share)
+    return sizes
+
+
+def _answer(found: list[_Result], notes: list[str], limit: int, result_bytes: int) -> Answer:
+    """The snippets share the room that the rest leaves."""
 
     def reply(results: list[dict[str, Any]]) -> dict[str, Any]:
         return {"results": results} | ({"note": " ".join(notes)} if notes else {})
 
-    results = [_result(hit.document, passage) for hit, passage in zip(hits, passages, strict=True)]
+    wanted = _snippet_bytes(found)
+    results = [
+        each.identity | (each.details | {"snippet": ""} if size else {})
+        for each, size in zip(found, wanted, strict=True)
+    ]
     room = min(BYTES_PER_RESULT * max(limit, 5), result_bytes) - len(encode(reply(results)))
-    wanted = [SNIPPET_BYTES[min(place, len(SNIPPET_BYTES) - 1)] for place in range(len(results))]
-    for place, (result, passage) in enumerate(zip(results, passages, strict=True)):
-        share = min(wanted[place], room * wanted[place] // sum(wanted[place:]))
-        result["snippet"] = passage.snippet(max(share, LEAST_SNIPPET_BYTES))
-        room -= len(encode(result["snippet"])) - len('""')
+    for place, result in enumerate(results):
+        if wanted[place]:
+            share = min(wanted[place], room * wanted[place] // sum(wanted[place:]))
+            result["snippet"] = found[place].passage.snippet(max(share, LEAST_SNIPPET_BYTES))
+            room -= len(encode(result["snippet"])) - len('""')
     if len(encode(reply(results))) > result_bytes:
         notes.append("More results did not fit.")
         results = results[: leading_items(results, 0, result_bytes - len(encode(reply([]))))[0]]
     return Answer(quoted(reply(results)), len(results), warned=bool(results and notes))
-
-
-def _result(document: Document, passage: Passage) -> dict[str, Any]:
-    section = {"section": shortened(passage.heading.title)} if passage.heading else {}
-    return identity_of(document) | {"type": document.get("_type")} | section | {"snippet": ""}
 
 
 TOOL = Tool(

@@ -78,9 +78,14 @@ class Keywords:
         yield found, "\n".join(lines)
 
 
+def with_plain_quotes(search: str) -> str:
+    """A phrase may also be written “so” or „so“."""
+    return search.replace("“", '"').replace("”", '"').replace("„", '"')
+
+
 def keywords_of(value: object, language: Language, budget: Budget) -> Keywords:
     """Reads the argument of text::query(). Anything but a string matches nothing."""
-    text = value.replace("“", '"').replace("”", '"') if isinstance(value, str) else ""
+    text = with_plain_quotes(value) if isinstance(value, str) else ""
     keywords = Keywords(language, [], [], [], [])
     wanted: dict[str, None] = {}
     prefixes: list[Term] = []

@@ -147,7 +147,8 @@ calls = st.one_of(
     st.builds(lambda query: ("groq_query", {"query": query}), queries),
     st.builds(
         lambda words, kind: ("search", {"query": words, "type": kind}),
-        texts | st.sampled_from(["gren", "bleu fox", '"red fox"', "hen -red", "acme", "re*"]),
+        texts
+        | st.sampled_from(["gren", "bleu fox", '"red fox"', "hen -red", "acme", "re*", "gren hen", "„red hen“ link"]),
         st.none() | st.sampled_from([*TYPES, "mem"]),
     ),
     st.builds(

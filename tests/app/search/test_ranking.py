@@ -51,6 +51,23 @@ def test_beside_other_words_only_a_sure_slip_is_mended(query, used):
     assert list(asyncio.run(best_documents(content, query, limit=5)).corrections.values()) == [used] * bool(used)
 
 
+def test_a_word_is_not_corrected_to_one_of_another_language():
+    english = "The parcel is sent to you when it has been paid for."
+    content = Content(notes(english, "Das Paket geht an die Adresse, und der Preis ist mit Versand."))
+
+    def corrections(query):
+        return asyncio.run(best_documents(content, query, limit=5)).corrections
+
+    assert corrections("parcel addresse") == {}
+    assert corrections("Paket addresse") == {"addresse": "adresse"}
+
+
+def test_a_record_with_no_title_comes_after_the_document_that_it_copies():
+    bio = "She studied marine biology."
+    documents = [{"_id": "log", "snapshot": bio}, {"_id": "person", "name": "Ada", "bio": bio, "city": "Turin"}]
+    assert ids(search(documents, "marine biology")) == ["person", "log"]
+
+
 def test_hidden_words_are_never_suggested_and_sway_no_suggestion(tmp_path):
     documents = notes("merger plans", "mercer mercer", "mercer layoffs")
     documents[0]["cost"] = "bankrupt"

@@ -84,5 +84,6 @@ def test_a_search_finds_a_document_that_fetch_then_reads(shelf):
     shelf.write_documents([ADA, NOTES])
     with shelf.in_process() as agent:
         (found,) = json.loads(agent.text("search", {"query": "note"}))["results"]
+        assert found.pop("references") == {"author": "Ada"}
         assert found == {"id": "notes", "title": "Notes", "type": "book", "snippet": "- author: [Ada](ada)"}
         assert json.loads(agent.text("fetch", {"id": found["id"]}))["text"] == found["snippet"]

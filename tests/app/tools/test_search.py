@@ -46,6 +46,7 @@ def test_a_result_has_the_best_passage_and_the_heading_above_it():
         "url": "https://example.com/kettle",
         "type": "guide",
         "section": "Descaling",
+        "references": {"author": "Ada"},
     }
 
 
@@ -67,6 +68,43 @@ def test_where_only_the_title_matches_the_passage_is_the_start_of_the_text():
 
 def test_a_passage_may_be_a_field_with_the_title_of_its_reference():
     assert "- author: [Ada](ada)" in search(DOCUMENTS, "author of caring for your kettle")["results"][0]["snippet"]
+
+
+def test_the_first_result_names_what_it_refers_to_as_far_as_that_fits():
+    tags = [{"_id": f"t{n}", "title": f"Tag number {n}"} for n in range(9)]
+    fields = {"tags": [reference(tag["_id"]) for tag in tags], "with": [reference("salad"), reference("gone")]}
+    first = search([KETTLE | fields, *DOCUMENTS[1:], *tags], "kettle")["results"][0]
+    assert first["references"] == {"author": "Ada", "with": "Vinegar dressing"}
+
+
+def test_a_result_that_shows_fewer_words_than_a_good_one_before_it_has_no_snippet():
+    assert search(DOCUMENTS, "leave vinegar in the kettle")["results"][1] == {
+        "id": "salad",
+        "title": "Vinegar dressing",
+        "type": "recipe",
+    }
+    for query in ["vinegar", "kettle vinegar zeppelin airship gondola"]:
+        assert ["snippet" in result for result in search(DOCUMENTS, query)["results"]] == [True, True]
+
+
+def test_short_fields_that_do_not_match_give_way_to_prose_that_does():
+    document = {"_id": "a", "title": "Tea", "status": "live", "origin": "Assam", "body": [block("Steep it briefly.")]}
+    document["notes"] = [block("Keep it dry.")]
+    assert search([document], "steep assam")["results"][0]["snippet"].startswith("- origin: Assam\n**body**\nSteep")
+    assert search([document], "tea")["results"][0]["snippet"].startswith("- status: live\n- origin: Assam")
+
+
+@pytest.mark.parametrize("phrase", ['"green tea"', "“green tea”", "„green tea“"])
+def test_the_passage_with_a_quoted_phrase_wins(phrase):
+    body = "## Cups\n\nPour tea slowly in green cups.\n\n## Leaves\n\nWe sell green tea."
+    assert search([{"_id": "a", "body": body}], f"pour {phrase} slowly")["results"][0]["section"] == "Leaves"
+
+
+def test_a_word_that_a_document_lacks_finds_its_passage_by_its_start():
+    body = "## Eins\n\nDer Preis steigt.\n\n## Zwei\n\nDie Ware wird geliefert, der Lieferant zahlt."
+    assert (
+        search([{"_id": "a", "title": "Handel", "body": body}], "Handel Lieferungen")["results"][0]["section"] == "Zwei"
+    )
 
 
 def test_a_title_outweighs_the_text_and_a_type_narrows():

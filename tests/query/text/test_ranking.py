@@ -32,6 +32,7 @@ def block(*spans):
         ("to be", [3]),
         ('"red fox"', [0]),
         ("“red foxes” badger", [0]),
+        ("„red foxes“ or „the red“", [0]),
         ("bad*", [2]),
         ("fox -slowly", [0]),
         ("fox -slow*", [0]),

@@ -8,19 +8,26 @@ from typing import Any, cast
 
 from vitrine.tools.documents.markdown import Block, Heading
 from vitrine.tools.text import encode, leading_text
-from vitrine_groq import Budget, Dataset
+from vitrine_groq import Budget, Dataset, Json
+from vitrine_groq.text.keywords import with_plain_quotes
 from vitrine_groq.text.languages import language_named
-from vitrine_groq.text.words import words
+from vitrine_groq.text.words import fold, words
 
 PIECE_BYTES = 170  # about the most
 ELLIPSIS = "…"
 NEIGHBOUR_WEIGHT = 0.4
-TITLE_WORD_WEIGHT = 0.02  # A word of the title tells which document is meant, and hardly which passage.
+LEAST_SCORE = 0.3  # of a piece that matches by more than words of the title
+START_LETTERS = 5
 
-_NOT_IN_TITLE = "$words[!($title match text::query(@))]"
-_SCORES = f"""* | score(text match text::query($new), boost(text match text::query($all), {TITLE_WORD_WEIGHT}))
-  [_score > 0] {{_id, _score}}"""
-_NO_QUOTES = str.maketrans('"“”', "   ")
+_ABSENT = "$words[!($text match text::query(@))]"
+# A word of the title tells which document is meant, and hardly which passage.
+_SCORES = """* | score(
+  text match text::query($new),
+  boost(text match text::query($phrase), 2),
+  boost(text match text::query($all), 0.02)
+) [_score > 0] {_id, _score}"""
+_PHRASE = re.compile(r'"[^"]*"')
+_EXCLUSION = re.compile(r'(?<!\S)-(?:"[^"]*"|\S+)')
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +74,11 @@ def best_passage(title: str, blocks: list[Block], search: str, language: str, bu
         if block.kind != "heading" or block.trail[-1].is_field_name:
             pieces += budget.paced(_pieces(block))
     texts = {piece.text for pieces in sections.values() for piece in pieces} | {each.title for each in sections if each}
-    new, every = _search_words(title, search, language, budget)
-    score_of = _scores(sorted(texts), new, every, language, budget)
+    typed = _search_words(search, language)
+    new = _absent(typed, title, language, budget)
+    score_of = _scores(sorted(texts), new, search, language, budget)
+    if None in sections:
+        sections[None] = _without_unasked_fields(sections[None], score_of)
     best, best_rank = Passage(None, [], [], 0), (-1.0, False)
     for heading, pieces in sections.items():
         trail = pieces[0].block.trail if pieces else ()
@@ -82,18 +92,49 @@ def best_passage(title: str, blocks: list[Block], search: str, language: str, bu
     return best
 
 
-def _search_words(title: str, search: str, language: str, budget: Budget) -> tuple[str, str]:
-    """The search's words that the title lacks, and all of them. Neither has stop words, or the quotes of a phrase."""
+def share_of_words(search: str, text: str, language: str, budget: Budget) -> float:
+    """From 0 to 1: how many of the search's words the text has."""
+    typed = _search_words(search, language)
+    return 1 - len(_absent(typed, text, language, budget)) / len(typed) if typed else 0
+
+
+def _without_unasked_fields(pieces: list[_Piece], score_of: dict[str, float]) -> list[_Piece]:
+    """Where the prose matches, the document's short fields that do not match would only take up room."""
+    matching = {piece.block for piece in pieces if score_of.get(piece.text, 0) >= LEAST_SCORE}
+    if not any(block.kind == "prose" for block in matching):
+        return pieces
+    return [piece for piece in pieces if piece.block.trail or piece.block in matching]
+
+
+def _search_words(search: str, language: str) -> list[str]:
+    """Without stop words, exclusions, or the quotes of a phrase."""
     stop_words = language_named(language).stop_words
-    typed = [word for word in search.translate(_NO_QUOTES).split() if not stop_words.issuperset(words(word))]
-    new = Dataset([], language=language).query(_NOT_IN_TITLE, {"words": [*typed], "title": title}, budget=budget)
-    return " ".join(cast(list[str], new)), " ".join(typed) or search
+    typed = _EXCLUSION.sub("", with_plain_quotes(search)).replace('"', " ").split()
+    return list(dict.fromkeys(word for word in typed if not stop_words.issuperset(words(word)))) or typed
 
 
-def _scores(texts: list[str], new: str, every: str, language: str, budget: Budget) -> dict[str, float]:
-    """Ranks the texts as documents, so that their words are read exactly as the search itself read them."""
+def _absent(typed: list[str], text: str, language: str, budget: Budget) -> list[str]:
+    return cast(
+        list[str], Dataset([], language=language).query(_ABSENT, {"words": [*typed], "text": text}, budget=budget)
+    )
+
+
+def _scores(texts: list[str], new: list[str], search: str, language: str, budget: Budget) -> dict[str, float]:
+    """Ranks the texts as documents, so that their words are read exactly as the search itself read them.
+
+    `new` is the search's words that the title lacks. One that no text has is looked for by its start, since a stemmer
+    misses some forms, and most of those in another language.
+    """
     dataset = Dataset(budget.paced({"_id": str(at), "text": text} for at, text in enumerate(texts)), language=language)
-    found = cast(list[dict[str, Any]], dataset.query(_SCORES, {"new": new, "all": every}, budget=budget))
+    long = [word for word in words(" ".join(new)) if word[START_LETTERS:].isalpha()]
+    whole = fold(" ".join(texts))
+    unknown = [stem for stem in language_named(language).stem_words(long) if stem not in whole]
+    params: dict[str, Json] = {
+        "new": " ".join([*new, *(f"{stem[:START_LETTERS]}*" for stem in unknown)]),
+        "all": " ".join(_search_words(search, language)),
+        "phrase": next(iter(_PHRASE.findall(_EXCLUSION.sub("", with_plain_quotes(search)))), ""),
+    }
+    found = cast(list[dict[str, Any]], dataset.query(_SCORES, params, budget=budget))
     return {texts[int(each["_id"])]: each["_score"] for each in found}
 
 

@@ -9,11 +9,13 @@ from vitrine.content.view import View
 from vitrine.runtime.scheduler import cooperatively, pause
 from vitrine.search.ranking import TITLE_FIELDS
 from vitrine.settings.spelling import shortened
+from vitrine.tools.text import encode
 from vitrine_groq import Budget, Document
 from vitrine_groq.text.passages import passages
 
 MAX_TITLE_CHARACTERS = 200
 MAX_TITLED_REFERENCES = 1000
+MAX_REFERRED_BYTES = 80
 
 Targets = Mapping[str, Document]  # the visible documents that references lead to, by id, with few of their fields
 
@@ -39,6 +41,18 @@ def identity_of(document: Document) -> dict[str, Any]:
     """The fields with which a search result and a fetched document both start."""
     url = url_of(document)
     return {"id": document["_id"], "title": title_of(document)} | ({"url": url} if url else {})
+
+
+def referred_titles(document: Document, targets: Targets) -> dict[str, str]:
+    """By field, the titles of what the document refers to, as far as they fit. Single references come first."""
+    titles: dict[str, str] = {}
+    for name, value in sorted(document.items(), key=lambda field: isinstance(field[1], list)):
+        items = value[:MAX_REFERRED_BYTES] if isinstance(value, list) else [value]
+        found = [targets.get(str(item.get("_ref"))) for item in items if isinstance(item, dict)]
+        text = ", ".join(title_of(each) for each in found if each and title_field(each))
+        if text and not name.startswith("_") and len(encode(titles | {name: text})) <= MAX_REFERRED_BYTES:
+            titles[name] = text
+    return titles
 
 
 async def targets_of(view: View, documents: Iterable[Document]) -> Targets:
