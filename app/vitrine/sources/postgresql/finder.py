@@ -8,11 +8,10 @@ from itertools import groupby
 from vitrine.content.boundary import id_prefixes
 from vitrine.sources.postgresql import aggregates, sql
 from vitrine.sources.postgresql.ordering import in_order
-from vitrine.sources.postgresql.ranking import BestFirst, RankedWords
+from vitrine.sources.postgresql.ranking import BestFirst, RankedWords, RunCorpus
 from vitrine.sources.postgresql.reading import Reading
 from vitrine.sources.postgresql.selection import Selection, Selector, by_exactness, page_sizes
 from vitrine_groq import syntax as s
-from vitrine_groq.indexes.bm25 import Corpus
 from vitrine_groq.indexes.external import Conditions, Formula, Ordered
 from vitrine_groq.planner.lookups.base import ID
 from vitrine_groq.values import Value
@@ -77,7 +76,7 @@ class IndexFinder:
         placed = ranking.placed(self._selector.select(conditions), terms, formula)
         return None if placed is None else Ordered(self._reading.unindexed, placed)
 
-    def for_ranking(self, key: s.Node) -> tuple[RankedWords, Corpus]:
+    def for_ranking(self, key: s.Node) -> tuple[RankedWords, RunCorpus]:
         index = self._ranked_words(key)
         return index, index.corpus
 

@@ -1,6 +1,6 @@
 """BM25's inputs from the index, counted over one View's documents, and candidates by the most that they can score."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
 from itertools import chain, compress
@@ -17,13 +17,13 @@ from vitrine.sources.postgresql.selection import Selection, Selector, by_exactne
 from vitrine.sources.postgresql.words import Mask, Postings, numbered
 from vitrine_groq import Budget, LimitError
 from vitrine_groq import syntax as s
-from vitrine_groq.indexes.bm25 import Corpus
+from vitrine_groq.indexes.bm25 import Corpus, Scores
 from vitrine_groq.indexes.external import Formula
 from vitrine_groq.indexes.packed_postings import Counts
 from vitrine_groq.indexes.word_keys import MATCH, RANKING
 from vitrine_groq.indexes.words import WordIndex
 from vitrine_groq.planner.keys import search_of
-from vitrine_groq.text.keywords import Term, keywords_of
+from vitrine_groq.text.keywords import Keywords, Term, keywords_of
 from vitrine_groq.text.languages import Language, language_named
 from vitrine_groq.text.matching import SATURATION, pattern_of
 
@@ -53,6 +53,19 @@ class _Visible:
         return self.mask.nbytes
 
 
+class RunCorpus:
+    """A Corpus for one run of a query, which asks for the same scores twice: to order the candidates, and to rank."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, self.holders = corpus, corpus.holders
+        self._last: tuple[Keywords, Scores] | None = None
+
+    def scores(self, index: Any, keywords: Keywords, budget: Budget) -> Scores:
+        if self._last is None or self._last[0] != keywords:
+            self._last = keywords, self._corpus.scores(index, keywords, budget)
+        return self._last[1]
+
+
 class RankedWords:
     """The engine's `bm25.RankedIndex` for one key. Its rows are the documents' numbers, and then the unindexed ones."""
 
@@ -64,9 +77,8 @@ class RankedWords:
         reading = self._reading = selector.reading
         self._postings = Postings(key, RANKING, reading) if everything is None else None
         self._offset = self._postings.size if self._postings else 0
-        self._counted: dict[Term, Counts] = {}
         statistics = reading.view.cached((_Statistics, key), self._statistics, reading.budget, ignores_writes=True)
-        self.corpus, self._unindexed = statistics.corpus, statistics.unindexed
+        self.corpus, self._unindexed = RunCorpus(statistics.corpus), statistics.unindexed
 
     @property
     def is_indexed(self) -> bool:
@@ -80,12 +92,8 @@ class RankedWords:
         return chain(self._unindexed.vocabulary.words, (text for rows in pages for _, _, text in rows))
 
     def counts(self, term: Term, language: Language, budget: Budget) -> Counts:
-        if term not in self._counted:
-            if len(self._counted) >= 8:
-                self._counted.clear()
-            forms = self._postings.vocabulary.forms(term, language) if self._postings else []
-            self._counted[term] = self._with_indexed(forms, self._unindexed.counts(term, language, budget))
-        return self._counted[term]
+        forms = self._postings.vocabulary.forms(term, language) if self._postings else []
+        return self._with_indexed(forms, self._unindexed.counts(term, language, budget))
 
     def counts_of_words(self, words: Iterable[str], budget: Budget) -> Counts:
         words = list(words)
@@ -155,7 +163,7 @@ class RankedWords:
 class BestFirst:
     """Works out, for every candidate, the most that it can score. Keywords with no phrase give the score itself."""
 
-    def __init__(self, selector: Selector, ranked: Any, numbers: dict[str, int]) -> None:
+    def __init__(self, selector: Selector, ranked: Callable[[s.Node], RankedWords], numbers: dict[str, int]) -> None:
         self._selector, self._reading, self._ranked, self._numbers = selector, selector.reading, ranked, numbers
         self._size = len(self._reading.catalog.blocks) * BLOCK_SIZE
 
@@ -170,7 +178,7 @@ class BestFirst:
         earning = np.zeros(self._size, np.bool_)
         for column in columns:
             earning |= isinstance(column, np.ndarray) and column > 0
-        is_narrow = selection != {group: self._selector.shown[group] for group in self._selector.shown}
+        is_narrow = selection != self._selector.shown
         numbers = np.flatnonzero(earning & self._selector.mask(selection) if is_narrow else earning)
         scores = np.zeros(len(numbers))
         for start in range(0, len(numbers), _SCORED_AT_ONCE):
@@ -208,7 +216,7 @@ class BestFirst:
             self._numbers[id] = number
             yield id, number
 
-    def _most_points(self, term: s.Node) -> Points | NDArray[np.float32] | None:
+    def _most_points(self, term: s.Node) -> Points | Scores | None:
         reading, budget = self._reading, self._reading.budget.apart(float("inf"))
         if type(term) is not s.Comparison or term.operator != "match":
             return self._selector.mask(self._selector.select([term])).astype(np.float32)
@@ -218,7 +226,7 @@ class BestFirst:
         if search:
             index = self._ranked(term.left)
             keywords = keywords_of(wanted.value, language_named(reading.view.language), budget)
-            scores: NDArray[np.float32] = index.corpus.scores(index, keywords, budget)[: self._size]
+            scores = index.corpus.scores(index, keywords, budget)[: self._size]
             return scores if index.is_indexed else None
         postings, points = Postings(term.left, MATCH, reading), np.zeros(self._size)
         if any(postings.fields[group] is None for group in self._selector.shown):
