@@ -50,9 +50,9 @@ def numbers(selector: Selector, selection: Selection, key: s.Node, function: str
         return [""]
     if function in ("math::min", "math::max"):
         return [values.min().item(), values.max().item()] if len(values) else []
-    if not np.any(values % 1) and np.abs(values) @ repeats < MAX_UNORDERED_SUM:
+    if not np.any(values % 1) and np.abs(values * repeats).sum() < MAX_UNORDERED_SUM:
         zeros = int(repeats.sum()) - 1 if function == "math::avg" else 0
-        return [(values @ repeats).item()] + [0] * zeros if len(values) else []
+        return [(values * repeats).sum().item()] + [0] * zeros if len(values) else []
     id_of = selector.reading.id_column
     parts = [
         f"SELECT v.key, 1::bigint AS count, {id_of(each[0])} AS id {selector.with_values(*each)}" for each in defined

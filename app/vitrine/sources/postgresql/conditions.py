@@ -172,7 +172,7 @@ class _TypeTest:
 def _split(node: s.Node, start: type[s.Node]) -> tuple[s.Node, s.Node] | None:
     """For an expression that reads only through one reference: its path, and the same expression of the target."""
     parts = list(s.walk(node))
-    first = [part for part in parts if type(part) is s.Dereference and field_path(part.base, start)]
+    first = [part for part in parts if type(part) is s.Dereference and field_path(part.base, start) is not None]
     starts = [part for part in parts if type(part) in (s.This, start)]
     opens_scope = any(type(part) in (*s.SCOPED_FIELDS, *_READS_ELSEWHERE[1:]) for part in parts)
     reads_document = any(type(part) is s.Call and part.name != "text::query" and needs_this(part) for part in parts)

@@ -25,9 +25,12 @@ STATEMENT_SECONDS = 60  # for a statement whose query has no shorter limit
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Compiling a plan, or starting workers for it, takes longer than most of these statements.
 # Scanning a whole table, or one list again and again, is never right here, whatever old statistics say.
+# Joins are on a document's number, which neither repeats nor comes in order, so memoizing and merging only cost time.
 _SETTINGS = """
-    SET jit = off; SET max_parallel_workers_per_gather = 0; SET random_page_cost = 1.1; SET work_mem = '32MB';
-    SET enable_seqscan = off; SET enable_material = off; SET idle_in_transaction_session_timeout = 0"""
+    SET max_parallel_workers_per_gather = 0; SET random_page_cost = 1.1; SET work_mem = '32MB';
+    SET idle_in_transaction_session_timeout = 0;
+    SELECT set_config(name, 'off', false) FROM pg_settings
+    WHERE name IN ('jit', 'enable_seqscan', 'enable_material', 'enable_memoize', 'enable_mergejoin')"""
 _CONNECTION_LOST = (None, "57P01", "57P02", "57P05")
 
 Connection = psycopg.AsyncConnection[sql.Row]

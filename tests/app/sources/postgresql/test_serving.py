@@ -51,12 +51,14 @@ def fetched(monkeypatch):
 
 
 async def test_the_index_answers_without_the_other_documents_being_read(archive, fetched):
-    archive.replace(POSTS)
+    archive.replace([*POSTS[:-1], POSTS[-1] | {"link": {"_ref": "post-150"}, "links": [{"_ref": "post-150"}]}])
     scope = Scope(groq_filter="rank >= $claims.least", claims={"least": 100}, hidden_fields={"*": ["text"]})
     for query, result in {
         "*[rank == 150]._id": ["post-150"],
         "(* | order(rank desc))[0...2].rank": [299, 298],
         "(* | order(featured desc, rank desc))[0].rank": 299,
+        "*[link->rank == 150 && !(link->rank == 3)].rank": [299],
+        "*[150 in links[]->rank].rank": [299],
         "count(*[rank < 200])": 100,
         'count(*[title match "red"])': 200,
         "count(*[defined(text)])": 0,
