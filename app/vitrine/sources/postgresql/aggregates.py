@@ -44,11 +44,17 @@ def numbers(selector: Selector, selection: Selection, key: s.Node, function: str
             defined.append((group, field, both))
     if not defined:
         return []
-    parts = [f"SELECT key, count(*) FROM ({selector.values(*each)}) AS found GROUP BY key" for each in defined]
+    is_extreme = function in ("math::min", "math::max")
+    if is_extreme:  # All else that a field can hold sorts after the numbers, so the greatest key tells if it has any.
+        ends = ["DESC"] if function == "math::max" else ["DESC", "ASC"]
+        found = [f"({selector.values(*each)} ORDER BY key {end} LIMIT 1)" for each in defined for end in ends]
+        parts = [f"SELECT key, 1 AS count FROM {each} AS found" for each in found]
+    else:
+        parts = [f"SELECT key, count(*) FROM ({selector.values(*each)}) AS found GROUP BY key" for each in defined]
     values, repeats = _read_numbers(selector, parts, "")
     if values is None:
         return [""]
-    if function in ("math::min", "math::max"):
+    if is_extreme:
         return [values.min().item(), values.max().item()] if len(values) else []
     if not np.any(values % 1) and np.abs(values * repeats).sum() < MAX_UNORDERED_SUM:
         zeros = int(repeats.sum()) - 1 if function == "math::avg" else 0

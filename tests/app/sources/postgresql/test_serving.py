@@ -83,7 +83,11 @@ async def test_counts_sums_orders_and_distinct_values_of_many_documents_are_thos
         for way in ("asc", "desc")
         for part in ("0...300", "-3..-1")
     ]
-    parts += [f"math::{name}(*[kind != 1].{key})" for name in ("sum", "avg", "min") for key in ("rank", "price")]
+    parts += [
+        f"math::{name}(*[kind != 1].{key})"
+        for name in ("sum", "avg", "min", "max")
+        for key in ("rank", "price", "kind")
+    ]
     for _ in "with all indexed", "and with a write that is not":
         async with archive.both(Scope(groq_filter=groq_filter)) as views:
             stored, loaded = [json.dumps(await view.query(f"[{', '.join(parts)}]")) for view in views]
