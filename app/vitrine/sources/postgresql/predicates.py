@@ -6,6 +6,8 @@ from typing import Self
 
 from vitrine.sources.postgresql import keys, sql
 
+MAX_PROBED_KEYS = 8
+
 
 @dataclass(frozen=True, slots=True)
 class Clause:
@@ -16,6 +18,18 @@ class Clause:
     span: tuple[bytes, bytes] | None = None
     """Where it only bounds the one key that a document has in a field: the least, and the first too great."""
     reads_id: bool = False
+    keys: tuple[bytes, ...] = ()
+    """Where it only asks for any of some keys."""
+
+    @property
+    def distinct_numbers(self) -> str:
+        """`numbers` with no repeats. Removing them is slow, and is skipped if only one of the keys is in use."""
+        distinct = f"SELECT DISTINCT number FROM ({self.numbers}) AS found"
+        if self.is_distinct or not 0 < len(self.keys) <= MAX_PROBED_KEYS:
+            return str(self.numbers) if self.is_distinct else distinct
+        probes = [f"EXISTS (SELECT FROM index_values WHERE key = {sql.binary(key)})::int" for key in self.keys]
+        in_use = " + ".join(probes)
+        return f"{self.numbers} AND {in_use} = 1 UNION ALL {distinct} WHERE {in_use} > 1"
 
     @classmethod
     def among(cls, numbers: str, *, is_distinct: bool = False) -> Self:
@@ -79,7 +93,8 @@ def having_any(wanted: list[bytes], *, is_distinct: bool) -> Predicate:
         return NEVER
     test = f"key = {sql.binary(wanted[0])}" if len(wanted) == 1 else f"key = ANY ({sql.binaries(wanted)})"
     numbers = f"SELECT number FROM index_values WHERE {test}"
-    return Predicate((Clause.among(numbers, is_distinct=is_distinct or len(wanted) == 1),))
+    clause = Clause.among(numbers, is_distinct=is_distinct or len(wanted) == 1)
+    return Predicate((replace(clause, keys=tuple(wanted)),))
 
 
 def all_of(parts: Iterable[Predicate]) -> Predicate:

@@ -103,8 +103,8 @@ class Selector:
         first = min((each for each in clauses if each.numbers), key=lambda each: not each.is_distinct, default=None)
         if first is None or predicate.reads_id:
             return self.documents(group, predicate)
-        numbers = first.numbers if first.is_distinct else f"SELECT DISTINCT number FROM ({first.numbers}) AS found"
-        return f"FROM ({numbers}) AS d WHERE {Predicate(tuple([each for each in clauses if each is not first])).text}"
+        rest = Predicate(tuple([each for each in clauses if each is not first]))
+        return f"FROM ({first.distinct_numbers}) AS d WHERE {rest.text}"
 
     def with_values(self, group: Group, field: Field, predicate: Predicate) -> str:
         """Like `documents`, with each one's key in a field as `v.key`. The predicate must bound that field."""
