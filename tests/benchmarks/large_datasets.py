@@ -1,6 +1,6 @@
 """A dataset that stays in PostgreSQL: the import, a new replica's start, its memory, and queries beside plain SQL.
 
-    python -m tests.benchmarks.large_datasets [--sizes 600 20000 200000] [--without-sql] [--server URL]
+    python -m tests.benchmarks.large_datasets [--sizes 600 20000 200000] [--without-sql] [--cpu] [--server URL]
 
 Every query goes over HTTP through an endpoint with a filter and hidden fields, and its result is checked against that
 of the SQL. The SQL reads ordinary columns with B-tree and GIN indexes, in the same database, and has the same filter.
@@ -11,6 +11,7 @@ import json
 import re
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
@@ -195,8 +196,21 @@ def bulk_load_seconds(connection, path):
     return seconds
 
 
+def wall_clock():
+    return 1000 * time.perf_counter()
+
+
+def processor_clock(server, name, *pids):
+    """The milliseconds of processor time that these processes and a database's sessions have used."""
+    sessions = "SELECT pid FROM pg_stat_activity WHERE datname = %s AND backend_type = 'client backend'"
+    pids += tuple(pid for (pid,) in server.execute(sessions, [name]))
+    files = (file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    return sum(int(file.read_text().split()[0]) for file in files) / 10**6
+
+
 class Replica:
-    def __init__(self, server):
+    def __init__(self, server, clock):
+        self.clock = partial(clock, server.process.pid) if clock else wall_clock
         self._http = HTTPConnection(urlsplit(server.url).netloc, timeout=3600)
         self._status = Path(f"/proc/{server.process.pid}/status")
 
@@ -204,11 +218,11 @@ class Replica:
         """The milliseconds that it took, and its text."""
         body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
         headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
-        start = time.perf_counter()
+        start = self.clock()
         self._http.request("POST", "/mcp/default", json.dumps(body).encode(), headers)
         reply = json.loads(self._http.getresponse().read())
         assert "result" in reply and not reply["result"].get("isError"), reply
-        return 1000 * (time.perf_counter() - start), reply["result"]["content"][0]["text"]
+        return self.clock() - start, reply["result"]["content"][0]["text"]
 
     @property
     def peak_megabytes(self):
@@ -216,9 +230,9 @@ class Replica:
 
 
 @contextmanager
-def replica(site):
+def replica(site, clock):
     with site.serve() as server:
-        yield Replica(server)
+        yield Replica(server, clock)
 
 
 def as_rows(result):
@@ -238,9 +252,9 @@ def compare(query, gateway, connection):
         result = json.loads(text)["result"]
         assert result, query.name
         if query.sql and connection:
-            start = time.perf_counter()
+            start = gateway.clock()
             rows = connection.execute(query.sql, prepare=False).fetchall()
-            plain_times.append(1000 * (time.perf_counter() - start))
+            plain_times.append(gateway.clock() - start)
             assert as_rows(result) == rows, (query.name, result, rows)
     first, later = times[0], median(times[1:])
     plain = median(plain_times) if plain_times else None
@@ -273,15 +287,17 @@ def measure(server_url, size, options):
                 print(f"  bulk load: {bulk:.1f} s, so {seconds / bulk:.1f} times: {verdict(seconds <= 15 * bulk)}")
                 load_baseline(connection, path)
             connection.execute("VACUUM ANALYZE documents")
-        with replica(site) as first:
+        connection.execute("SET max_parallel_workers_per_gather = 0")  # as in the gateway's sessions
+        clock = partial(processor_clock, server, name) if options.cpu else None
+        with replica(site, clock) as first:
             seconds = first.call("initial_context")[0] / 1000
             print(f"  the first replica's initial_context: {seconds:.1f} s, in {first.peak_megabytes:.0f} MB")
         starts = []
         for _ in range(3):
-            with replica(site) as gateway:
+            with replica(site, clock) as gateway:
                 starts.append(gateway.call("initial_context")[0] + gateway.call("groq_query", query=QUERIES[1].groq)[0])
         print(f"  a new replica's initial_context and first query: {median(starts):.0f} ms")
-        with replica(site) as gateway:
+        with replica(site, clock) as gateway:
             gateway.call("initial_context")
             print(f"  {'milliseconds':<36}   first   later     SQL   limit  first  later")
             times = {each.name: compare(each, gateway, None if options.without_sql else connection) for each in QUERIES}
@@ -296,6 +312,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[600, 20_000, 200_000])
     parser.add_argument("--without-sql", action="store_true", help="skip the baselines, which are slow to load")
+    parser.add_argument("--cpu", action="store_true", help="time calls by processor time, for a busy machine")
     parser.add_argument("--server", help="a PostgreSQL URL, where the databases are kept and used again")
     options = parser.parse_args()
     with ExitStack() as stack:
