@@ -17,10 +17,11 @@ from vitrine_groq.indexes.external import MAX_UNORDERED_SUM
 from vitrine_groq.values import Value
 
 _LEADING_DOCUMENTS = 500  # which most often have nearly all of a field's distinct values
+_COUNTS_AT_ONCE = 256  # A union of some thousands overflows PostgreSQL's stack.
 
 
 def counts(selector: Selector, selections: Sequence[Selection], limit: int | None) -> list[int]:
-    """In one statement."""
+    """Several to a statement."""
     totals, parts = [0] * len(selections), []
     for place, selection in enumerate(selections):
         for group, predicate in selection.items():
@@ -29,8 +30,9 @@ def counts(selector: Selector, selections: Sequence[Selection], limit: int | Non
             else:
                 found = f"SELECT {selector.numbers(group, predicate)} LIMIT {limit or 'ALL'}"
                 parts.append(f"SELECT {place}, count(*) FROM ({found}) AS found")
-    for place, count in selector.rows_in_bulk(" UNION ALL ".join(parts)) if parts else ():
-        totals[place] += count
+    for some in selector.reading.budget.batches(parts, _COUNTS_AT_ONCE):
+        for place, count in selector.rows_in_bulk(" UNION ALL ".join(some)):
+            totals[place] += count
     return totals
 
 

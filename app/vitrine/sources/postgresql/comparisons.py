@@ -41,10 +41,10 @@ def operand(node: s.Node, group: Group, reading: Reading) -> "Field | Id | None"
 
 def field_at(kind: Kind, path: Path, group: Group, reading: Reading) -> "Field | None":
     effect = reading.effect_on(group, path)
-    if effect == "removed":
-        return Field(_NO_FIELD, reading)
     number = group.fields.get((kind, path), _NO_FIELD)
-    if effect == "changed" or not is_indexed(path) or (number == _NO_FIELD and group.is_full):
+    if effect == "removed":
+        number = _NO_FIELD
+    elif effect == "changed" or not is_indexed(path) or (number == _NO_FIELD and group.is_full):
         return None
     return Field(number, reading, is_single=None not in path)
 

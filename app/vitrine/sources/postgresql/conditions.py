@@ -23,6 +23,8 @@ from vitrine_groq.values import Path, Value
 FindTargets = Callable[[s.Node], list[str] | None]
 """The ids of exactly the View's documents that meet a condition, or None if they are too many."""
 
+MAX_CLAUSES = 12  # joined by AND. Each is a join, and PostgreSQL's memory for planning grows with their square.
+
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _READS_ELSEWHERE = (s.Dereference, s.Parent, s.Parameter, Given, Once, Scan)
 
@@ -57,7 +59,10 @@ class Translator:
     ) -> Predicate:
         """The tests of `_type` go first, since they cost nothing and most often settle it."""
         parts = sorted(parts, key=lambda part: not self._type_test(part).reads_only_type)
-        return join(map(partial(self.predicate, verdict=verdict, group=group), parts))
+        joined = join(map(partial(self.predicate, verdict=verdict, group=group), parts))
+        if joined.clauses and len(joined.clauses) > MAX_CLAUSES:
+            return Predicate(joined.clauses[:MAX_CLAUSES], is_exact=False)
+        return joined
 
     def _type_test(self, node: s.Node) -> "_TypeTest":
         if id(node) not in self._constants:

@@ -13,7 +13,8 @@ from vitrine.content.local_view import LocalView
 from vitrine.content.perspectives import MAX_PERSPECTIVES
 from vitrine.content.schema import Schema
 from vitrine.database.database import Database
-from vitrine.runtime.scheduler import on_behalf_of_all
+from vitrine.runtime.errors import Busy
+from vitrine.runtime.scheduler import current_caller, on_behalf_of_all
 from vitrine.sources.postgresql import sql
 from vitrine.sources.postgresql.background_indexing import BackgroundIndexing
 from vitrine.sources.postgresql.catalog import VERSION, Catalog
@@ -24,6 +25,7 @@ from vitrine.sources.postgresql.storage import PostgresqlStorage
 from vitrine.sources.postgresql.vocabulary import Stems
 
 SHARED_SECONDS = 2  # New calls share a snapshot for this long. An older one would hold back vacuum.
+MAX_SNAPSHOTS_PER_CALLER = 12  # of MAX_SNAPSHOTS, so that one caller's slow calls between writes leave some for others
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Reader:
         self._recent, self._stems = recent_documents(), Stems()
         self._latest: _Opened | None = None
         self._opening = asyncio.Lock()
+        self._calls: list[tuple[str | None, Hold]] = []  # each open one's caller, and the state that it reads
         self._lingering: tuple[Hold, asyncio.TimerHandle] | None = None
         self._schemas = Schemas(database)
         self.indexing = BackgroundIndexing(database, dataset)
@@ -48,7 +51,10 @@ class Reader:
     @asynccontextmanager
     async def open(self, perspective: str, revision: int, began: float) -> AsyncIterator[PostgresqlStorage]:
         """The dataset at the revision that a call has read, or else as it was at some time after the call `began`."""
+        caller = current_caller()
         async with self._opening:
+            if len({hold for who, hold in self._calls if who == caller}) >= MAX_SNAPSHOTS_PER_CALLER:
+                raise Busy("queue", 1)
             opened = self._latest
             is_recent = (
                 opened and opened.read_at > time.perf_counter() - SHARED_SECONDS and opened.snapshot.hold.is_open
@@ -59,6 +65,7 @@ class Reader:
                 self._stop_lingering()
                 opened = self._latest = await self._open()
                 self._linger(opened)
+            self._calls.append(call := (caller, opened.snapshot.hold))
         try:
             if perspective not in opened.storages:
                 opened.storages[perspective] = PostgresqlStorage(
@@ -66,6 +73,7 @@ class Reader:
                 )
             yield opened.storages[perspective]
         finally:
+            self._calls.remove(call)
             opened.snapshot.hold.release()
 
     def view(self, storage: PostgresqlStorage, *arguments: Any) -> LocalView:

@@ -150,11 +150,15 @@ class _Counting:
         return restricted(storage.root, self.scope, now, budget=budget)
 
     def _stored(self, budget: Budget) -> _Counted | None:
-        named = f"dataset = {sql.text(self.snapshot.dataset)} AND scope_digest = {sql.text(self.digest)}"
+        dataset = self.snapshot.dataset
+        named = f"dataset = {sql.text(dataset)} AND scope_digest = {sql.text(self.digest)}"
         for revision, instant, counts in self.snapshot.rows(
             f"SELECT revision, instant, counts FROM view_schemas WHERE {named}", budget
         ):
-            return _Counted(revision, datetime.fromisoformat(instant), CountedInference.loads(counts), counts)
+            try:
+                return _Counted(revision, datetime.fromisoformat(instant), CountedInference.loads(counts), counts)
+            except Exception as error:  # Unpickling may raise anything.
+                log.warning("A stored schema of %s cannot be read, so it is counted again: %r", dataset, error)
         return None
 
     def _updated(self, earlier: _Counted, view: Dataset, budget: Budget) -> _Counted | None:

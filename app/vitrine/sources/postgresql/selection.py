@@ -70,7 +70,7 @@ class Selector:
         bitmaps = [
             f"shown_{group.number} AS MATERIALIZED (SELECT {bits})"
             for group, (_, bits) in self._cached.bitmaps.items()
-            if _by_bitmap(group).text in statement
+            if bits and _by_bitmap(group).text in statement
         ]
         return self.reading.rows(f"WITH {', '.join(bitmaps)} {statement}" if bitmaps else statement)
 

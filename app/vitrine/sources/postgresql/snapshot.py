@@ -141,9 +141,10 @@ class Snapshot:
         if self.catalog is None or not written:
             return
         prefixes = sql.texts({name.prefix for name in self.catalog.groups})
-        names = sql.texts(map(published_id, written))
-        versions = f"SELECT prefix || name FROM unnest({prefixes}) AS prefix, unnest({names}) AS name"
+        names = set(map(published_id, written))
+        versions = f"SELECT prefix || name FROM unnest({prefixes}) AS prefix, unnest({sql.texts(names)}) AS name"
         rows = f"SELECT id, group_number, number FROM index_documents WHERE index_id = {self.index_id}"
         for id, group, number in self.rows(f"{rows} AND id = ANY (ARRAY({versions}))", budget):
-            self.unindexed.stored_ids.add(id)
-            self.unindexed.numbers.setdefault(group, []).append(number)
+            if published_id(id) in names:  # `drafts.a` is no version of `drafts.drafts.a`.
+                self.unindexed.stored_ids.add(id)
+                self.unindexed.numbers.setdefault(group, []).append(number)

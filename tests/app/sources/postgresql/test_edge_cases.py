@@ -1,0 +1,77 @@
+"""Content, queries and loads that the random tests do not draw."""
+
+from contextlib import AsyncExitStack
+
+import pytest
+
+from vitrine.content.view import Scope
+from vitrine.runtime.errors import Busy
+from vitrine.runtime.scheduler import Scheduler
+from vitrine.sources.postgresql import connections, snapshot
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.mark.parametrize(
+    "scope", [Scope(hidden_fields={"post": ["sizes.cost"]}), Scope(visible_fields={"post": ["sizes.name"]})]
+)
+async def test_a_hidden_field_of_items_is_null_only_where_there_are_items(archive, scope):
+    sizes = {"some": [{"cost": 1}], "empty": [], "none": None}
+    archive.replace([{"_id": id, "_type": "post", "sizes": each} for id, each in sizes.items()])
+    query = "[count(*[null in sizes[].cost]), *[!(null in sizes[].cost)]._id]"
+
+    assert await archive.query(query, scope=scope) == [1, ["empty"]]
+
+
+@pytest.mark.parametrize("written", ["drafts.drafts.a", "versions.spring.drafts.a", "spring.a"])
+async def test_a_write_to_an_id_that_ends_like_a_version_of_another_does_not_repeat_that(archive, written):
+    archive.replace([{"_id": id} for id in ("a", "drafts.a", "versions.spring.a", "versions.b")])
+    archive.put({"_id": written})
+
+    assert await archive.query('[*[_id < "b"]._id, count(*[_id < "b"])]') == [["a"], 1]
+
+
+async def test_the_database_is_given_only_some_of_many_conditions_and_the_engine_tests_all(archive, monkeypatch):
+    archive.replace([{"_id": f"has {count}", "tags": list(range(count))} for count in (39, 40)])
+    statements, rows = [], snapshot.Snapshot.rows
+    monkeypatch.setattr(snapshot.Snapshot, "rows", lambda *each: statements.append(each[1]) or rows(*each))
+
+    assert await archive.query(f"count(*[{' && '.join(f'{tag} in tags' for tag in range(40))}])") == 1
+    assert 0 < max(statement.count("index_values") for statement in statements) < 20
+
+
+async def test_a_stored_schema_that_cannot_be_read_is_counted_again(archive):
+    archive.replace([{"_id": "a", "_type": "post"}])
+    for _ in "when it is first stored", "and when it is damaged":
+        async with archive.open(source=archive.replica()) as view:
+            assert list((await view.schema()).types) == ["post"]
+        assert archive.sql("UPDATE view_schemas SET counts = 'junk' WHERE counts <> 'junk' RETURNING 1") == [(1,)]
+
+
+async def test_one_callers_slow_calls_between_writes_leave_snapshots_for_others(archive):
+    archive.replace([])
+    scheduler = Scheduler(10, 2**30, on_busy=lambda reason: None)
+    async with AsyncExitStack() as slow_calls:
+        with pytest.raises(Busy):
+            for number in range(connections.MAX_SNAPSHOTS + 1):
+                archive.put({"_id": "a", "number": number})
+                with scheduler.call("slow", {}):
+                    await slow_calls.enter_async_context(archive.open())
+        with scheduler.call("other", {}):
+            assert await archive.query("*[0].number") == number
+    with scheduler.call("slow", {}):
+        assert await archive.query("*[0].number") == number
+
+
+async def test_a_count_for_each_row_over_many_types_fits_the_stack_of_postgresql(archive):
+    archive.sql(f"ALTER DATABASE {archive.url.rpartition('/')[2]} SET max_stack_depth = '100kB'")  # of the usual 2 MB
+    archive.replace([{"_id": f"d{rank:03}", "_type": f"type{rank % 40}", "rank": rank} for rank in range(120)])
+
+    assert await archive.query("*{'lower': count(*[rank < ^.rank])}.lower") == list(range(120))
+
+
+async def test_a_string_that_looks_like_part_of_a_statement_stays_a_string(archive):
+    archive.replace([{"_id": f"z{rank}", "rank": rank} for rank in range(3)])
+    scope, text = Scope(groq_filter="rank < 2"), "get_bit((TABLE shown_0), d.number) > 0"
+
+    assert await archive.query("[count(*), count(*[_id > $text])]", {"text": text}, scope) == [2, 2]
