@@ -15,6 +15,7 @@ from vitrine_groq.executor.frame import Frame
 from vitrine_groq.executor.program import Program
 from vitrine_groq.indexes.postings import EveryReferenceIndex, union
 from vitrine_groq.planner.keys import is_allowed_in_key, names_read
+from vitrine_groq.planner.lookups.base import ID, TYPE
 from vitrine_groq.planner.plan import Given, Scan
 from vitrine_groq.planner.routes import Routes
 from vitrine_groq.references import every_ref
@@ -23,7 +24,6 @@ from vitrine_groq.views.interface import ReadableView
 
 _DOCUMENT = s.This()
 _OWN_ID = Given(s.Attribute(s.Parent(1), "_id"))
-_NEVER_CHANGED = {"_id", "_type"}
 
 
 def dependents(
@@ -78,8 +78,13 @@ def _may_meet(
 def _reads_only_stored_fields(condition: s.Node, view: ReadableView) -> bool:
     if not all(type(part) in (Given, s.Parameter) or is_allowed_in_key(part) for part in s.walk(condition)):
         return False
-    names = names_read(condition) - _NEVER_CHANGED
+    names = names_read(s.transform_scoped(condition, _without_id_or_type))
     return not names or view.changed_fields.isdisjoint(names)
+
+
+def _without_id_or_type(node: s.Node, scopes: int) -> s.Node:
+    """No layer changes the document's own `_id` or `_type`, but one may hide those of an object inside it."""
+    return s.Literal(None) if not scopes and node in (ID, TYPE) else node
 
 
 def _finds_referrers(condition: s.Node) -> bool:

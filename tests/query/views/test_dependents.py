@@ -80,6 +80,17 @@ def test_a_sub_query_sees_a_written_document_without_its_hidden_fields():
     assert shown(root.apply([team(2)], [])) == len(DOCUMENTS) + 1
 
 
+@pytest.mark.parametrize("name", ["_type", "_id"])
+def test_a_sub_query_does_not_see_a_hidden_id_or_type_inside_a_written_document(name):
+    def shown(root):
+        predicate = f'count(*[_type == "team" && defined(lock) && !defined(lock.{name})]) == 0'
+        return root.without({"team": [f"lock.{name}"]}).where(predicate, trusted=True).query("count(*)")
+
+    root = Dataset(DOCUMENTS)
+    assert shown(root) == len(DOCUMENTS)
+    assert shown(root.apply([team(2, lock={name: "hidden"})], [])) == 0
+
+
 @seeds
 def test_after_small_writes_such_a_filter_keeps_what_a_fresh_one_would(seed):
     chance = Chance(seed)
