@@ -67,14 +67,14 @@ def differs(left: Value, right: Value) -> bool:
     return not equal(left, right)
 
 
-def is_in(value: Value, collection: Value) -> bool | None:
+def is_in(value: Value, collection: Value, tick: Callable[[], None] = lambda: None) -> bool | None:
     if type(collection) is list:
         if type(value) is str:
             return value in collection
         return any(equal(value, item) for item in collection)
     if type(collection) is Path:
         text = value.pattern if type(value) is Path else value
-        return collection.matches(text) if type(text) is str else None
+        return collection.matches(text, tick) if type(text) is str else None
     return None
 
 

@@ -20,12 +20,13 @@ MAX_EXACT_INTEGER = 2**53
 MAX_PATH_SEGMENTS = 128  # more than an id of Sanity's greatest length can have
 NUMBERS = frozenset({int, float})
 _MANY_VALUES, _MOST_KEYS = 24, 64
+_PATH_CHARACTERS_PER_TICK = 4096
 
 
 class Path:
     """A pattern for dotted ids: `*` stands for one segment, and `**` for one or more."""
 
-    __slots__ = ("_head", "_rest", "is_prefix", "pattern", "start")
+    __slots__ = ("_matched", "_named", "_repeating", "_wildcards", "is_prefix", "pattern", "start")
 
     def __init__(self, pattern: str) -> None:
         if pattern.count(".") >= MAX_PATH_SEGMENTS:
@@ -33,39 +34,32 @@ class Path:
         self.pattern = pattern
         self.start = pattern.partition("*")[0]  # of every text that matches
         self.is_prefix = pattern == f"{self.start}**" and self.start[-1:] in ("", ".")  # whether that is enough
-        runs: list[list[str]] = [[]]
-        for segment in pattern.split("."):
-            if segment == "**":
-                runs.append([])
-            else:
-                runs[-1].append(segment)
-        self._head, *self._rest = runs
+        # Each of these numbers is a set of the pattern's segments, with a bit for each.
+        places: dict[str, int] = {}
+        for place, segment in enumerate(pattern.split("."), start=1):
+            places[segment] = places.get(segment, 0) | 1 << place
+        self._matched = 1 << place
+        self._repeating = places.pop("**", 0)
+        self._wildcards = places.pop("*", 0) | self._repeating
+        self._named = {segment: bits | self._wildcards for segment, bits in places.items()}
+        self._named[""] = places.get("", 0) | self._repeating  # `*` does not stand for an empty segment
 
     def __repr__(self) -> str:
         return f"Path({self.pattern!r})"
 
-    def matches(self, text: str) -> bool | None:
-        """Null, and no error, for too long a text: which documents a condition meets depends on the indexes."""
-        head = self._head
-        parts = text.split(".", MAX_PATH_SEGMENTS)
-        if not self._rest:
-            return _fits(head, parts)
-        *middle, tail = self._rest
-        if middle and len(parts) > MAX_PATH_SEGMENTS:
-            return None
-        position = len(head)
-        for run in middle:  # the earliest place for each run leaves the most room for the others
-            places = range(position + 1, len(parts))
-            position = next((at for at in places if _fits(run, parts[at : at + len(run)])), len(parts)) + len(run)
-        if text.count(".") < position + len(tail) or not _fits(head, parts[: len(head)]):
-            return False
-        return not tail or _fits(tail, text.rsplit(".", len(tail))[1:])
-
-
-def _fits(run: list[str], parts: list[str]) -> bool:
-    if len(run) != len(parts):
-        return False
-    return run == parts or all(want == part or (want == "*" and part) for want, part in zip(run, parts, strict=True))
+    def matches(self, text: str, tick: Callable[[], None] = lambda: None) -> bool:
+        """The Shift-And algorithm: one pass over the text, with the set of segments that a match could have reached."""
+        named, wildcards, repeating = self._named, self._wildcards, self._repeating
+        reached, start = 1, 0
+        while True:
+            end = text.find(".", start + _PATH_CHARACTERS_PER_TICK)
+            for segment in text[start : None if end < 0 else end].split("."):
+                if not (reached := reached << 1 & named.get(segment, wildcards) | reached & repeating):
+                    return False
+            if end < 0:
+                return bool(reached & self._matched)
+            start = end + 1
+            tick()
 
 
 def attributes(values: Sequence[Value], name: str) -> list[Value]:

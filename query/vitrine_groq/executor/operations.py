@@ -55,7 +55,7 @@ def _among(values: list[Value], collections: list[Value], budget: Budget) -> lis
         size = 1 if _is_long(value) else BATCH
         if type(collection) is list and len(collection) > size:
             return any(operators.is_in(value, batch) for batch in budget.batches(collection, size))
-        return operators.is_in(value, collection)
+        return operators.is_in(value, collection, budget.tick)
 
     return apply_to_rows(operators.is_in, (values, collections), budget, is_in)
 
@@ -122,11 +122,11 @@ def _in_constant(left: Evaluator, constant: Constant, slot: int) -> Evaluator:
 
 
 def _in_path(values: list[Value], path: Path, budget: Budget) -> list[Value]:
-    start, is_prefix = path.start, path.is_prefix
+    start, is_prefix, tick = path.start, path.is_prefix, budget.tick
     return [
-        value.startswith(start) and (is_prefix or path.matches(value))
+        value.startswith(start) and (is_prefix or path.matches(value, tick))
         if type(value) is str
-        else operators.is_in(value, path)
+        else operators.is_in(value, path, tick)
         for value in _ticking(values, budget)
     ]
 

@@ -111,6 +111,13 @@ def test_a_path_matches_as_the_regular_expression_for_it_does(parts, segments):
     assert Path(".".join(segments)).matches(".".join(parts)) == bool(re.fullmatch(expression, ".".join(parts)))
 
 
+@pytest.mark.parametrize("segments", [200, 2047, 2048, 2049, 20_000])
+def test_a_path_is_true_or_false_of_a_text_with_any_number_of_segments(segments):
+    query = '[$id in path("**.secret.**"), !($id in path("**.secret.**")), $id in path("**.a.secret.*")]'
+    assert run(query, id="a." * segments + "secret.b") == [True, False, True]
+    assert run(query, id="a." * segments + "secret") == [False, True, False]
+
+
 def test_a_path_takes_no_backtracking_and_has_a_limit():
     assert run("$id in path($pattern)", id="a." * 120 + "b", pattern="**.a." * 50 + "c") is False
     with pytest.raises(LimitError, match="segments"):
