@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from threading import Lock
 
-from vitrine_groq.budget import BATCH, Budget
+from vitrine_groq.budget import BATCH, ELEMENT_BYTES, Budget
 from vitrine_groq.sorting import paced_sort
 from vitrine_groq.text.keywords import Prefix, Term
 from vitrine_groq.text.languages import Language
@@ -29,7 +29,7 @@ class Vocabulary:
     def __init__(self, words: Iterable[str] = ()) -> None:
         self.words: list[str] = []
         self.numbers: dict[str, int] = {}
-        self._word_bytes = self._stem_bytes = 0
+        self._bytes = 0
         self._lock = Lock()
         self._stems: dict[Language, _Stems] = {}
         self._sorted: list[str] = []  # the first of `words`, in the order that they have without accents
@@ -38,8 +38,7 @@ class Vocabulary:
 
     @property
     def size(self) -> int:
-        """With the stems of one language, which are made on first use, or of as many as have been used."""
-        return self._word_bytes + self._stem_bytes * max(len(self._stems), 1)
+        return self._bytes
 
     def add(self, word: str) -> int:
         """The word's number, which is its place in `words`."""
@@ -48,9 +47,7 @@ class Vocabulary:
                 number = self.numbers.setdefault(word, len(self.words))
                 if number == len(self.words):
                     self.words.append(word)
-                    self._word_bytes += _BYTES_PER_WORD + word.__sizeof__()
-                    if len(word) > 2:  # Shorter words, such as the many pairs of ideographs, are their own stems.
-                        self._stem_bytes += _BYTES_PER_STEM + word.__sizeof__()
+                    self._bytes += _BYTES_PER_WORD + word.__sizeof__()
         return number
 
     def forms(self, term: Term, language: Language, budget: Budget) -> list[str]:
@@ -63,6 +60,7 @@ class Vocabulary:
                 batch = self.words[stems.done : stems.done + BATCH]
                 for word, both in zip(batch, language.stems(batch), strict=True):
                     for stem in set(both) if both != (word, word) else ():
+                        self._bytes += ELEMENT_BYTES if stem in stems.words else _BYTES_PER_STEM + stem.__sizeof__()
                         stems.words[stem] = (*stems.words.get(stem, ()), word)
                 stems.done += len(batch)
             budget.tick()

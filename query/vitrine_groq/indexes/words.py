@@ -74,12 +74,14 @@ class WordIndex:
         self._owned: set[int] | None = None  # the keys whose edits no copy shares; None for all of them
         self._lock = Lock()
         self._recent: LRUCache[Hashable, Any] | None = None  # the merged postings of recent terms, with their sizes
+        self.on_growth: Callable[[], None] = lambda: None
+        """Called when a read has added stems or merged postings, so that a cache can weigh it again."""
 
     @property
     def size(self) -> int:
-        """With the parts that are made on first use."""
+        recent = int(cache.currsize) if (cache := self._recent) else 0
         tables = _BYTES_PER_ROW * len(self.ids) + self.vocabulary.size + getsizeof(self._fields_read)
-        return tables + self._postings_bytes + self._recent_bytes + (self._packer.size if self._packer else 0)
+        return tables + self._postings_bytes + recent + (self._packer.size if self._packer else 0)
 
     def depends_on(self, fields: frozenset[str], *, added: bool) -> bool:
         """Whether removing these fields from the indexed values, or adding them, could change their text."""
@@ -160,6 +162,7 @@ class WordIndex:
         found = rows(keywords.terms) - rows(keywords.excluded_terms)
         for stem in keywords.phrase_stems:
             found &= rows([stem])
+        self.on_growth()
         return found
 
     def ids_matching(self, pattern: Pattern, budget: Budget) -> list[str]:
@@ -227,14 +230,14 @@ class WordIndex:
         return edits + (self._packed.size if self._packed else 0)
 
     @property
-    def _recent_bytes(self) -> int:
+    def _most_recent_bytes(self) -> int:
         return max(min(2 * self._postings_bytes, _RECENT_BYTES), self._postings_bytes // 2)
 
     def _recently(self, term: Hashable, merge: Callable[[], Merged]) -> Merged:
         """What `merge` gives, which is kept for as long as there is room and nothing is edited."""
         with self._lock:
             if self._recent is None:
-                self._recent = LRUCache(self._recent_bytes, itemgetter(1))
+                self._recent = LRUCache(self._most_recent_bytes, itemgetter(1))
             recent = self._recent
             known: tuple[Merged, int] | None = recent.get(term)
         if known is None:
@@ -244,6 +247,7 @@ class WordIndex:
             if rows and known[1] <= recent.maxsize:
                 with self._lock:
                     recent[term] = known
+            self.on_growth()
         return known[0]
 
     def _keys(self, words: Iterable[str], use: int, budget: Budget) -> Iterator[list[int]]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from operator import attrgetter
 from sys import getsizeof
 from threading import RLock
 from typing import Any
+from weakref import proxy
 
 from vitrine_groq.budget import Budget
 from vitrine_groq.errors import IndexNotReadyError, QueryError, TimeLimitError
@@ -182,6 +184,8 @@ class Cache:
             self._drop(replaced)
         self._entries[entry.key] = entry
         entry.last_used = next(self._clock)
+        if hasattr(entry.structure, "on_growth"):  # The reference is weak so that it makes no cycle.
+            entry.structure.on_growth = partial(Cache.reweigh, proxy(self), entry.key)
         if entry.builder and entry.builder.is_shared and type(entry.key) is not _Earlier:
             self._unfinished[entry.key] = entry
         self._weigh(entry)

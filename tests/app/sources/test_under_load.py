@@ -26,10 +26,11 @@ def test_a_url_filter_may_not_expand_without_bound(tmp_path):
 def test_an_index_that_a_call_has_no_time_for_is_finished_in_the_background(tmp_path, monkeypatch):
     finished, continue_builds = [], Dataset.continue_builds
     monkeypatch.setattr(Dataset, "continue_builds", lambda *given: finished.append(continue_builds(*given)))
-    documents = [{"_id": f"d{n}", "_type": "post", "text": f"word{n} " + "more words " * 300} for n in range(2000)]
+    texts = (f"word{n} a{n} b{n} c{n} " + "more words " * 300 for n in range(2000))
+    documents = [{"_id": f"d{n}", "_type": "post", "text": text} for n, text in enumerate(texts)]
     with Site(tmp_path, documents, limits={"querySeconds": 0.05}).in_process() as agent:
         search = {"query": 'count(*[text match "word7"])'}
         wait_until(lambda: "%" in agent.call("groq_query", search)[0], "a call to begin the index")
         wait_until(lambda: finished, "the background build")
         metrics = agent.http.get("/metrics", headers={"Authorization": f"Bearer {ADMIN_TOKEN}"}).text
-    assert float(re.search(r'vitrine_cache_bytes\{cache="indexes",source="content"\} (\S+)', metrics)[1]) > 500_000
+    assert float(re.search(r'vitrine_cache_bytes\{cache="indexes",source="content"\} (\S+)', metrics)[1]) > 10**6

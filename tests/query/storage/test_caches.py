@@ -75,7 +75,19 @@ def test_the_caches_weigh_about_what_they_really_hold(query):
     at_load = sum(view.cache_bytes().values())
     with traced() as held:
         view.query(query)
-        assert held()[0] * 0.8 < sum(view.cache_bytes().values()) - at_load < held()[0] * 3 + 20 * KB
+        assert held()[0] * 0.8 < sum(view.cache_bytes().values()) - at_load < held()[0] * 2.5 + 20 * KB
+
+
+def test_a_word_index_is_weighed_again_as_searches_add_stems_and_merged_postings():
+    search = "* | score(body match text::query($q))[0...3]._id"
+    documents = [{"_id": f"d{n}", "body": " ".join(f"w{n + step}runs" for step in range(300))} for n in range(1500)]
+    Dataset(documents[:3]).query(search, {"q": "w1runs"})  # imports and compiles
+    dataset = Dataset(documents)
+    at_load = dataset.cache_bytes()["indexes"]
+    with traced() as held:
+        for words in ("w1runs", " ".join(f"w{n}runs" for n in range(500, 530)), "w1* w2* w3* w4* w5* w6* w7*"):
+            dataset.query(search, {"q": words})
+            assert held()[0] * 0.8 < dataset.cache_bytes()["indexes"] - at_load < held()[0] * 1.3
 
 
 @pytest.mark.parametrize("copies", [1, 8])
