@@ -8,6 +8,7 @@ from vitrine_groq.budget import Budget
 from vitrine_groq.values import Path, Value
 
 VALUE_BYTES = 24
+_JSON_TYPES = frozenset({dict, list, str, int, float, bool, type(None)})
 _CHUNK = 8192
 _MOST_CHILDREN = 200_000
 
@@ -30,9 +31,10 @@ def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: 
             pending += [level[: len(level) // 2], level[len(level) // 2 :]]
             continue
         size += length + value_bytes * len(level)
-        if Path in map(type, level):  # It refers to its class, and so to the whole interpreter.
+        # Any other value, such as a Path or a subclass of dict, refers to its class, and so to the whole interpreter.
+        if not _JSON_TYPES.issuperset(map(type, level)):
             size += sum([len(value.pattern) for value in level if type(value) is Path])
-            level = [value for value in level if type(value) is not Path]
+            level = [value for value in level if type(value) in _JSON_TYPES]
         # This gives the objects' values and the arrays' elements, several times faster than a loop would.
         if size <= limit and (children := get_referents(*level)):
             pending.append(children)
