@@ -18,8 +18,11 @@ def referenced_ids(value: Value, tick: Callable[[], None] = lambda: None, parent
     A reference is an object that has `_ref`. Nothing inside one is searched. `parents`, if given, gains the name of
     each field that was searched, so hiding a field of any other name cannot change the result.
     """
-    found = []
-    parents = set() if parents is None else parents
+    return list(_references(value, tick, set() if parents is None else parents))
+
+
+def _references(value: Value, tick: Callable[[], None], parents: set[str]) -> Iterator[str]:
+    """The shallowest come first, so that a search for one seldom reads a long body."""
     stack = [iter([value])]
     while stack:
         tick()
@@ -41,10 +44,9 @@ def referenced_ids(value: Value, tick: Callable[[], None] = lambda: None, parent
                         parents.add(name)
                         values.append(child)
             elif type(item["_ref"]) is str:
-                found.append(item["_ref"])
+                yield item["_ref"]
         if len(values) > _VALUES_PER_TICK:
             stack.append(islice(values, _VALUES_PER_TICK, None))
-    return found
 
 
 def referring(documents: list[Value], ids: set[str], tick: Callable[[], None]) -> list[bool]:
@@ -61,13 +63,13 @@ def referring(documents: list[Value], ids: set[str], tick: Callable[[], None]) -
                 break
         return True
 
+    def refers(document: Value) -> bool:
+        return may_refer([document]) and not ids.isdisjoint(_references(document, tick, set()))
+
     verdicts: list[bool] = []
     for start in range(0, len(documents), _DOCUMENTS_SEARCHED_TOGETHER):
         group = documents[start : start + _DOCUMENTS_SEARCHED_TOGETHER]
-        if may_refer(group):
-            verdicts += [may_refer([each]) and not ids.isdisjoint(referenced_ids(each, tick)) for each in group]
-        else:
-            verdicts += [False] * len(group)
+        verdicts += map(refers, group) if may_refer(group) else [False] * len(group)
     return verdicts
 
 

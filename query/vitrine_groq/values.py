@@ -7,6 +7,7 @@ because Python's `True` is an `int`. A condition holds only where its value `is 
 import re
 from collections.abc import Callable, Hashable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 from math import inf, isfinite
 from typing import Any, TypeAlias
 
@@ -65,10 +66,11 @@ class Path:
 def attributes(values: Sequence[Value], name: str) -> list[Value]:
     """The attribute of each value, or null for one that is no object."""
     if len(values) >= _MANY_VALUES:
-        name = _as_stored(name, values[:: len(values) // 4])
+        # Copying the list brings the objects into the processor's cache many at a time, and not one for each lookup.
+        name, values = _as_stored(name, values[:: len(values) // 4]), values[:]
     try:
-        return [value.get(name) for value in values]
-    except AttributeError:
+        return list(map(dict.get, values, repeat(name)))
+    except TypeError:
         return [value.get(name) if type(value) is dict else None for value in values]
 
 

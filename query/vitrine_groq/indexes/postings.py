@@ -3,7 +3,7 @@
 from bisect import bisect_left, insort
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from copy import copy
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from sys import getsizeof
 from typing import Any, Self
 
@@ -35,6 +35,9 @@ class Postings:
 
     def get(self, term: Hashable) -> Sequence[str]:
         return self._postings.get(term, ())  # type: ignore[no-any-return]
+
+    def get_each(self, terms: Iterable[Hashable]) -> Iterator[Sequence[str]]:
+        return map(self._postings.get, terms, repeat(()))
 
     def items(self) -> Collection[tuple[Hashable, Sequence[str]]]:
         return self._postings.items()
@@ -158,7 +161,7 @@ class ValueIndex(Postings):
             yield self._unordered(budget)
         for rank in sorted(set(RANKS.values()), reverse=descending):
             terms = self.sorted_terms(rank, budget)
-            yield from map(self.get, reversed(terms) if descending else terms)
+            yield from self.get_each(reversed(terms) if descending else terms)
         if not descending:
             yield self._unordered(budget)
 

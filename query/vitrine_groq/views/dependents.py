@@ -50,7 +50,7 @@ def _referrers(written: list[Document], hops: int, view: ReadableView, budget: B
     for _ in range(hops):
         if (index := view.root().indexes(budget).index(_DOCUMENT, None, EveryReferenceIndex)) is None:
             return None
-        targets = set(budget.paced(union(map(index.get, targets), budget, ordered=False), 4096)) - found
+        targets = set(budget.paced(union(index.get_each(targets), budget, ordered=False), 4096)) - found
         found |= targets
     return found
 

@@ -91,7 +91,7 @@ def _any_of(index: Postings | None, values: list[Value], search: Search) -> Foun
         return None
     budget = search.budget
     terms = set(values) if len(values) == 1 and type(values[0]) is str else equality_keys(values, budget)
-    found = Found.of(list(map(index.get, budget.paced(terms))), disjoint=type(index) is ValueIndex)
+    found = Found.of(list(index.get_each(budget.paced(terms))), disjoint=type(index) is ValueIndex)
     if found.disjoint and len(index.items()) * IDS_TESTED_PER_MERGED_LIST < len(search.all_ids()):
         found.rest = lambda: Found.of(
             [ids for term, ids in budget.paced(index.items()) if term not in terms], disjoint=True

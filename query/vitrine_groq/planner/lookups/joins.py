@@ -60,6 +60,6 @@ def _find(search: Search, inner: Lookup, fixed: Node, hops: list[Hop], cost: int
         index = (anywhere if place else search).index(*hops[place])
         if index is None:
             return None
-        referrers = list(filter(None, map(index.get, budget.paced(targets))))
+        referrers = list(filter(None, index.get_each(budget.paced(targets))))
         found = Found.of(referrers, exact=found.exact, disjoint=hops[place][1] is ValueIndex)
     return found

@@ -1,7 +1,7 @@
 """`key < value` and the like, `key in a..b`, and string::startsWith(key, value). Bounds on one key make one lookup."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -53,10 +53,10 @@ def within(search: Search, key: Node, values: list[tuple[str, Value]]) -> Found 
 def _among_terms(index: ValueIndex, terms: Sequence[Any], values: list[tuple[str, Value]]) -> Found:
     span = _span(terms, values)
     sample = span[:: len(span) // _SAMPLED_TERMS + 1]
-    count = sum([len(index.get(terms[place])) for place in sample]) * len(span) // max(len(sample), 1)
+    count = sum(map(len, index.get_each(map(terms.__getitem__, sample)))) * len(span) // max(len(sample), 1)
 
-    def in_order(descending: bool = False) -> "map[Sequence[str]]":
-        return map(index.get, map(terms.__getitem__, reversed(span) if descending else span))
+    def in_order(descending: bool = False) -> Iterator[Sequence[str]]:
+        return index.get_each(map(terms.__getitem__, reversed(span) if descending else span))
 
     return Found(count, in_order, merged=len(span) <= 1, in_order=in_order, disjoint=True)
 

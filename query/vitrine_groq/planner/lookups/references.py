@@ -21,6 +21,6 @@ def lookup(condition: Node) -> Lookup | None:
         if index is None:
             return None
         ids = reference_targets(*map(search.value, arguments))
-        return Found.of(list(map(index.get, search.budget.paced(ids))), exact=search.indexes.is_exact(index))
+        return Found.of(list(index.get_each(search.budget.paced(ids))), exact=search.indexes.is_exact(index))
 
     return Lookup("references", _DOCUMENT, find, cost=200)
