@@ -1,9 +1,11 @@
 """A dataset in PostgreSQL, served both ways: from its index, and from memory."""
 
 import json
+import os
 from contextlib import asynccontextmanager
 
 import psycopg
+import pytest
 
 from vitrine.content.view import Scope
 from vitrine.database.database import Database
@@ -12,6 +14,8 @@ from vitrine.settings.config import Limits
 from vitrine.sources.dataset import DatasetSettings, DatasetSource
 from vitrine.sources.postgresql.indexing import index_dataset
 from vitrine_groq import QueryError
+
+slow = pytest.mark.skipif(not os.environ.get("VITRINE_TESTS_MANDATORY"), reason="slow, so left to .ci/run")
 
 UPSERT = """INSERT INTO documents (dataset, id, document) VALUES ('archive', %s, %s)
             ON CONFLICT (dataset, id) DO UPDATE SET document = excluded.document"""

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.app.content import test_boundary_promise as promise
-from tests.app.sources.postgresql.archive import Archive
+from tests.app.sources.postgresql.archive import Archive, slow
 from tests.serving import Site
 from vitrine.auth.authorization import EndpointRequest
 from vitrine.mcp.service import ToolCall
@@ -19,6 +19,7 @@ EXAMPLES = 4 * int(os.environ.get("VITRINE_TEST_SEEDS", "2"))
 SOURCES = {"content": {"dataset": "archive", "inMemory": False}}
 
 
+@slow
 def test_answers_are_those_of_a_file_without_the_hidden_content(postgres_url, monkeypatch):
     from_a_file = promise.answers
 

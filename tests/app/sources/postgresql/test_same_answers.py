@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 
 from tests import needs, tooling
-from tests.app.sources.postgresql.archive import outcome
+from tests.app.sources.postgresql.archive import outcome, slow
 from tests.query import suite
 from tests.query.chance import PARAMS, Chance
 from vitrine.content.view import Scope
@@ -22,7 +22,7 @@ from vitrine_groq import QueryError
 
 pytestmark = pytest.mark.anyio
 
-SEEDS = int(os.environ.get("VITRINE_TEST_SEEDS", "2"))
+SEEDS = int(os.environ.get("VITRINE_TEST_SEEDS", "3" if os.environ.get("VITRINE_TESTS_MANDATORY") else "1"))
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 PERSPECTIVES = ["published", "raw", "drafts", "spring,drafts", "autumn,spring"]
 TEXTS = [
@@ -157,6 +157,7 @@ async def test_random_queries_of_random_views_under_random_sql_writes(archive, s
                 )
 
 
+@slow
 async def test_answers_stay_right_as_blocks_fill_empty_and_are_used_again(archive):
     def articles(word, numbers):
         return [{"_id": f"a{number}", "_type": "article", "title": f"{word} {number % 7}"} for number in numbers]
@@ -172,7 +173,7 @@ async def test_answers_stay_right_as_blocks_fill_empty_and_are_used_again(archiv
     assert archive.sql("SELECT max(number) FROM index_documents")[0][0] < 3 * indexing.BLOCK_SIZE
 
 
-@pytest.mark.skipif(not os.environ.get("VITRINE_TESTS_MANDATORY"), reason="slow, so left to .ci/run")
+@slow
 async def test_the_official_suite(archive):
     by_dataset = defaultdict(list)
     for case in suite.cases():
@@ -193,6 +194,7 @@ async def test_the_official_suite(archive):
     assert not failures, f"{len(failures)} failed:\n" + "\n".join(failures[:20])
 
 
+@slow
 @pytest.mark.parametrize("site", tooling.SAMPLES)
 async def test_the_queries_of_real_sites(archive, site):
     archive.replace(tooling.sample(site))

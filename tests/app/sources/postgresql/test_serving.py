@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.app.jobs.exporting import exporter
-from tests.app.sources.postgresql.archive import Archive
+from tests.app.sources.postgresql.archive import Archive, slow
 from tests.serving import Site, vitrine
 from vitrine.content.preview import preview
 from vitrine.content.view import Scope
@@ -266,6 +266,7 @@ def test_content_that_does_not_fit_in_memory_is_refused_with_the_way_out(tmp_pat
         assert failed and "does not fit" in text and "inMemory: false" in text
 
 
+@slow
 def test_an_import_is_indexed_and_then_served_and_exported(tmp_path, postgres_url):
     sources = {"content": {"dataset": "archive", "inMemory": False}}
     site = Site(
