@@ -13,7 +13,7 @@ from vitrine_groq.executor.frame import Evaluator, Frame
 from vitrine_groq.executor.streams import compile_stream
 from vitrine_groq.executor.unique import compile_unique
 from vitrine_groq.planner.keys import is_key
-from vitrine_groq.planner.plan import Count, Scan, Unique
+from vitrine_groq.planner.plan import Count, Scan, Top, Unique
 from vitrine_groq.planner.rules.distinct_values import from_this
 from vitrine_groq.planner.rules.rank_best import Ranked
 from vitrine_groq.values import Value
@@ -39,6 +39,10 @@ class ExternalCompiler(Compiler):
             case Ranked(Scan(limit=None, order=()) as scan) if node.limit:
                 # The `[]` changes nothing, but has the ordinary rule take its rows from the rule above.
                 return compile_best(node, scan, self) or self(replace(node, base=s.ArrayCoerce(scan)))
+            case Top(Ranked(Scan(limit=None, order=()) as scan, ties=True) as ranked, keys) if (
+                node.limit == ranked.limit != 0 and all(is_key(key.value) for key in keys)
+            ):
+                return compile_best(ranked, scan, self, keys)
             case s.Call(name, (s.Map(Scan(limit=None, order=()) as scan, each),)) if name in _AGGREGATES:
                 return self._aggregate(name, scan, key) if (key := from_this(each)) and is_key(key) else None
             case s.Map() | s.FlatMap() | s.Filter() | s.Slice():

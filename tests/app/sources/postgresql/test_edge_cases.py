@@ -8,6 +8,8 @@ from vitrine.content.view import Scope
 from vitrine.runtime.errors import Busy
 from vitrine.runtime.scheduler import Scheduler
 from vitrine.sources.postgresql import connections, snapshot
+from vitrine_groq import LimitError
+from vitrine_groq.executor import external_ranking
 
 pytestmark = pytest.mark.anyio
 
@@ -75,3 +77,17 @@ async def test_a_string_that_looks_like_part_of_a_statement_stays_a_string(archi
     scope, text = Scope(groq_filter="rank < 2"), "get_bit((TABLE shown_0), d.number) > 0"
 
     assert await archive.query("[count(*), count(*[_id > $text])]", {"text": text}, scope) == [2, 2]
+
+
+async def test_a_ranking_is_refused_for_its_ties_only_if_it_would_have_to_hold_them_to_the_end(archive, monkeypatch):
+    monkeypatch.setattr(external_ranking, "MAX_TIES", 50)
+    archive.replace([{"_id": f"d{n:03}", "n": n % 100, "title": "Fox" if n > 296 else "Hen"} for n in range(300)])
+
+    def ranked(key, count, projection=""):
+        return archive.query(f"* | score({key} match 'fox'){projection} | order(_score desc, n desc)[0...{count}]._id")
+
+    for key in "title", "lower(title)":  # The index has only the first, so the other meets the ties before the best.
+        assert await ranked(key, 6) == ["d299", "d298", "d297", "d099", "d199", "d098"]
+        assert await ranked(key, 3, "{_id, _score, n}") == ["d299", "d298", "d297"]
+        with pytest.raises(LimitError, match="share the best places"):
+            await ranked(key, 4, "{_id, _score, n}")
