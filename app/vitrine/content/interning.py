@@ -25,6 +25,7 @@ def sharing_strings(documents: Iterable[Document]) -> Iterator[Document]:
     ids: dict[str, str] = {}
     texts: dict[str, str] = {}
     empty: list[Any] = []
+    untrack([empty])
     remaining = iter(documents)
     while batch := list(islice(remaining, BATCH)):
         containers: list[Any] = batch.copy()

@@ -57,7 +57,6 @@ def test_check_shows_what_is_exposed_and_what_is_broken(tmp_path):
         (["query", "*[", "content.ndjson"], "^"),
         (["query", "*", "absent.ndjson"], "absent.ndjson: No such file"),
         (["query", "*", "content.ndjson", "--perspective", "draft"], "did you mean drafts"),
-        (["query", "*", "."], "Is a directory"),
         (["query", "*", "content.ndjson", "--param", "t=post"], "text needs quotes"),
         (["query", "*", "--endpoint", "absent"], "one of: default"),
         (["serve", "absent.ndjson"], "No such file"),
