@@ -11,6 +11,7 @@ SHARED_SLOTS = 3  # Any caller may start a call while fewer than this many are r
 MAX_RUNNING = 6  # The slots above the shared ones are only for callers that have nothing running.
 MAX_WAITING_PER_CALLER = 100
 MAX_WAITING = 400
+MAX_KNOWN_QUERIES = 1000  # for each caller
 
 # Gives 0 when its call is admitted, or the seconds after which a refused call may try again. It never holds an
 # exception, whose traceback would close a reference cycle and so keep the call's arguments in memory.
@@ -25,6 +26,7 @@ class _Load:
     waiting: deque[_Decision] = field(default_factory=deque)
     mean_seconds: float = 0  # what its recent calls cost; 0 until one has ended
     queued_at: float = -inf  # the queue's `slices` when one of its calls last found no slot
+    costly_queries: set[int] = field(default_factory=set)  # the hashes of texts that ran long in a slot
 
 
 class AdmissionQueue:
@@ -42,6 +44,16 @@ class AdmissionQueue:
 
     def queued_within(self, caller: str, slices: int) -> bool:
         return caller in self._loads and self.slices - self._loads[caller].queued_at < slices
+
+    def note_costly(self, caller: str, query: str) -> None:
+        """Call it while the caller has a slot."""
+        if len(known := self._loads[caller].costly_queries) < MAX_KNOWN_QUERIES:
+            known.add(hash(query))
+
+    def is_sure_to_wait(self, caller: str, query: str) -> bool:
+        """Whether the caller has a backlog, in the course of which the same query has proved costly."""
+        load = self._loads.get(caller)
+        return bool(load and load.waiting and hash(query) in load.costly_queries)
 
     async def enter(self, caller: str, *, is_continuing: bool = False) -> None:
         """Waits for a slot, which `leave` gives back. Raises Busy, at once if the wait would be too long.

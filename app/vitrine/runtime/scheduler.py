@@ -90,6 +90,7 @@ class ScheduledCall:
         self.scheduler = scheduler
         self.caller = caller
         self._arguments = arguments
+        self.query = query if isinstance(query := arguments.get("query"), str) else ""
 
     def __enter__(self) -> None:
         self._outer = _current_call.set(self)
@@ -251,8 +252,8 @@ class _Work(Generic[T]):
     async def run(self) -> T:
         call = self._call
         try:
-            if call and call.caller in call.scheduler.had_turn and not call.has_had_slot:
-                await self._unless_evicted(lambda: call.scheduler.next_turn(call.caller))
+            if call and not call.has_had_slot:
+                await self._before_first_slice(call)
             worker, _idle.worker = _idle.worker or greenlet(_work_loop), None
             worker.parent = getcurrent()
             awaited = self._slice(worker, [self._execute])
@@ -260,13 +261,25 @@ class _Work(Generic[T]):
                 try:
                     await self._unless_evicted(lambda: self._finish(worker, awaited))
                 finally:
-                    self._leave_slot()
                     if self._function is not None and not worker.dead:
                         worker.throw()
         finally:
+            self._leave_slot()
             self._function = None  # It may refer to this object, and a cycle would keep the result in memory.
         _idle.worker = worker
         return self._result
+
+    async def _before_first_slice(self, call: ScheduledCall) -> None:
+        """A query that is sure to queue does so at once, since its first slice would be wasted if it were refused."""
+        if call.needs_slot and call.scheduler.queue.is_sure_to_wait(call.caller, call.query):
+            await self._unless_evicted(lambda: self._take_slot(call))
+        elif call.caller in call.scheduler.had_turn:
+            await self._unless_evicted(lambda: call.scheduler.next_turn(call.caller))
+
+    async def _take_slot(self, call: ScheduledCall) -> None:
+        await call.scheduler.queue.enter(call.caller, is_continuing=call.has_had_slot)
+        self._has_slot = call.has_had_slot = True
+        await _shared_turn()
 
     def _execute(self) -> None:
         self._result = cast(Callable[[], T], self._function)()
@@ -321,9 +334,7 @@ class _Work(Generic[T]):
             if self._processor_seconds < CHEAP_SECONDS and not self.has_short_slice:
                 await asyncio.sleep(0)
             else:
-                await call.scheduler.queue.enter(call.caller, is_continuing=call.has_had_slot)
-                self._has_slot = call.has_had_slot = True
-                await _shared_turn()
+                await self._take_slot(call)
             excused = monotonic() - began
         else:
             await _shared_turn()
@@ -339,6 +350,8 @@ class _Work(Generic[T]):
     def _leave_slot(self) -> None:
         if self._call and self._has_slot:
             self._has_slot = False
+            if self._call.query and self._processor_seconds > CHEAP_SECONDS:
+                self._call.scheduler.queue.note_costly(self._call.caller, self._call.query)
             self._call.scheduler.queue.leave(self._call.caller, self._seconds)
 
 

@@ -144,6 +144,22 @@ async def test_the_overflow_is_refused_at_once_and_a_cheap_call_is_not(calls, mo
     assert await calls.call("a", lambda budget: "cheap") == "cheap"
 
 
+async def test_a_query_that_has_proved_costly_is_refused_before_it_runs_at_all(calls, monkeypatch):
+    monkeypatch.setattr(admission, "MAX_WAITING_PER_CALLER", 2)
+    slow, started = {"query": "slow"}, []
+    await calls.start("a1", "a2", "a3", "a4", "a5", arguments=slow)
+    await calls.finish("a1")
+    await calls.start("a6", arguments=slow)
+    with pytest.raises(Busy):
+        await calls.call("a", started.append, arguments=slow)
+    assert not started
+    assert await calls.call("a", lambda budget: "cheap", arguments={"query": "other"}) == "cheap"
+    assert await calls.call("b", lambda budget: "cheap", arguments=slow) == "cheap"
+    await calls.finish("a2")
+    await calls.finish("a3")
+    assert calls.running == ["a4", "a5", "a6"]
+
+
 async def test_a_burst_starts_one_call_at_a_time_and_is_bounded(calls, monkeypatch):
     monkeypatch.setattr(scheduler, "NOTICEABLE_SECONDS", -1)
     monkeypatch.setattr(scheduler, "MAX_WAITING", 2)
@@ -256,7 +272,7 @@ async def test_a_call_that_never_ran_frees_its_arguments_without_the_cycle_colle
     if ending == "a full queue":
         monkeypatch.setattr(admission, "MAX_WAITING_PER_CALLER", 0)
     elif ending == "a long wait":
-        monkeypatch.setattr(calls.scheduler.queue, "_max_wait", 0)
+        monkeypatch.setattr(calls.scheduler.queue, "max_wait_seconds", 0)
 
     async def call(arguments):
         with suppress(Busy):
