@@ -2,15 +2,14 @@
 
 from gc import get_referents
 from math import inf
-from operator import length_hint
 
 from vitrine_groq.budget import Budget
-from vitrine_groq.values import Path, Value
+from vitrine_groq.values import Value
 
 VALUE_BYTES = 24
-_JSON_TYPES = frozenset({dict, list, str, int, float, bool, type(None)})
 _CHUNK = 8192
 _MOST_CHILDREN = 200_000
+_SIZED = frozenset({str, list, dict})
 
 
 def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: int = VALUE_BYTES) -> int:
@@ -26,17 +25,18 @@ def weigh(values: list[Value], budget: Budget, limit: float = inf, value_bytes: 
         if len(level) > _CHUNK:
             pending += [level[start : start + _CHUNK] for start in range(0, len(level), _CHUNK)]
             continue
-        length = sum(map(length_hint, level))  # which is 0 for a value that has no length
+        filled = list(filter(None, level))
+        try:
+            length = sum(map(len, filled))
+        except TypeError:
+            filled = [value for value in filled if type(value) in _SIZED]
+            length = sum(map(len, filled))
         if length > _MOST_CHILDREN and len(level) > 1:
             pending += [level[: len(level) // 2], level[len(level) // 2 :]]
             continue
         size += length + value_bytes * len(level)
-        # Any other value, such as a Path or a subclass of dict, refers to its class, and so to the whole interpreter.
-        if not _JSON_TYPES.issuperset(map(type, level)):
-            size += sum([len(value.pattern) for value in level if type(value) is Path])
-            level = [value for value in level if type(value) in _JSON_TYPES]
         # This gives the objects' values and the arrays' elements, several times faster than a loop would.
-        if size <= limit and (children := get_referents(*level)):
+        if size <= limit and (children := get_referents(*filled)):
             pending.append(children)
     return size
 
