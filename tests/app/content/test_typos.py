@@ -129,13 +129,13 @@ def test_each_view_is_checked_on_its_own_snapshot_and_a_write_costs_no_pass(monk
         async with source.open(Scope(hidden_fields={"stage": ["discrod"]}, absent_names=()), None) as view:
             return await view.query("count(*)")
 
-    source, added, add = Memory(Limits()), [], Inference.add
+    source, added, add = Memory(Limits()), [], Inference.add_all
     assert asyncio.run(count()) == 50
-    monkeypatch.setattr(Inference, "add", lambda self, document: (added.append(document["_id"]), add(self, document)))
+    monkeypatch.setattr(Inference, "add_all", lambda self, batch: added.extend(batch) or add(self, batch))
     source.perspectives.apply([{"_id": "new", "_type": "stage", "discord": "invite"}], [])
     with pytest.raises(EndpointClosed):
         asyncio.run(count())
-    assert added == ["new"]
+    assert [document["_id"] for document in added] == ["new"]
 
 
 def test_apply_and_the_console_refuse_a_typo(tmp_path):
