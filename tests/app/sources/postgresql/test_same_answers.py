@@ -17,7 +17,7 @@ from tests.query import suite
 from tests.query.chance import PARAMS, Chance
 from vitrine.content.view import Scope
 from vitrine.runtime.scheduler import cooperatively
-from vitrine.sources.postgresql import indexing
+from vitrine.sources.postgresql import aggregates, catalog, indexing, ordering, selection, words
 from vitrine_groq import QueryError
 
 pytestmark = pytest.mark.anyio
@@ -25,6 +25,15 @@ pytestmark = pytest.mark.anyio
 SEEDS = int(os.environ.get("VITRINE_TEST_SEEDS", "3" if os.environ.get("VITRINE_TESTS_MANDATORY") else "1"))
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 PERSPECTIVES = ["published", "raw", "drafts", "spring,drafts", "autumn,spring"]
+SMALL_THRESHOLDS = [  # With these, a few documents take the ways that a large dataset takes.
+    (aggregates, "_LEADING_DOCUMENTS", 3),
+    (catalog, "MAX_FIELDS", 60),
+    (ordering, "MAX_UNORDERED_TIES", 2),
+    (selection, "FIRST_PAGE", 4),
+    (selection, "MAX_SPARSENESS", 5000),
+    (selection, "MAX_TARGETS", 5),
+    (words, "MAX_LISTED_NUMBERS", 2),
+]
 TEXTS = [
     "red fox",
     "Foxes run",
@@ -133,7 +142,9 @@ class Writing(Chance):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-async def test_random_queries_of_random_views_under_random_sql_writes(archive, seed):
+async def test_random_queries_of_random_views_under_random_sql_writes(archive, seed, monkeypatch):
+    for module, name, value in SMALL_THRESHOLDS if seed % 2 else ():
+        monkeypatch.setattr(module, name, value)
     chance = Writing(seed)
     archive.replace(chance.documents())
     for turn in range(10):
