@@ -45,15 +45,15 @@ class AdmissionQueue:
     def queued_within(self, caller: str, slices: int) -> bool:
         return caller in self._loads and self.slices - self._loads[caller].queued_at < slices
 
-    def note_costly(self, caller: str, query: str) -> None:
-        """Call it while the caller has a slot."""
+    def note_costly(self, caller: str, query: str, step: int) -> None:
+        """Call it while the caller has a slot. `step` tells which of the call's pieces of work was costly."""
         if len(known := self._loads[caller].costly_queries) < MAX_KNOWN_QUERIES:
-            known.add(hash(query))
+            known.add(hash((query, step)))
 
-    def is_sure_to_wait(self, caller: str, query: str) -> bool:
+    def is_sure_to_wait(self, caller: str, query: str, step: int) -> bool:
         """Whether the caller has a backlog, in the course of which the same query has proved costly."""
         load = self._loads.get(caller)
-        return bool(load and load.waiting and hash(query) in load.costly_queries)
+        return bool(load and load.waiting and hash((query, step)) in load.costly_queries)
 
     async def enter(self, caller: str, *, is_continuing: bool = False) -> None:
         """Waits for a slot, which `leave` gives back. Raises Busy, at once if the wait would be too long.

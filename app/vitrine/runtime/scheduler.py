@@ -79,6 +79,7 @@ class ScheduledCall:
 
     seconds_used = 0.0  # of its one deadline
     needs_slot = True
+    steps = 0  # the pieces of work that it has begun, such as applying the URL's filter and then the query
     has_had_slot = False
     is_evicted = False
     has_ended = False
@@ -242,6 +243,7 @@ class _Work(Generic[T]):
     _seconds = 0.0  # in its slices
     _processor_seconds = 0.0  # in those after the first
     _turn_seconds = 0.0  # spent waiting for turns
+    _step = 0  # its place among its call's pieces of work
     _has_slot = False
     _result: T
 
@@ -250,7 +252,8 @@ class _Work(Generic[T]):
         self._call = call
 
     async def run(self) -> T:
-        call = self._call
+        if call := self._call:
+            self._step = call.steps = call.steps + 1
         try:
             if call and not call.has_had_slot:
                 await self._before_first_slice(call)
@@ -271,7 +274,7 @@ class _Work(Generic[T]):
 
     async def _before_first_slice(self, call: ScheduledCall) -> None:
         """A query that is sure to queue does so at once, since its first slice would be wasted if it were refused."""
-        if call.needs_slot and call.scheduler.queue.is_sure_to_wait(call.caller, call.query):
+        if call.needs_slot and call.scheduler.queue.is_sure_to_wait(call.caller, call.query, self._step):
             await self._unless_evicted(lambda: self._take_slot(call))
         elif call.caller in call.scheduler.had_turn:
             await self._unless_evicted(lambda: call.scheduler.next_turn(call.caller))
@@ -351,7 +354,7 @@ class _Work(Generic[T]):
         if self._call and self._has_slot:
             self._has_slot = False
             if self._call.query and self._processor_seconds > CHEAP_SECONDS:
-                self._call.scheduler.queue.note_costly(self._call.caller, self._call.query)
+                self._call.scheduler.queue.note_costly(self._call.caller, self._call.query, self._step)
             self._call.scheduler.queue.leave(self._call.caller, self._seconds)
 
 

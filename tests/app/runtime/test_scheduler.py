@@ -160,6 +160,25 @@ async def test_a_query_that_has_proved_costly_is_refused_before_it_runs_at_all(c
     assert calls.running == ["a4", "a5", "a6"]
 
 
+async def test_only_the_step_that_proved_costly_goes_straight_to_the_queue(calls, monkeypatch):
+    """A call that spent its turn on a cheap first step would wait again, and ahead of older calls."""
+    slow, prepared = {"query": "slow"}, []
+
+    async def call_in_two_steps(caller, work, arguments):
+        with calls.scheduler.call(caller, arguments):
+            await within_deadline(prepared.append, 600)
+            return await within_deadline(work, 600)
+
+    monkeypatch.setattr(calls, "call", call_in_two_steps)
+    await calls.start("a1", "a2", "a3", "a4", "a5", arguments=slow)
+    await calls.finish("a1")
+    await calls.start("a6", "a7", arguments=slow)
+    assert len(prepared) == 7
+    await calls.finish("a2")
+    await calls.finish("a3")
+    assert calls.running == ["a4", "a5", "a6"]
+
+
 async def test_a_burst_starts_one_call_at_a_time_and_is_bounded(calls, monkeypatch):
     monkeypatch.setattr(scheduler, "NOTICEABLE_SECONDS", -1)
     monkeypatch.setattr(scheduler, "MAX_WAITING", 2)
