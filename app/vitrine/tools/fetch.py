@@ -17,6 +17,7 @@ from vitrine_groq import Budget, Document
 
 MAX_TEXT_BYTES = 8000
 MAX_HEADINGS_BYTES = 2000
+MAX_HEADINGS_TO_GUESS_FROM = 300  # Comparing this many long ones takes about 40 ms, without a pause.
 DATES = {"createdAt": "_createdAt", "updatedAt": "_updatedAt"}
 
 
@@ -63,7 +64,7 @@ def _section(blocks: list[Block], asked: str, budget: Budget) -> list[Block]:
     if chosen:
         return [block for block in budget.paced(blocks) if not chosen.isdisjoint(block.trail)]
     titles = _titles(blocks)
-    guess = nearest(asked, titles)
+    guess = nearest(asked, titles) if len(titles) <= MAX_HEADINGS_TO_GUESS_FROM else None
     listed = shortened(quoted(titles), MAX_HEADINGS_BYTES)
     advice = f"Did you mean {quoted(guess)}?" if guess else f"Its headings: {listed}." if titles else "It has none."
     raise NothingFound(f"This document has no heading {quoted(shortened(asked))}. {advice}")

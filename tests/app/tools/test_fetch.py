@@ -128,3 +128,13 @@ def test_a_document_of_any_shape_is_found_and_read(fields):
     content = Content([{**fields, "_id": "d", "note": "needle"}, *OTHERS])
     assert "needle" in json.loads(content.call("fetch", {"id": "d"}))["text"]
     assert "needle" in json.loads(content.call("search", {"query": "needle"}))["results"][0]["snippet"]
+
+
+def test_a_heading_is_not_guessed_among_very_many():
+    def manual(count):
+        return {"body": "\n".join(f"# Chapter {number}\nText." for number in range(count))}
+
+    with pytest.raises(NothingFound, match='Did you mean "Chapter 7"'):
+        fetch(manual(300), section="Chaptre 7")
+    with pytest.raises(NothingFound, match="Its headings"):
+        fetch(manual(301), section="Chaptre 7")
