@@ -19,6 +19,8 @@ from vitrine_groq import Json
 MAX_ROWS = 1_048_575  # Excel's, less the header
 MAX_CELL_CHARACTERS = 32_767  # Excel's, in UTF-16
 MAX_CELLS = 10_000_000  # This bounds the sheet's XML in the temporary folder.
+MAX_ROW_CHARACTERS = 4_000_000  # A row is in memory several times over.
+LARGE_ROW_BYTES = 2**15  # Writing a larger one could hold up the event loop.
 LARGEST_NUMBER = 10**15 - 1  # A spreadsheet keeps 15 digits.
 COLUMN_WIDTH = 18  # in characters; a number that does not fit shows as ###
 READ_BYTES = 2**16
@@ -31,10 +33,12 @@ async def xlsx_chunks(rows: AsyncIterator[Json], check_size: Callable[[int], Non
     with TemporaryFile() as spool, TemporaryDirectory() as folder:
         table, path = Table(spool), Path(folder, "export.xlsx")
         await table.fill(rows, _Lines().of, check_size)
-        workbook = _Workbook(path, table.names)
+        header = encode(_cells(table.names))
+        workbook = _Workbook(path, len(table.names))
         try:
+            await workbook.add_line(header)
             for line, _ in table.lines():
-                workbook.add_row(orjson.loads(line))
+                await workbook.add_line(line)
                 yield b""
             await workbook.save()
         finally:
@@ -55,12 +59,22 @@ class _Lines:
         self._rows = self._cells = 0
 
     def of(self, values: Iterable[Json]) -> bytes:
-        cells = list(map(_cell, values))
+        cells = _cells(values)
         self._rows += 1
         self._cells += len(cells)
         if self._rows > MAX_ROWS or self._cells > MAX_CELLS:
             raise UserError(f"An xlsx file holds {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Select fewer, or use csv.")
         return encode(cells)
+
+
+def _cells(values: Iterable[Json]) -> list[Cell]:
+    cells, characters = [], 0
+    for cell in map(_cell, values):
+        characters += len(cell) if isinstance(cell, str) else 0
+        if characters > MAX_ROW_CHARACTERS:
+            raise UserError(f"An xlsx row holds {MAX_ROW_CHARACTERS:,} characters. Select fewer fields, or use csv.")
+        cells.append(cell)
+    return cells
 
 
 def _cell(value: Json) -> Cell:
@@ -75,16 +89,22 @@ def _cell(value: Json) -> Cell:
 
 
 class _Workbook:
-    def __init__(self, path: Path, names: list[str]) -> None:
-        header = list(map(_cell, names))
+    def __init__(self, path: Path, columns: int) -> None:
         self._book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
         self._sheet = self._book.add_worksheet()
         self._text = self._book.add_format({"num_format": "@"})  # so that it also stays text when it is edited
         self._whole = self._book.add_format({"num_format": "0"})  # or else 12 digits would show as 1.2E+11
-        self._row = 0
-        self._sheet.set_column(0, len(names) - 1, COLUMN_WIDTH)
+        self._row = self._last_line_bytes = 0
+        self._sheet.set_column(0, columns - 1, COLUMN_WIDTH)
         self._sheet.freeze_panes(1, 0)
-        self.add_row(header)
+
+    async def add_line(self, line: bytes) -> None:
+        """Takes a row's cells as JSON. XlsxWriter now writes out the row before, so the size of that counts too."""
+        size, self._last_line_bytes = max(len(line), self._last_line_bytes), len(line)
+        if size > LARGE_ROW_BYTES:
+            await _in_thread(partial(self.add_row, orjson.loads(line)))
+        else:
+            self.add_row(orjson.loads(line))
 
     def add_row(self, cells: list[Cell]) -> None:
         for column, cell in enumerate(cells):
@@ -97,15 +117,20 @@ class _Workbook:
         self._row += 1
 
     async def save(self) -> None:
-        """Compresses in a thread. A cancelled job waits for that, since its folder is deleted next."""
-        saving = asyncio.ensure_future(asyncio.to_thread(self._book.close))
         try:
-            await asyncio.shield(saving)
+            await _in_thread(self._book.close)
         except FileCreateError as error:
             raise error.args[0] from None  # the OSError, which tells whether the disk is full
-        finally:
-            await asyncio.wait([saving])
 
     def release(self) -> None:
         """Closes the file of rows, which XlsxWriter leaves open unless the workbook was saved."""
         self._sheet.row_data_fh.close()
+
+
+async def _in_thread(work: Callable[[], None]) -> None:
+    """A cancelled job waits for the work to end, since its folder is deleted next."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        await asyncio.shield(running)
+    finally:
+        await asyncio.wait([running])

@@ -1,6 +1,7 @@
 import asyncio
 import io
 import tempfile
+import threading
 import zipfile
 
 import pytest
@@ -74,6 +75,25 @@ def test_what_a_sheet_cannot_hold_is_refused_and_never_cut(rows, monkeypatch):
     monkeypatch.setattr(xlsx, "MAX_CELLS", 5)
     with pytest.raises(UserError, match="use csv"):
         written(rows)
+
+
+def test_a_row_of_too_much_text_is_refused():
+    with pytest.raises(UserError, match="An xlsx row holds 4,000,000 characters"):
+        written([{str(column): "x" * 32_000 for column in range(126)}])
+
+
+def test_a_large_row_is_written_off_the_event_loop(monkeypatch):
+    """XlsxWriter writes a row out when it is given the next, so that one is in a thread too."""
+    on_loop, add_row = [], xlsx._Workbook.add_row
+
+    def watched(workbook, cells):
+        on_loop.append(threading.current_thread() is threading.main_thread())
+        add_row(workbook, cells)
+
+    monkeypatch.setattr(xlsx._Workbook, "add_row", watched)
+    texts = ["a", "\x01" * 30_000, "b", "c"]
+    assert table(written(texts)) == [["value"], *([text] for text in texts)]
+    assert on_loop == [True, True, False, False, True]
 
 
 def test_an_export_that_stops_early_leaves_no_files(tmp_path, monkeypatch):
