@@ -10,7 +10,7 @@ from pydantic import Field
 
 from vitrine.richtext.markdown_writer import markdown_of
 from vitrine.runtime.errors import UserError
-from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.runtime.scheduler import within_deadline
 from vitrine.settings.spelling import nearest, shortened
 from vitrine.tools.arguments import CamelCase
 from vitrine.tools.item_filter import MAX_MATCHES, ItemFilter, text_of
@@ -60,8 +60,10 @@ async def run(context: Context, arguments: ReaderArguments) -> Answer:
     items = _at(document, arguments.field)
     if not isinstance(items, list):
         raise UserError(f"`{shortened(arguments.field)}` is not an array. {_arrays_in(document)}")
-    room, budget = context.result_bytes - ENVELOPE_BYTES, Budget(pause=pause)
-    return await cooperatively(lambda: _page(len(items), *_selection(items, arguments, budget), room, budget))
+    room = context.result_bytes - ENVELOPE_BYTES
+    return await within_deadline(
+        lambda budget: _page(len(items), *_selection(items, arguments, budget), room, budget), context.query_seconds
+    )
 
 
 def _selection(items: list[Any], arguments: ReaderArguments, budget: Budget) -> tuple[Sequence[int], int, Entry]:

@@ -5,7 +5,7 @@ from typing import Any, cast
 from pydantic import BaseModel, Field
 
 from vitrine.runtime.errors import NothingFound, UserError
-from vitrine.runtime.scheduler import cooperatively, pause
+from vitrine.runtime.scheduler import within_deadline
 from vitrine.settings.spelling import nearest, shortened
 from vitrine.tools.documents.entries import whole_entry
 from vitrine.tools.documents.markdown import Block, blocks_of, joined
@@ -30,14 +30,13 @@ class FetchArguments(BaseModel):
 async def run(context: Context, arguments: FetchArguments) -> Answer:
     document, targets = await _find(context, arguments.id)
 
-    def write() -> Answer:
-        budget = Budget(pause=pause)
+    def write(budget: Budget) -> Answer:
         blocks = blocks_of(document, targets, budget)
         if arguments.section:
             blocks = _section(blocks, arguments.section, budget)
         return Answer(quoted(_page(document, blocks, arguments.offset, context.result_bytes)), 1)
 
-    return await cooperatively(write)
+    return await within_deadline(write, context.query_seconds)
 
 
 async def _find(context: Context, identifier: str) -> tuple[Document, Targets]:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.tooling import TOOLS, Content, block
 from vitrine.tools.tool import Context
-from vitrine_groq import budget
+from vitrine_groq import LimitError, budget
 
 DOCUMENT = {"_id": "a", "_type": "t", "body": [block("Text")] * 2000, "map": {f"key{n}": n for n in range(2000)}}
 
@@ -33,3 +33,17 @@ def test_the_event_loop_turns_during_a_long_call(monkeypatch, name, arguments):
         return count
 
     assert asyncio.run(turns()) > 100
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("array_field_reader", {"mode": "filter", "documentId": "a", "field": "body", "filter": {"textContains": "z"}}),
+        ("fetch", {"id": "a"}),
+    ],
+)
+def test_reading_a_document_ends_at_the_calls_deadline(monkeypatch, name, arguments):
+    monkeypatch.setattr(budget, "PAUSE_INTERVAL_SECONDS", 0)
+    tool, context = TOOLS[name], Context("Test", "", TOOLS, 2000, 0, Content([DOCUMENT]), {})
+    with pytest.raises(LimitError, match="ran past its limit"):
+        asyncio.run(tool.run(context, tool.read(arguments)))
