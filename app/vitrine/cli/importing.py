@@ -12,7 +12,7 @@ import typer
 
 from vitrine.cli.addresses import is_cms_address
 from vitrine.cli.index import index_if_needed
-from vitrine.cli.options import Config
+from vitrine.cli.options import Config, PublicNames
 from vitrine.cli.warnings import warn_unless_served
 from vitrine.runtime.errors import UserError
 from vitrine.runtime.file_writers import is_being_written
@@ -36,12 +36,7 @@ def command(
         str | None, typer.Option("--map", metavar="GROQ", help="A query that makes documents of the file's records.")
     ] = None,
     assets_url: Annotated[str | None, typer.Option(help="The prefix of each asset's url in an export.")] = None,
-    public_name: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME", help="A public custom type, taxonomy, field or shortcode of a WordPress export. Repeat it."
-        ),
-    ] = None,
+    public_name: PublicNames = None,
     allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Accept a file with no documents.")] = False,
     allow_shrink: Annotated[
         bool, typer.Option("--allow-shrink", help="Accept deleting more than half of the dataset.")

@@ -6,7 +6,6 @@ Joined by empty lines, the items read back in a CommonMark parser with the same 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 from vitrine.richtext.markdown_spans import backticks, image_markdown, spans_markdown
@@ -44,7 +43,8 @@ def markdown_of(items: Sequence[Any], index: int) -> str | None:
     start = index
     while start and _is_in_list(items[start]) and _is_in_list(items[start - 1]):
         start -= 1
-    return _indented(items[index], reduce(_open_list_items, items[start : index + 1], []))
+    *_, (item, open_items) = _with_open_list_items(items[start : index + 1])
+    return _indented(item, open_items)
 
 
 def _indented(item: Any, open_items: list[_ListItem]) -> str | None:

@@ -126,9 +126,8 @@ class _Page(MarkdownScanner):
         while attribute := _JSX_ATTRIBUTE.match(self.text, self.position):
             self.position = attribute.end()
             has_braces = self.text.startswith("{", self.position) and self._skip_braces(self.position)
-            attributes.append((attribute["name"] or "", self.text[attribute.end() : self.position]))
-            if not has_braces:
-                attributes[-1] = (attribute["name"] or "", attribute[0].partition("=")[2].strip())
+            value = self.text[attribute.end() : self.position] if has_braces else attribute[0].partition("=")[2].strip()
+            attributes.append((attribute["name"] or "", value))
         if not (end := _JSX_END.match(self.text, self.position)):
             return None
         self.position = end.end()
